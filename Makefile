@@ -1,0 +1,49 @@
+VENV ?= .venv
+PYTHON ?= python3
+BIN = $(abspath $(VENV))/bin
+PIP = $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+WINDOW_PACKAGES = libegl1 libgl1 libglib2.0-0 libdbus-1-3 libfontconfig1 libxkbcommon-x11-0 libxcb-cursor0 \
+	libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-render-util0 libxcb-shape0 libxcb-xinerama0 fonts-dejavu-core
+TEST_PACKAGES = orthanc dcmtk dicom3tools libpixelmed-java postgresql iproute2 git fonts-noto-cjk fonts-noto-core \
+	fonts-liberation
+
+.PHONY: demo test lint bench faults test-setup
+
+demo: $(VENV)/.run
+	@sh .ci/debian-packages $(WINDOW_PACKAGES) || echo "Going on without them."
+	$(BIN)/cadx demo $(ARGS)
+
+test: test-setup lint
+	$(BIN)/pytest -q -m download
+	sh .ci/isolated $(BIN)/pytest -q -n 2 --dist loadfile -m "not download"
+
+# mypy and import-linter do not follow setuptools' package-dir, so they check a linked view of the package.
+lint: $(VENV)/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@mkdir -p build/view/cadx
+	@cd build/view/cadx && for part in ../../../cadx/[a-z]* ../../../cadx/__*__.py ../../../ui ../../../dicom_services \
+		../../../deid ../../../models ../../../reports; do [ -e $${part##*/} ] || ln -s $$part .; done
+	cd build/view && $(BIN)/mypy --config-file ../../pyproject.toml cadx
+	cd build/view && $(BIN)/lint-imports --no-cache --config ../../setup.cfg
+
+bench: test-setup
+	cd tests && sh ../.ci/isolated $(BIN)/python -m benchmarks $(ARGS)
+
+faults: test-setup
+	CADX_KILLS=100 sh .ci/isolated $(BIN)/pytest -q tests/test_faults.py
+
+test-setup: $(VENV)/.test
+	@sh .ci/debian-packages $(WINDOW_PACKAGES) $(TEST_PACKAGES)
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.run: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
+	$(PIP) --editable .
+	touch $@
+
+$(VENV)/.test: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
+	$(PIP) --editable ".[train,postgres,dev]"
+	touch $@ $(VENV)/.run

@@ -1,0 +1,121 @@
+"""A lesion as a report describes it."""
+
+import datetime
+import uuid
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from cadx.domain.categories import Category, Management
+from cadx.domain.geometry import Box, Point
+from cadx.domain.lexicon import Lexicon
+from cadx.domain.value import Value
+
+Millimetres = Annotated[float, Field(gt=0, le=500)]
+Text = Annotated[str, Field(max_length=100_000)]
+AREAS = ("retroareolar", "central", "axillary tail")
+GROWTH_LIMIT = 0.2
+
+
+class Side(StrEnum):
+    RIGHT = "right"
+    LEFT = "left"
+
+
+class KeyImage(Value):
+    image: int
+    frame: int = Field(0, ge=0)
+    box: Box | None = None
+    contour: tuple[Point, ...] = ()
+    outlined_by: Literal["reader", "model"] = "reader"
+
+
+class Earlier(Value):
+    """The same lesion in a prior report."""
+
+    date: datetime.date
+    diameter_mm: Millimetres | None
+    category: Category
+
+
+class Growth(Value):
+    change: float
+    months: float
+    flagged: bool
+
+
+def new_key() -> str:
+    return uuid.uuid4().hex
+
+
+class Lesion(Value):
+    # A lesion keeps its track from study to study, and pathology is filed under it.
+    track: str = Field(default_factory=new_key, min_length=1, max_length=32)
+    side: Side | None = None
+    clock: int | None = Field(None, ge=1, le=12)
+    area: Literal["retroareolar", "central", "axillary tail"] | None = None
+    distance_cm: float | None = Field(None, ge=0, le=40)
+    size_mm: tuple[Millimetres | None, Millimetres | None, Millimetres | None] = (None, None, None)
+    descriptors: dict[str, tuple[str, ...]] = {}
+    # The descriptors, and "size", that are still as the AI suggested them.
+    accepted: tuple[str, ...] = ()
+    category: Category | None = None
+    management: Management | None = None
+    key_images: tuple[KeyImage, ...] = ()
+    earlier: Earlier | None = None
+    note: Text = ""
+
+    @property
+    def diameter_mm(self) -> float | None:
+        return max(filter(None, self.size_mm), default=None)
+
+    @property
+    def advice(self) -> Management | None:
+        return self.management or (self.category.management if self.category else None)
+
+    @property
+    def quadrant(self) -> str | None:
+        return quadrant(self.side, self.clock)
+
+    def described(self, name: str, values: tuple[str, ...]) -> "Lesion":
+        """With the reader's own word on one descriptor. No values means not assessed."""
+        descriptors = {key: chosen for key, chosen in {**self.descriptors, name: values}.items() if chosen}
+        return self.but(descriptors=descriptors, accepted=[field for field in self.accepted if field != name])
+
+    def sized(self, axis: int, millimetres: float | None) -> "Lesion":
+        sizes = [millimetres if index == axis else size for index, size in enumerate(self.size_mm)]
+        return self.but(size_mm=sizes, accepted=[field for field in self.accepted if field != "size"])
+
+    def with_key_image(self, key: KeyImage) -> "Lesion":
+        """A lesion appears once in a frame, so this replaces an earlier mark there."""
+        others = [old for old in self.key_images if (old.image, old.frame) != (key.image, key.frame)]
+        return self.but(key_images=[*others, key])
+
+    def missing(self, lexicon: Lexicon) -> list[str]:
+        """Required fields that were not assessed. A special case is a diagnosis by itself and needs no descriptors."""
+        basics = {"side": self.side, "place": self.clock or self.area, "size": self.diameter_mm}
+        lacking = [name for name, value in basics.items() if not value]
+        if "special" not in self.descriptors:
+            lacking += [name for name, d in lexicon.descriptors.items() if d.required and name not in self.descriptors]
+        return lacking
+
+    def growth(self, exam_date: datetime.date | None) -> Growth | None:
+        """The change in largest diameter. The limit is 20% in six months, and compounds over a longer wait."""
+        if not (self.earlier and self.earlier.diameter_mm and self.diameter_mm and exam_date):
+            return None
+        ratio = self.diameter_mm / self.earlier.diameter_mm
+        months = (exam_date - self.earlier.date).days / 30.44
+        # A six-month recheck that comes up to two months late is still that recheck.
+        allowed = (1 + GROWTH_LIMIT) ** (months / 6 if months > 8 else 1)
+        watched = Category.PROBABLY_BENIGN in (self.category, self.earlier.category)
+        return Growth(change=ratio - 1, months=months, flagged=watched and ratio > allowed + 1e-9)
+
+
+def quadrant(side: str | None, clock: int | None) -> str | None:
+    """The clock faces the examiner, so inner and outer swap between the sides. 12, 3, 6 and 9 are boundaries."""
+    if side is None or clock is None:
+        return None
+    height = "" if clock in (3, 9) else "lower" if 3 < clock < 9 else "upper"
+    across = "" if clock in (6, 12) else "inner" if (clock < 6) == (side == Side.RIGHT) else "outer"
+    return f"{height} {across}".strip()

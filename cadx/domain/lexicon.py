@@ -1,0 +1,93 @@
+"""The BI-RADS ultrasound lexicon, as data by edition. A new edition is a new entry here and no change of schema."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Descriptor:
+    """A field that a lesion lacks was not assessed. Absence is a value of its own."""
+
+    name: str
+    label: str
+    values: tuple[str, ...]
+    suspicious: tuple[str, ...] = ()
+    required: bool = False
+    # Where several values can hold at once, these are the ones that stand alone.
+    alone: tuple[str, ...] | None = None
+
+    def allows(self, chosen: tuple[str, ...]) -> bool:
+        if not chosen or len(set(chosen)) < len(chosen) or not set(chosen) <= set(self.values):
+            return False
+        return len(chosen) == 1 or (self.alone is not None and not set(chosen) & set(self.alone))
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    compositions: tuple[str, ...]
+    descriptors: dict[str, Descriptor]
+
+
+_IRREGULAR_MARGINS = ("indistinct", "angular", "microlobulated", "spiculated")
+_FIFTH = (
+    Descriptor("shape", "Shape", ("oval", "round", "irregular"), ("irregular",), required=True),
+    Descriptor("orientation", "Orientation", ("parallel", "not parallel"), ("not parallel",), required=True),
+    Descriptor(
+        "margin",
+        "Margin",
+        ("circumscribed", "not circumscribed", *_IRREGULAR_MARGINS),
+        ("not circumscribed", *_IRREGULAR_MARGINS),
+        required=True,
+        alone=("circumscribed", "not circumscribed"),
+    ),
+    Descriptor(
+        "echo_pattern",
+        "Echo pattern",
+        ("anechoic", "hyperechoic", "complex cystic and solid", "hypoechoic", "isoechoic", "heterogeneous"),
+        ("complex cystic and solid",),
+        required=True,
+    ),
+    Descriptor(
+        "posterior", "Posterior", ("none", "enhancement", "shadowing", "combined"), ("shadowing",), required=True
+    ),
+    Descriptor(
+        "calcifications",
+        "Calcifications",
+        ("none", "in a mass", "outside a mass", "intraductal"),
+        ("intraductal",),
+        alone=("none",),
+    ),
+    Descriptor(
+        "associated",
+        "Associated",
+        ("none", "architectural distortion", "duct changes", "skin thickening", "skin retraction", "edema"),
+        ("architectural distortion", "skin retraction"),
+        alone=("none",),
+    ),
+    Descriptor("vascularity", "Vascularity", ("absent", "internal", "vessels in rim")),
+    Descriptor("elasticity", "Elasticity", ("soft", "intermediate", "hard"), ("hard",)),
+    Descriptor(
+        "special",
+        "Special case",
+        (
+            "simple cyst",
+            "clustered microcysts",
+            "complicated cyst",
+            "mass in or on skin",
+            "foreign body or implant",
+            "intramammary node",
+            "axillary node",
+            "vascular abnormality",
+            "postsurgical fluid",
+            "fat necrosis",
+        ),
+    ),
+)
+
+EDITION = "5"
+LEXICONS = {
+    "5": Lexicon(
+        compositions=("homogeneous fat", "homogeneous fibroglandular", "heterogeneous"),
+        descriptors={descriptor.name: descriptor for descriptor in _FIFTH},
+    )
+}
+LEXICON = LEXICONS[EDITION]

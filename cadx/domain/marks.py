@@ -1,0 +1,35 @@
+"""What a reader draws on an image."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from cadx.domain.geometry import Box, Point
+from cadx.domain.lesion import new_key
+from cadx.domain.suggestion import Opinion
+from cadx.domain.value import Value
+
+
+class Mark(Value):
+    """A box or a caliper has two points; an outline has its contour; a spot is one click on a lesion."""
+
+    key: str = Field(default_factory=new_key)
+    kind: Literal["box", "caliper", "outline", "spot"]
+    frame: int = 0
+    points: tuple[Point, ...] = Field(min_length=1, max_length=20_000)
+
+    @property
+    def box(self) -> Box:
+        across, down = zip(*self.points, strict=True)
+        return Box.between(min(across), min(down), max(across), max(down))
+
+
+class Marks(Value):
+    marks: tuple[Mark, ...] = ()
+
+
+class Findings(Value):
+    """Everything on one image besides its pixels: the reader's marks, and the AI's answers to them by mark key."""
+
+    marks: tuple[Mark, ...] = ()
+    opinions: dict[str, Opinion] = {}

@@ -1,0 +1,104 @@
+"""Patients, studies and images as the workspace lists them."""
+
+import datetime
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from cadx.domain.lesion import Side
+from cadx.domain.report import Status
+
+
+def folded(text: str) -> str:
+    """For searching and comparing: without case, accents or punctuation."""
+    letters = "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
+    return " ".join(re.findall(r"[^\W_]+", letters))
+
+
+@dataclass(frozen=True)
+class Patient:
+    patient_id: str
+    # As DICOM spells it: Family^Given, with other scripts after "=".
+    name: str
+    issuer: str = ""
+    born: datetime.date | None = None
+    sex: str = ""
+
+    @property
+    def display_name(self) -> str:
+        spellings = []
+        for spelling in self.name.split("="):
+            family, *others = spelling.split("^")
+            spellings.append(", ".join(filter(None, [family.strip(), " ".join(filter(None, others)).strip()])))
+        return " · ".join(filter(None, spellings)) or "(no name)"
+
+    def is_same_person(self, other: "Patient") -> bool:
+        """An ID from one issuer is needed but not enough: discs from two hospitals can carry the same number."""
+        if not self.patient_id or (self.patient_id, self.issuer) != (other.patient_id, other.issuer):
+            return False
+        mine, theirs = set(folded(self.name).split()), set(folded(other.name).split())
+        if self.born and other.born:
+            # A shared part is enough beside the birth date, since surnames change.
+            return self.born == other.born and (mine == theirs or bool(mine & theirs))
+        return mine == theirs
+
+
+@dataclass(frozen=True)
+class StudyHeader:
+    """A study as an archive or a file describes it."""
+
+    uid: str
+    patient: Patient
+    date: datetime.date | None = None
+    time: str = ""
+    accession: str = ""
+    description: str = ""
+    modalities: tuple[str, ...] = ()
+    expected: int | None = None
+
+
+@dataclass(frozen=True)
+class Study:
+    id: int
+    patient_key: int
+    patient: Patient
+    uid: str
+    date: datetime.date | None
+    accession: str
+    description: str
+    scanner: str
+    archive: str | None
+    instances: int
+    expected: int | None
+    complete: bool
+    status: Status
+    category: str | None
+    reader: str | None
+    first_category: str | None
+    opted_out: bool
+
+
+@dataclass(frozen=True)
+class Image:
+    id: int
+    study: int
+    uid: str
+    series_uid: str
+    sop_class: str
+    # 0 for an object that holds no picture, such as a report.
+    frames: int
+    side: Side | None
+    size: int
+    # None once the file was dropped to save disk.
+    file: str | None
+    problem: str | None
+
+
+@dataclass(frozen=True)
+class StudyFilter:
+    text: str = ""
+    statuses: tuple[Status, ...] = ()
+    patient_key: int | None = None
+    order: str = "date"
+    descending: bool = True
+    limit: int | None = 500

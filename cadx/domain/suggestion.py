@@ -1,0 +1,87 @@
+"""What the AI says about an image or a clip. It is kept apart from the reader's assessment."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from cadx.domain.geometry import Box, Point
+from cadx.domain.lesion import KeyImage, Lesion
+from cadx.domain.value import Value
+
+CLASSES = ("2", "3", "4/5")
+MALIGNANCY_MEANING = (
+    "The malignancy figure holds where about one lesion in three is a cancer, as in the training data. "
+    "In screening, cancers are far rarer and the true chance is lower."
+)
+NO_LESION = "The AI outlined no lesion. That does not rule one out."
+
+
+class MemberOpinion(Value):
+    category: str
+    probabilities: dict[str, float]
+    malignancy: float
+    # Grad-CAM for malignancy over the opinion's heat window, in rows of 0..255.
+    heat: tuple[tuple[int, ...], ...] = ()
+
+
+class Opinion(Value):
+    """On one lesion in one frame."""
+
+    box: Box
+    frame: int = 0
+    contour: tuple[Point, ...] = ()
+    outlined_by: Literal["reader", "model"] = "model"
+    category: str
+    probabilities: dict[str, float]
+    malignancy: float
+    # True where the safety threshold lifted the category above what the members chose.
+    raised: bool
+    members: dict[str, MemberOpinion]
+    heat_window: Box
+    descriptors: dict[str, str] = {}
+    size_px: tuple[float, float] | None = None
+    size_mm: tuple[float, float] | None = None
+
+    @property
+    def disagreement(self) -> bool:
+        return len({member.category for member in self.members.values()}) > 1
+
+    def accepted_into(self, lesion: Lesion, image: int) -> Lesion:
+        """Fills what the reader left empty, and records that it was suggested. The category stays the reader's."""
+        terms = {name: (value,) for name, value in self.descriptors.items() if name not in lesion.descriptors}
+        accepted, sizes = [*lesion.accepted, *terms], lesion.size_mm
+        if self.size_mm and min(self.size_mm) > 0 and not any(sizes):
+            sizes = (*self.size_mm, None)
+            accepted.append("size")
+        key = KeyImage(image=image, frame=self.frame, box=self.box, contour=self.contour, outlined_by=self.outlined_by)
+        return lesion.with_key_image(key).but(
+            descriptors={**lesion.descriptors, **terms}, accepted=accepted, size_mm=sizes
+        )
+
+
+class Sweep(Value):
+    """The findings that only a clip has. Frames are zero-based."""
+
+    key_frames: tuple[int, ...]
+    benign_frames: tuple[int, ...]
+    largest_frame: int
+    # (frame, suspicion) for each frame that voted.
+    curve: tuple[tuple[int, float], ...]
+
+
+class Analysis(Value):
+    kind: Literal["image", "clip"] = "image"
+    status: Literal["ok", "no_lesion", "unsuitable", "error"]
+    reason: str | None = None
+    malignancy: float | None = None
+    lesions: tuple[Opinion, ...] = ()
+    sweep: Sweep | None = None
+    note: str | None = None
+    model: str = ""
+
+    @property
+    def category(self) -> str | None:
+        return highest_class(lesion.category for lesion in self.lesions)
+
+
+def highest_class(categories: Iterable[str | None]) -> str | None:
+    return max(filter(None, categories), key=CLASSES.index, default=None)

@@ -1,0 +1,1 @@
+"""Turn DICOM, video and photos into frames with a scale."""

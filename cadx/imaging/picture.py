@@ -1,0 +1,39 @@
+"""What every source of frames offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+from numpy.typing import NDArray
+
+from cadx.domain.calibration import Calibration
+
+Array = NDArray[Any]
+
+
+class Picture(ABC):
+    """A still or a clip. Frames are 8-bit, grey or RGB, and decoded one at a time. Use it from one thread at a time."""
+
+    width: int
+    height: int
+    frames: int = 1
+    frames_per_second: float | None = None
+    calibration = Calibration(reason="this kind of file has no scale")
+    # Why the header rules out analysis as B-mode breast ultrasound, if it does.
+    unsuitable: str | None = None
+
+    @abstractmethod
+    def frame(self, index: int) -> Array: ...
+
+    def stream(self, step: int = 1) -> Iterator[tuple[int, Array]]:
+        for index in range(0, self.frames, step):
+            yield index, self.frame(index)
+
+
+class Still(Picture):
+    def __init__(self, pixels: Array) -> None:
+        self._pixels = pixels
+        self.height, self.width = pixels.shape[:2]
+
+    def frame(self, index: int) -> Array:
+        return self._pixels

@@ -1,0 +1,25 @@
+"""The transfer syntaxes that can be shown."""
+
+from pydicom import uid
+
+# GDCM ends the process on some damaged files, so it gets only what nothing else decodes.
+PLUGINS = {
+    uid.JPEGBaseline8Bit: "pillow",
+    uid.JPEG2000: "pillow",
+    uid.JPEG2000Lossless: "pillow",
+    uid.JPEGLSLossless: "pyjpegls",
+    uid.JPEGLSNearLossless: "pyjpegls",
+    uid.RLELossless: "pydicom",
+    uid.JPEGExtended12Bit: "gdcm",
+    uid.JPEGLossless: "gdcm",
+    uid.JPEGLosslessSV1: "gdcm",
+}
+NATIVE = [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian, uid.ExplicitVRBigEndian]
+_JPEG_XL = "1.2.840.10008.1.2.4.11"
+
+
+def undecodable(syntax: uid.UID) -> str | None:
+    if syntax in PLUGINS or syntax in NATIVE or syntax in uid.MPEGTransferSyntaxes:
+        return None
+    name = "JPEG XL" if syntax[:-1] == _JPEG_XL else syntax.name
+    return f"There is no decoder for its compression, {name}. Ask the archive for another transfer syntax."

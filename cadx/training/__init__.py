@@ -1,0 +1,1 @@
+"""Build, fit, export and measure the networks."""

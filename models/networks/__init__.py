@@ -1,0 +1,1 @@
+"""The Keras definitions of the networks. Only training imports this package."""

@@ -1,0 +1,23 @@
+"""ImageNet trunks that take one grey channel in 0..1."""
+
+import keras
+import keras_hub
+
+# The mean of ImageNet's per-channel statistics, since all three channels carry the same grey.
+_MEAN, _SPREAD = 0.449, 0.226
+
+
+def pretrained_trunk(preset: str, size: int, taps: list[str], frozen_through: str | None) -> keras.Model:
+    """A model from the grey input to the named layers' outputs. Freezing the first layers saves a third of the time."""
+    backbone = keras_hub.models.Backbone.from_preset(f"hf://timm/{preset}", image_shape=(size, size, 3))
+    if frozen_through:
+        for layer in backbone.layers[: backbone.layers.index(backbone.get_layer(frozen_through)) + 1]:
+            layer.trainable = False
+    for layer in backbone.layers:
+        if isinstance(layer, keras.layers.BatchNormalization):
+            # An epoch has under 100 steps, too few for the default 0.99 to follow the weights.
+            layer.momentum = 0.95
+    body = keras.Model(backbone.input, [backbone.get_layer(name).output for name in taps], name="body")
+    grey = keras.Input((size, size, 1), name="grey")
+    scaled = keras.layers.Rescaling(1 / _SPREAD, -_MEAN / _SPREAD)(grey)
+    return keras.Model(grey, body(keras.layers.Concatenate()([scaled] * 3)), name="trunk")
