@@ -13,14 +13,22 @@ MALIGNANCY_MEANING = (
     "In screening, cancers are far rarer and the true chance is lower."
 )
 NO_LESION = "The AI outlined no lesion. That does not rule one out."
+VIDEO_NOT_VALIDATED = "The clip's figure comes from a model that has not been validated on real video."
 
 
 class MemberOpinion(Value):
     category: str
     probabilities: dict[str, float]
     malignancy: float
-    # Grad-CAM for malignancy over the opinion's heat window, in rows of 0..255.
+    # Grad-CAM for the member's category over the opinion's heat window, in rows of 0..255.
     heat: tuple[tuple[int, ...], ...] = ()
+
+
+class Verdict(Value):
+    """On one lesion, from all its views."""
+
+    category: str
+    malignancy: float
 
 
 class Opinion(Value):

@@ -1,0 +1,66 @@
+"""From the members' scores to a category and a calibrated chance of malignancy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cadx.domain.suggestion import CLASSES, Opinion, Verdict
+from cadx.domain.value import Value
+from cadx.models.ensemble import CATEGORY, MALIGNANCY
+from cadx.models.odds import logit, sigmoid, softmax
+from cadx.models.preprocess import Array
+
+COMBINATIONS = ("average", "vote")
+BIOPSY = CLASSES[-1]
+
+Line = tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """One member's answer, or the ensemble's."""
+
+    probabilities: Array
+    malignancy: float
+
+    @property
+    def likeliest(self) -> str:
+        """A tie, such as three different votes, goes to the more suspicious class."""
+        return CLASSES[::-1][int(self.probabilities[::-1].argmax())]
+
+
+class Judge(Value):
+    """What was fitted on validation patients. A line is the slope and offset that calibrate a malignancy score."""
+
+    class_bias: tuple[float, float, float]
+    member_lines: tuple[Line, ...]
+    line: Line
+    threshold: float
+
+    def members(self, scores: Array) -> list[Call]:
+        return [
+            Call(softmax(row[CATEGORY] + self.class_bias), float(sigmoid(slope * row[MALIGNANCY] + offset)))
+            for row, (slope, offset) in zip(scores, self.member_lines, strict=True)
+        ]
+
+    def together(self, scores: Array, combine: str) -> Call:
+        """Malignancy is the same for both ways of combining, so the threshold guards a vote as well."""
+        members = self.members(scores)
+        if combine == "vote":
+            shares = np.mean([[member.likeliest == name for name in CLASSES] for member in members], 0)
+        else:
+            shares = np.mean([member.probabilities for member in members], 0)
+        slope, offset = self.line
+        return Call(shares, float(sigmoid(slope * scores[:, MALIGNANCY].mean() + offset)))
+
+    def suggested(self, call: Call) -> str:
+        return BIOPSY if call.malignancy >= self.threshold else call.likeliest
+
+    def of_views(self, views: Sequence[Opinion]) -> Verdict:
+        """The views' mean. A view that the members themselves called 4/5 is never averaged away."""
+        shares = np.mean([[view.probabilities[name] for name in CLASSES] for view in views], 0)
+        call = Call(shares, float(sigmoid(logit([view.malignancy for view in views]).mean())))
+        called = any(view.category == BIOPSY and not view.raised for view in views)
+        lifted = called or all(view.category == BIOPSY for view in views)
+        return Verdict(category=BIOPSY if lifted else self.suggested(call), malignancy=round(call.malignancy, 4))
