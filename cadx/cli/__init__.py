@@ -1,0 +1,58 @@
+"""The command line: parse, print, set the exit status. Commands import what they need when they run."""
+
+import importlib
+import os
+import pkgutil
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cadx import __version__
+from cadx.cli import context
+from cadx.domain.errors import describe
+
+
+def _root(
+    invocation: typer.Context,
+    workspace: Annotated[
+        Path | None, typer.Option(help="The workspace folder. Default: CADX_WORKSPACE, else the user's data folder.")
+    ] = None,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """A workstation for breast ultrasound. Research software, not a cleared medical device.
+
+    With no command, opens the window.
+    """
+    context.chosen_workspace = workspace
+    if version:
+        print(__version__)
+        raise typer.Exit
+    if invocation.invoked_subcommand is None:
+        from cadx.ui.launch import open_window
+
+        open_window(workspace)
+
+
+def build() -> typer.Typer:
+    """Each module of this package adds its `commands`."""
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(invoke_without_command=True)(_root)
+    for module in pkgutil.iter_modules(__path__):
+        if commands := getattr(importlib.import_module(f"{__name__}.{module.name}"), "commands", None):
+            app.add_typer(commands)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        build()(arguments, prog_name="cadx")
+    except Exception as error:
+        if os.environ.get("CADX_DEBUG"):
+            raise
+        context.say(describe(error))
+        sys.exit(1)

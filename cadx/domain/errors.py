@@ -1,5 +1,7 @@
 """Failures that a user can act on. Their messages name the cause and are shown as they are."""
 
+import traceback
+
 
 class CadxError(Exception):
     """Base of every expected failure."""
@@ -38,3 +40,14 @@ class CancelledError(CadxError):
 
     def __init__(self) -> None:
         super().__init__("Cancelled.")
+
+
+def describe(error: BaseException) -> str:
+    """For the user. An unforeseen error is told by its kind and place only, since its text may quote a patient."""
+    if isinstance(error, CadxError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else f"{error.strerror}."
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" in {frames[-1].name}, line {frames[-1].lineno}" if frames else ""
+    return f"An unexpected {type(error).__name__} occurred{place}. Set CADX_DEBUG=1 to see its details."

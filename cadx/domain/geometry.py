@@ -61,7 +61,7 @@ class Box(NamedTuple):
         return self.overlap(Box(0, 0, width, height))
 
     def checked(self, width: int, height: int) -> "Box":
-        """The part inside the image. A hand slips over the edge, but a box mostly outside is meant for another image."""
+        """The part inside the image. A hand slips over the edge, but a box mostly outside is a mistake."""
         name = ",".join(map(str, self))
         if min(self.w, self.h) < SMALLEST_BOX:
             raise BadInputError(f"The box {name} is too small: it needs {SMALLEST_BOX} pixels a side.")

@@ -6,7 +6,6 @@ from pydantic import Field
 
 from cadx.domain.geometry import Box, Point
 from cadx.domain.lesion import new_key
-from cadx.domain.suggestion import Opinion
 from cadx.domain.value import Value
 
 
@@ -22,14 +21,3 @@ class Mark(Value):
     def box(self) -> Box:
         across, down = zip(*self.points, strict=True)
         return Box.between(min(across), min(down), max(across), max(down))
-
-
-class Marks(Value):
-    marks: tuple[Mark, ...] = ()
-
-
-class Findings(Value):
-    """Everything on one image besides its pixels: the reader's marks, and the AI's answers to them by mark key."""
-
-    marks: tuple[Mark, ...] = ()
-    opinions: dict[str, Opinion] = {}

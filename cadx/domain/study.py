@@ -3,7 +3,7 @@
 import datetime
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cadx.domain.lesion import Side
 from cadx.domain.report import Status
@@ -42,6 +42,12 @@ class Patient:
             return self.born == other.born and (mine == theirs or bool(mine & theirs))
         return mine == theirs
 
+    def is_same_in_one_study(self, other: "Patient") -> bool:
+        """Under one Study Instance UID, no ID is needed, and an archive may have added the issuer to some files."""
+        if self.patient_id != other.patient_id or (self.issuer and other.issuer and self.issuer != other.issuer):
+            return False
+        return replace(self, patient_id="-", issuer="").is_same_person(replace(other, patient_id="-", issuer=""))
+
 
 @dataclass(frozen=True)
 class StudyHeader:
@@ -76,6 +82,8 @@ class Study:
     reader: str | None
     first_category: str | None
     opted_out: bool
+    # Pictures that arrived after the report was last signed.
+    late_images: int = 0
 
 
 @dataclass(frozen=True)
@@ -98,6 +106,8 @@ class Image:
 class StudyFilter:
     text: str = ""
     statuses: tuple[Status, ...] = ()
+    # Only signed studies that have gained images since.
+    late: bool = False
     patient_key: int | None = None
     order: str = "date"
     descending: bool = True

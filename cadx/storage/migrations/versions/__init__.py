@@ -1,0 +1,1 @@
+"""One file a schema revision. A released one never changes."""

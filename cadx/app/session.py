@@ -1,0 +1,82 @@
+"""An open workspace and who is using it. Every use case takes one, and starts by asking it for a right."""
+
+import getpass
+from pathlib import Path
+from typing import Self
+
+from cadx.domain.access import Right, User
+from cadx.domain.errors import RefusedError
+from cadx.domain.settings import Settings
+from cadx.storage import accounts, preferences
+from cadx.storage.store import Store
+from cadx.storage.workspace import default_workspace, open_store
+
+
+class Session:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._login: str | None = None
+
+    @classmethod
+    def open(cls, workspace: Path | None = None) -> Self:
+        return cls(open_store(workspace or default_workspace()))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.store.close()
+
+    @property
+    def has_accounts(self) -> bool:
+        return bool(accounts.list_users(self.store))
+
+    def log_in(self, login: str, password: str) -> None:
+        from argon2 import PasswordHasher, exceptions
+
+        login = login.strip().casefold()
+        hasher, known = PasswordHasher(), accounts.password_hash(self.store, login)
+        try:
+            # An unknown login costs the same time as a known one.
+            hasher.verify(known or hasher.hash(f"not {password}"), password)
+        except exceptions.VerificationError:
+            # What was typed as an unknown login may be a password.
+            accounts.log(self.store, login if known else "", "login refused", None, "")
+            raise RefusedError("The login or password is wrong.") from None
+        self._login = login
+        self.log("logged in")
+
+    def log_out(self) -> None:
+        self._login = None
+
+    @property
+    def user(self) -> User:
+        """Read afresh, so that a changed role or a closed account takes effect at once."""
+        users = accounts.list_users(self.store)
+        if not users:
+            login = getpass.getuser()
+            return User(login, self.settings.signer or login, None)
+        for user in users:
+            if user.login == self._login and user.active:
+                return user
+        raise RefusedError("This workspace has accounts. Log in; scripts set CADX_USER and CADX_PASSWORD.")
+
+    def require(self, *any_of: Right) -> User:
+        user = self.user
+        if not any(map(user.may, any_of)):
+            raise RefusedError(f"The {user.role} role may not {any_of[0]}.")
+        return user
+
+    def log(self, action: str, study: int | None = None, detail: str = "") -> None:
+        """The log outlives an erased patient, so the detail must not name her."""
+        accounts.log(self.store, self._login or getpass.getuser(), action, study, detail)
+
+    @property
+    def settings(self) -> Settings:
+        return Settings.model_validate_json(preferences.fact(self.store, "settings") or "{}")
+
+    def change_settings(self, **changes: object) -> None:
+        self.require(Right.ADMINISTER)
+        with self.store.transaction():
+            preferences.put_fact(self.store, "settings", self.settings.but(**changes).model_dump_json())
+            self.log("changed settings", detail=", ".join(changes))

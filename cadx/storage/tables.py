@@ -1,0 +1,232 @@
+"""The core tables. A change here needs a migration; a test compares the two."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Date,
+    DateTime,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+
+class Moment(TypeDecorator[datetime]):
+    """An aware time, stored as UTC."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+def numbered(name: str, *parts: Any) -> Table:
+    """A table whose ids are never used twice, so a late job cannot land on the row that followed an erased one."""
+    return Table(name, metadata, Column("id", Integer, primary_key=True), *parts, sqlite_autoincrement=True)
+
+
+def owner(name: str, table: Table, **options: Any) -> Column[int]:
+    """A reference whose row is erased with the one that it names."""
+    return Column(name, ForeignKey(table.c.id, ondelete="CASCADE"), nullable=False, **options)
+
+
+def needed(name: str, kind: Any = Text, **options: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False, **options)
+
+
+patients = numbered(
+    "patients",
+    needed("patient_id", index=True),
+    needed("issuer"),
+    needed("name", index=True),
+    Column("born", Date),
+    needed("sex"),
+    needed("opted_out", Boolean, default=False),
+)
+
+studies = numbered(
+    "studies",
+    owner("patient", patients, index=True),
+    needed("uid"),
+    Column("date", Date),
+    needed("time", default=""),
+    needed("accession", default="", index=True),
+    needed("description", default=""),
+    needed("scanner", default=""),
+    Column("archive", Text),
+    needed("received_at", Moment),
+    needed("instances", Integer, default=0),
+    Column("expected", Integer),
+    needed("complete", Boolean, default=False),
+    needed("late_images", Integer, default=0),
+    # The next three repeat the report, so that the worklist reads one table.
+    needed("status", default="unread"),
+    Column("category", Text),
+    Column("reader", Text),
+    # What the reader chose before the AI was shown.
+    Column("first_category", Text),
+    # The folded words that a search matches.
+    needed("search", default=""),
+    UniqueConstraint("uid", "patient"),
+    Index(None, "date", "time", "id"),
+    Index(None, "status", "date", "time"),
+    Index(None, "category"),
+)
+
+images = numbered(
+    "images",
+    owner("study", studies),
+    needed("uid"),
+    needed("series_uid"),
+    needed("sop_class"),
+    needed("series_number", Integer),
+    needed("number", Integer),
+    needed("frames", Integer),
+    Column("side", Text),
+    needed("size", BigInteger),
+    Column("file", Text),
+    Column("problem", Text),
+    Index(None, "study", "uid"),
+)
+
+# What the confidentiality profile took out of each file, sealed.
+originals = Table("originals", metadata, owner("image", images, primary_key=True), needed("removed", LargeBinary))
+
+marks = numbered("marks", owner("image", images), needed("key"), needed("content"), UniqueConstraint("image", "key"))
+
+suggestions = numbered(
+    "suggestions",
+    owner("image", images),
+    # Empty for the whole image, else a digest of the mark that was assessed.
+    needed("subject"),
+    needed("model"),
+    needed("content"),
+    needed("made_at", Moment),
+    UniqueConstraint("image", "subject", "model"),
+)
+
+reports = Table(
+    "reports",
+    metadata,
+    owner("study", studies, primary_key=True),
+    needed("revision", Integer),
+    Column("draft", Text),
+    Column("author", Text),
+    # When the draft was last typed in. Null when there is none.
+    Column("drafted_at", Moment, index=True),
+)
+
+versions = numbered(
+    "versions",
+    owner("study", studies),
+    needed("number", Integer),
+    needed("content"),
+    UniqueConstraint("study", "number"),
+)
+
+# The next two hold signed reports as last amended, in the shapes of cadx.domain.outcomes. A withdrawal empties them.
+exams = Table(
+    "exams",
+    metadata,
+    owner("study", studies, primary_key=True),
+    owner("patient", patients, index=True),
+    needed("date", Date),
+    needed("category"),
+    Column("indication", Text),
+    needed("biopsy_advised", Boolean),
+    needed("reader"),
+    Column("examined", Text),
+    Column("age", Integer),
+    Column("turnaround_hours", Float),
+    needed("scanner", default=""),
+    Column("first_category", Text),
+    Column("ai_category", Text),
+    Column("ai_model", Text),
+)
+
+lesions = Table(
+    "lesions",
+    metadata,
+    owner("study", studies, primary_key=True),
+    needed("number", Integer, primary_key=True),
+    needed("track", index=True),
+    needed("category"),
+    needed("biopsy_advised", Boolean),
+    Column("side", Text),
+    Column("place", Text),
+    Column("diameter_mm", Float),
+    needed("terms", default="{}"),
+    needed("missing", default=""),
+)
+
+pathology = numbered(
+    "pathology",
+    owner("patient", patients, index=True),
+    needed("date", Date),
+    needed("result"),
+    Column("track", Text),
+    Column("side", Text),
+    needed("diagnosis", default=""),
+)
+
+deliveries = numbered(
+    "deliveries",
+    owner("study", studies),
+    # The number of the report's version.
+    needed("version", Integer),
+    needed("archive"),
+    needed("attempts", Integer, default=0),
+    Column("error", Text),
+    needed("next_try", Moment),
+    Column("sent_at", Moment, index=True),
+    UniqueConstraint("study", "version", "archive"),
+)
+
+accounts = Table(
+    "accounts",
+    metadata,
+    needed("login", primary_key=True),
+    needed("name"),
+    needed("role"),
+    needed("password_hash"),
+    needed("active", Boolean, default=True),
+)
+
+# Triggers make this append-only. It names studies by number alone, so it outlives an erased patient.
+audit = numbered(
+    "audit", needed("at", Moment), needed("login"), needed("action"), Column("study", Integer), needed("detail")
+)
+
+# Each workstation has its own AE title and port, so archives are kept by station.
+archives = Table(
+    "archives", metadata, needed("station", primary_key=True), needed("name", primary_key=True), needed("content")
+)
+
+facts = Table("facts", metadata, needed("name", primary_key=True), needed("value"))
+
+# Keyed digests of erased studies' UIDs, which the background fetch must not bring back.
+erased = Table("erased", metadata, needed("digest", primary_key=True))

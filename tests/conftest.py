@@ -1,0 +1,53 @@
+import os
+from types import SimpleNamespace
+
+import pytest
+
+from cadx.app.session import Session
+from cadx.cli import main
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path_factory, monkeypatch):
+    """No test can reach the user's own workspace or key."""
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("CADX_WORKSPACE", str(home / "workspace"))
+    monkeypatch.setenv("CADX_KEY_FILE", str(home / "config" / "key"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(home / "data"))
+    for name in ("CADX_USER", "CADX_PASSWORD", "CADX_BACKUP_PASSPHRASE"):
+        monkeypatch.delenv(name, raising=False)
+    return home
+
+
+@pytest.fixture
+def session():
+    """On the same workspace as the `cadx` fixture."""
+    with Session.open() as opened:
+        yield opened
+
+
+@pytest.fixture
+def cadx(capsys):
+    """Runs a command in this process, and gives its `code`, `out` and `err`."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ending:
+            main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert "An unexpected" not in err
+        return SimpleNamespace(code=ending.value.code or 0, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture
+def jobs(qtbot):
+    """Wait for results with `qtbot.waitUntil(lambda: jobs.idle)`."""
+    from cadx.ui.jobs import Jobs
+
+    made = Jobs()
+    yield made
+    made.close()

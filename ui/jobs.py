@@ -1,0 +1,105 @@
+"""Run blocking calls on threads, and hand their results back to the Qt thread."""
+
+import os
+import traceback
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from enum import Enum, auto
+from typing import Any, TypeVar
+
+import shiboken6
+from PySide6.QtCore import QObject, Qt, Signal
+
+from cadx.domain.errors import CancelledError, describe
+from cadx.domain.progress import Progress
+
+T = TypeVar("T")
+
+
+class Lane(Enum):
+    """Jobs in one lane run in order, and never wait for another lane's."""
+
+    RECORDS = auto()
+    FRAMES = auto()
+    THUMBNAILS = auto()
+    MODEL = auto()
+    ANALYSIS = auto()
+    SEARCH = auto()
+    NETWORK = auto()
+    BACKGROUND = auto()
+    # Statistics, imports, exports and backups.
+    LONG = auto()
+
+
+class Jobs(QObject):
+    failed = Signal(str)
+    # (the job's Progress, activity, done, total). An empty activity means that the job has ended.
+    progressed = Signal(object, str, int, int)
+    _ended = Signal(object)
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self._lanes = {lane: ThreadPoolExecutor(1, f"cadx-{lane.name.lower()}") for lane in Lane}
+        self._running: dict[Progress, Lane] = {}
+        self._closed = False
+        self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def idle(self) -> bool:
+        return not self._running
+
+    def run(
+        self,
+        owner: QObject,
+        work: Callable[[Progress], T],
+        done: Callable[[T], object] | None = None,
+        failed: Callable[[Exception], object] | None = None,
+        *,
+        lane: Lane = Lane.RECORDS,
+    ) -> Progress:
+        """`done` or `failed` runs on the Qt thread, unless the owner is gone. `work` must not touch a widget.
+
+        Progress that the work reports appears in the status bar, with a cancel button. Without `failed`, so does an error.
+        """
+        progress = Progress(lambda activity, count, total: self._report(progress, activity, count, total))
+
+        def job() -> None:
+            outcome: tuple[Any, Any]
+            try:
+                progress.check()
+                outcome = done, work(progress)
+            except Exception as error:
+                if os.environ.get("CADX_DEBUG"):
+                    traceback.print_exc()
+                outcome = failed or self._complain, error
+            self._ended.emit((owner, progress, *outcome))
+
+        if not self._closed:
+            self._running[progress] = lane
+            self._lanes[lane].submit(job)
+        return progress
+
+    def _report(self, progress: Progress, activity: str, count: int, total: int) -> None:
+        # Qt's integers have 32 bits, and a job may count bytes.
+        scale = 1 + total // 2**30
+        self.progressed.emit(progress, activity, count // scale, total // scale)
+
+    def _deliver(self, ending: tuple[QObject, Progress, Callable[[Any], object] | None, Any]) -> None:
+        owner, progress, callback, value = ending
+        self.progressed.emit(progress, "", 0, 0)
+        del self._running[progress]
+        if callback and shiboken6.isValid(owner) and not self._closed:
+            callback(value)
+
+    def _complain(self, error: Exception) -> None:
+        if not isinstance(error, CancelledError):
+            self.failed.emit(describe(error))
+
+    def close(self) -> None:
+        """Cancels everything but the writing of records, and waits."""
+        self._closed = True
+        for progress, lane in self._running.items():
+            if lane is not Lane.RECORDS:
+                progress.cancel()
+        for executor in self._lanes.values():
+            executor.shutdown()

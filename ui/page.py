@@ -1,0 +1,23 @@
+"""The base of the window's pages."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from cadx.app.session import Session
+from cadx.ui.jobs import Jobs
+
+
+class Page(QWidget):
+    """Built when first shown, and only for a user whose role allows it."""
+
+    # Asks the window to open a study for reading.
+    study_chosen = Signal(int)
+    # A short message for the status bar.
+    said = Signal(str)
+
+    def __init__(self, session: Session, jobs: Jobs) -> None:
+        super().__init__()
+        self.session, self.jobs = session, jobs
+
+    def refresh(self) -> None:
+        """Called each time the page comes to the front."""
