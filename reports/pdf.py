@@ -1,0 +1,194 @@
+"""Set text and figures on A4 pages. Qt does it, because it shapes every script and finds a font for each."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QBuffer, QMarginsF, QPointF, QRectF, Qt
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QGuiApplication,
+    QImage,
+    QPageSize,
+    QPainter,
+    QPdfWriter,
+    QPen,
+    QTextLayout,
+    QTextOption,
+)
+
+from cadx.reports import report_layout
+from cadx.reports.document import Document
+from cadx.reports.layout import GREY, RULE, WIDTH, Block, Figure, Figures, Line, Text
+
+_LEFT, _TOP, _BOTTOM, _FOOT, _GUTTER = 180, 130, 2760, 2810, 30
+_FAMILIES = ["Segoe UI", "Helvetica Neue", "Noto Sans", "DejaVu Sans"]
+_ONE_AT_A_TIME = threading.Lock()
+_Stroke = Callable[[QPainter], None]
+
+
+def as_pdf(document: Document, key_images: report_layout.KeyImages) -> bytes:
+    """`key_images` holds 8-bit grey or RGB pixels by (image id, frame). One that is absent is noted in its place."""
+    head, foot = report_layout.running_head(document), report_layout.running_foot(document)
+    return typeset(document.title, head, foot, report_layout.blocks(document, key_images))
+
+
+def typeset(title: str, head: Line, foot: Text, blocks: Iterable[Block]) -> bytes:
+    with _ONE_AT_A_TIME, _fonts():
+        return _write(title, head, foot, blocks)
+
+
+@contextmanager
+def _fonts() -> Iterator[None]:
+    """Fonts need an application. One made here is ended again, or the window could not make its own later."""
+    if QGuiApplication.instance():
+        yield
+        return
+    # On Windows the offscreen platform has no fonts, and the native one needs no display.
+    application = QGuiApplication(["cadx"] if sys.platform == "win32" else ["cadx", "-platform", "offscreen"])
+    try:
+        yield
+    finally:
+        application.shutdown()
+
+
+def _write(title: str, head: Line, foot: Text, blocks: Iterable[Block]) -> bytes:
+    flow = _Flow(head)
+    for block in blocks:
+        if isinstance(block, Line):
+            flow.add_line(block)
+        else:
+            flow.add_figures(block)
+    buffer = QBuffer()
+    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
+    writer = QPdfWriter(buffer)
+    writer.setTitle(title)
+    writer.setCreator("cadx")
+    writer.setResolution(254)
+    writer.setPageSize(QPageSize(QPageSize.PageSizeId.A4))
+    writer.setPageMargins(QMarginsF())
+    with QPainter(writer) as painter:
+        painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
+        for number, strokes in enumerate(flow.pages, 1):
+            if number > 1:
+                writer.newPage()
+            for stroke in strokes:
+                stroke(painter)
+            for text in (foot, Text(f"Page {number} of {len(flow.pages)}", foot.size, colour=GREY, right=True)):
+                for _, draw in _lines(text, WIDTH):
+                    draw(_LEFT, _FOOT, painter)
+    return bytes(buffer.data().data())
+
+
+class _Flow:
+    """Decides what goes on which page. Nothing is painted until the pages are counted."""
+
+    def __init__(self, head: Line) -> None:
+        self._head = head
+        self.pages: list[list[_Stroke]] = []
+        self._y = 0.0
+        self._new_page()
+
+    def add_line(self, line: Line) -> None:
+        self._y += line.before
+        self._make_room(line.needs)
+        columns, x = [], float(_LEFT)
+        for share, text in line.cells:
+            columns.append((x, _lines(text, WIDTH * share - (0 if text.right or share == 1 else _GUTTER))))
+            x += WIDTH * share
+        for index in range(max(len(lines) for _, lines in columns)):
+            level = [(x, *lines[index]) for x, lines in columns if index < len(lines)]
+            height = max(height for _, height, _ in level)
+            self._make_room(height)
+            self.pages[-1] += [partial(draw, x, self._y) for x, _, draw in level]
+            self._y += height
+        if line.ruled:
+            self.pages[-1].append(partial(_rule, self._y))
+        self._y += line.after
+
+    def add_figures(self, row: Figures) -> None:
+        width = (WIDTH - _GUTTER * (row.columns - 1)) / row.columns
+        scales = [min(width / figure.size[0], row.height / figure.size[1]) for figure in row.figures]
+        height = max(figure.size[1] * scale for figure, scale in zip(row.figures, scales, strict=True))
+        self._make_room(height + (130 if any(figure.caption for figure in row.figures) else 0))
+        for index, (figure, scale) in enumerate(zip(row.figures, scales, strict=True)):
+            x = _LEFT + index * (width + _GUTTER) + (width - figure.size[0] * scale) / 2
+            self.pages[-1].append(partial(_figure, figure, x, self._y, scale))
+        self._y += height + 10
+        share = (width + _GUTTER) / WIDTH
+        self.add_line(Line([(share, Text(figure.caption, 27, colour=GREY)) for figure in row.figures]))
+
+    def _make_room(self, height: float) -> None:
+        if self._y + height > _BOTTOM:
+            self._new_page()
+
+    def _new_page(self) -> None:
+        self.pages.append([])
+        self._y = _TOP
+        self.add_line(self._head)
+        self._y += 30
+
+
+def _font(text: Text) -> QFont:
+    font = QFont(_FAMILIES)
+    font.setPixelSize(text.size)
+    font.setBold(text.bold)
+    font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+    return font
+
+
+def _lines(text: Text, width: float) -> list[tuple[float, Callable[[float, float, QPainter], None]]]:
+    """Each line's height, and what draws it at a place."""
+    option = QTextOption(Qt.AlignmentFlag.AlignRight if text.right else Qt.AlignmentFlag.AlignLeft)
+    option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+    option.setTextDirection(Qt.LayoutDirection.LeftToRight)
+    option.setUseDesignMetrics(True)
+    lines: list[tuple[float, Callable[[float, float, QPainter], None]]] = []
+    for words in text.words.splitlines() or [""]:
+        layout = QTextLayout(words, _font(text))
+        layout.setTextOption(option)
+        layout.setCacheEnabled(True)
+        layout.beginLayout()
+        while (line := layout.createLine()).isValid():
+            line.setLineWidth(width)
+        layout.endLayout()
+        for index in range(count := layout.lineCount()):
+            lines.append((text.size * (1.6 if index == count - 1 else 1.4), partial(_line, layout, index, text)))
+    return lines
+
+
+def _line(layout: QTextLayout, index: int, text: Text, x: float, y: float, painter: QPainter) -> None:
+    line = layout.lineAt(index)
+    painter.setPen(QColor(text.colour))
+    # By the baseline, since a fallback font is often taller.
+    line.draw(painter, QPointF(x, y + text.size - line.ascent()))
+
+
+def _rule(y: float, painter: QPainter) -> None:
+    painter.setPen(QPen(QColor(RULE), 2))
+    painter.drawLine(QPointF(_LEFT, y), QPointF(_LEFT + WIDTH, y))
+
+
+def _figure(figure: Figure, x: float, y: float, scale: float, painter: QPainter) -> None:
+    painter.save()
+    painter.translate(x, y)
+    painter.scale(scale, scale)
+    frame = QRectF(0, 0, *figure.size)
+    painter.setClipRect(frame)
+    if figure.pixels is not None:
+        pixels = np.ascontiguousarray(figure.pixels)
+        kind = QImage.Format.Format_RGB888 if pixels.ndim == 3 else QImage.Format.Format_Grayscale8
+        painter.drawImage(frame, QImage(pixels.data, pixels.shape[1], pixels.shape[0], pixels[0].size, kind).copy())
+    for outline in figure.outlines:
+        painter.setPen(QPen(QColor(outline.colour), 3 / scale))
+        painter.setBrush(QColor(outline.colour) if outline.filled else Qt.BrushStyle.NoBrush)
+        painter.drawPolygon([QPointF(*point) for point in outline.points])
+    for (across, down), text in figure.labels:
+        painter.setFont(_font(text))
+        painter.setPen(QColor(text.colour))
+        painter.drawText(QRectF(across - 200, down - 50, 400, 100), Qt.AlignmentFlag.AlignCenter, text.words)
+    painter.restore()
