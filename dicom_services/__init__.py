@@ -1,0 +1,9 @@
+"""Talk to archives: C-ECHO, C-FIND, C-MOVE, C-GET and C-STORE."""
+
+from cadx.dicom_services.arrival import Transfer
+from cadx.dicom_services.embedded import EmbeddedArchive
+from cadx.dicom_services.query import Found, find
+from cadx.dicom_services.retrieval import retrieve
+from cadx.dicom_services.sending import echo, store
+
+__all__ = ["EmbeddedArchive", "Found", "Transfer", "echo", "find", "retrieve", "store"]

@@ -3,9 +3,9 @@
 import datetime
 import re
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from cadx.domain.errors import BadInputError
 from cadx.domain.value import Value
@@ -21,15 +21,49 @@ AeTitle = Annotated[str, AfterValidator(_ae_title)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 
 
+CharacterSet = Literal[
+    "default",
+    "ISO_IR 192",
+    "ISO_IR 100",
+    "ISO_IR 101",
+    "ISO_IR 126",
+    "ISO_IR 127",
+    "ISO_IR 138",
+    "ISO_IR 144",
+    "ISO_IR 148",
+    "ISO_IR 166",
+    "GB18030",
+    "\\ISO 2022 IR 87",
+    "\\ISO 2022 IR 149",
+]
+
+
 class Archive(Value):
-    name: str = Field(min_length=1, max_length=64)
-    host: str = Field(min_length=1, max_length=253)
-    port: Port
-    aet: AeTitle
-    local_aet: AeTitle = "CADX"
-    local_port: Port = 11112
-    # Seconds of silence, across both associations, before giving up.
-    timeout: float = Field(30, gt=0, le=3600)
+    name: str = Field(min_length=1, max_length=64, description="Name in cadx")
+    host: str = Field(min_length=1, max_length=253, description="Archive's host name or address")
+    port: Port = Field(description="Archive's port")
+    aet: AeTitle = Field(description="Archive's AE title")
+    local_aet: AeTitle = Field("CADX", description="This workstation's AE title")
+    local_port: Port = Field(11112, description="This workstation's port, to which the archive sends images")
+    method: Literal["move", "get"] = Field("move", description="Retrieve by C-MOVE, or by C-GET, which needs no port")
+    by_series: bool = Field(False, description="Retrieve series by series")
+    timeout: float = Field(30, gt=0, le=3600, description="Seconds of silence before giving up")
+    answer_limit: int = Field(1000, ge=1, le=100_000, description="Most studies in one search")
+    character_set: CharacterSet = Field("default", description="Character set of searches (default: UTF-8)")
+    other_aets: str = Field("", description="Other AE titles that the archive sends from, with commas between")
+    other_hosts: str = Field("", description="Other hosts that the archive sends from, with commas between")
+    tls: bool = Field(False, description="Use TLS, and check the archive's certificate")
+    ca_file: str = Field("", description="Certificates to trust (PEM file), in place of the system's")
+    certificate_file: str = Field("", description="This workstation's certificate (PEM file)")
+    key_file: str = Field("", description="This workstation's private key (PEM file)")
+
+    @model_validator(mode="after")
+    def _never_half_encrypted(self) -> Self:
+        if not self.tls and (self.ca_file or self.certificate_file or self.key_file):
+            raise ValueError("certificates are given, but TLS is off")
+        if self.tls and self.method == "move" and not self.certificate_file:
+            raise ValueError("C-MOVE with TLS needs this workstation's certificate; give one, or retrieve by C-GET")
+        return self
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,109 @@
+"""Hand the instances of one study to their sink, and keep the count."""
+
+import io
+import struct
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import BinaryIO, cast
+
+from pynetdicom import evt
+
+from cadx.domain.errors import CadxError, CancelledError
+from cadx.domain.progress import Progress
+from cadx.imaging.dicom_file import DicomFile, Span, read_dicom, text
+from cadx.imaging.joined import Joined
+
+Sink = Callable[[DicomFile], None]
+
+SUCCESS, NOT_AUTHORISED, OUT_OF_RESOURCES, NOT_UNDERSTOOD = 0x0000, 0x0124, 0xA700, 0xC000
+
+
+@dataclass(frozen=True)
+class Transfer:
+    expected: int | None
+    # Distinct instances that the sink took.
+    received: int
+    # Empty only if the study is known to be whole.
+    failures: list[str]
+
+
+class Arrival:
+    def __init__(self, study_uid: str, sink: Sink, progress: Progress) -> None:
+        self.study_uid, self._sink, self._progress = study_uid, sink, progress
+        self.expected: int | None = None
+        self.taken: set[str] = set()
+        self.faults: Counter[str] = Counter()
+        # A bug in the sink, to be raised on the thread that asked for the study.
+        self.crash: Exception | None = None
+        self._lock = threading.Lock()
+        self._closed = False
+        self._last_active = 0.0
+
+    def last_active(self) -> float:
+        """Time that the sink takes is not the archive's silence."""
+        return time.monotonic() if self._lock.locked() else self._last_active
+
+    def touch(self) -> None:
+        self._last_active = time.monotonic()
+
+    def expect(self, count: int | None) -> None:
+        self.expected = max(self.expected or 0, count or 0) or None
+
+    def take(self, file: DicomFile) -> int:
+        with self._lock:
+            if self._closed or self.crash or self._progress.cancelled:
+                return OUT_OF_RESOURCES
+            try:
+                self._sink(file)
+                self.taken.add(text(file.header, "SOPInstanceUID"))
+                self._progress.report("Retrieving", len(self.taken), self.expected or 0)
+                return SUCCESS
+            except CancelledError:
+                self._progress.cancel()
+            except CadxError as error:
+                self.faults[str(error)] += 1
+            except OSError as error:
+                self.faults[f"It could not be saved: {error.strerror or error}."] += 1
+            except Exception as error:
+                self.crash = error
+            finally:
+                self.touch()
+            return OUT_OF_RESOURCES
+
+    def close(self) -> None:
+        """Once this returns, the sink is not running and is never called again."""
+        with self._lock:
+            self._closed = True
+
+
+def deliver(event: evt.Event, awaited: list[Arrival]) -> int:
+    """The status that answers a C-STORE."""
+    try:
+        file = read_dicom(_as_file(event))
+    except CadxError as error:
+        status, fault = NOT_UNDERSTOOD, str(error)
+    else:
+        for arrival in awaited:
+            if arrival.study_uid == text(file.header, "StudyInstanceUID"):
+                return arrival.take(file)
+        status, fault = NOT_AUTHORISED, ""
+    # With several studies on their way, the count shows which one lacks it.
+    if fault and len(awaited) == 1:
+        awaited[0].faults[fault] += 1
+    return status
+
+
+def _as_file(event: evt.Event) -> BinaryIO:
+    """The received bytes behind a file header, without a copy of them."""
+    request, meta = event.request, b""
+    uids = {2: request.AffectedSOPClassUID, 3: request.AffectedSOPInstanceUID, 0x10: event.context.transfer_syntax}
+    for element, uid in uids.items():
+        value = str(uid).encode() + b"\0" * (len(str(uid)) % 2)
+        meta += struct.pack("<HH2sH", 2, element, b"UI", len(value)) + value
+    head = bytes(128) + b"DICM" + struct.pack("<HH2sHI", 2, 0, b"UL", 4, len(meta)) + meta
+    body = cast(BinaryIO, getattr(request, "DataSet", None) or io.BytesIO())
+    pieces = [(io.BytesIO(head), Span(0, len(head))), (body, Span(0, body.seek(0, io.SEEK_END)))]
+    return io.BufferedReader(Joined(pieces))

@@ -1,0 +1,56 @@
+"""Turn what a user typed into C-FIND keys, and check the answers against it."""
+
+import re
+import unicodedata
+from fnmatch import fnmatchcase
+
+from cadx.domain.archive import Query
+from cadx.domain.study import StudyHeader
+
+
+def _has_wildcard(text: str) -> bool:
+    return "*" in text or "?" in text
+
+
+def name_pattern(name: str) -> str:
+    """'Doe, Jane', 'Doe Jane' and 'Doe^Jane' alike: a space may part two names, or lie inside one."""
+    name = unicodedata.normalize("NFC", name.strip())
+    if _has_wildcard(name):
+        return re.sub(r"\s*,\s*", "^", name)
+    return "".join(f"{word}*" for word in re.findall(r"[^\s,^]+", name))
+
+
+def name_keys(name: str) -> list[str]:
+    """Many archives mind letter case, and match only from the start of a name that is written in several scripts."""
+    pattern = name_pattern(name)
+    if any(ord(letter) >= 0x370 and not "\u1e00" <= letter <= "\u1eff" for letter in pattern):
+        pattern = "*" + pattern.lstrip("*")
+    return list(dict.fromkeys([pattern, pattern.upper(), pattern.title()]))
+
+
+def fits(text: str, pattern: str) -> bool:
+    """By DICOM's wildcards, minding case."""
+    return fnmatchcase(text, pattern.replace("[", "[[]"))
+
+
+def _plain(text: str) -> str:
+    letters = (letter for letter in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(letter))
+    return unicodedata.normalize("NFC", "".join(letters))
+
+
+def loosely_fits(text: str, pattern: str) -> bool:
+    return not pattern or fits(_plain(text), _plain(pattern))
+
+
+def answers(study: StudyHeader, query: Query) -> bool:
+    """Archives ignore the keys that they do not index, and answer with everything."""
+    name, day = study.patient.name, study.date
+    return (
+        any(loosely_fits(spelling, name_pattern(query.name)) for spelling in [name, *name.split("=")])
+        and loosely_fits(study.patient.patient_id, query.patient_id.strip())
+        and loosely_fits(study.accession, query.accession.strip())
+        and query.study_uid.strip() in ("", study.uid)
+        and (query.since is None or (day is not None and day >= query.since))
+        and (query.until is None or (day is not None and day <= query.until))
+        and (not query.modality or not study.modalities or query.modality.strip().upper() in study.modalities)
+    )

@@ -1,0 +1,56 @@
+"""C-ECHO and C-STORE."""
+
+from pydicom import Dataset
+from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
+from pynetdicom import build_context
+from pynetdicom.presentation import PresentationContext
+
+from cadx.dicom_services.association import associated
+from cadx.dicom_services.contexts import MOST_CONTEXTS, VERIFICATION, plain_context
+from cadx.domain.archive import Archive
+from cadx.domain.errors import ArchiveError
+from cadx.domain.progress import Progress
+
+# Success, and the warnings after which the instance is stored all the same.
+_STORED = (0x0000, 0x0001, 0xB000, 0xB006, 0xB007)
+
+
+def echo(archive: Archive) -> None:
+    with associated(archive, "C-ECHO", [plain_context(VERIFICATION)], Progress()) as link:
+        with link.asking("C-ECHO") as association:
+            code = link.code(association.send_c_echo(), "C-ECHO")
+        if code:
+            raise ArchiveError(
+                f"{archive.name}: C-ECHO failed with status 0x{code:04X}. "
+                f"Ask the PACS administrator to allow verification for {link.registration}."
+            )
+
+
+def storage_contexts(datasets: list[Dataset]) -> list[PresentationContext]:
+    """Each instance's own transfer syntax, and for an uncompressed one the two that it can be rewritten in."""
+    pairs: dict[tuple[UID, UID], None] = {}
+    for dataset in datasets:
+        syntax = dataset.file_meta.TransferSyntaxUID
+        others = [] if syntax.is_compressed else [ExplicitVRLittleEndian, ImplicitVRLittleEndian]
+        pairs.update({(dataset.SOPClassUID, one): None for one in [syntax, *others]})
+    return [build_context(*pair) for pair in pairs][:MOST_CONTEXTS]
+
+
+def store(archive: Archive, datasets: list[Dataset]) -> None:
+    if not datasets:
+        return
+    kinds = ", ".join(sorted({dataset.SOPClassUID.name for dataset in datasets}))
+    with associated(archive, kinds, storage_contexts(datasets), Progress()) as link:
+        for dataset in datasets:
+            try:
+                with link.asking("C-STORE") as association:
+                    code = link.code(association.send_c_store(dataset), "C-STORE")
+            except ValueError:
+                syntax = dataset.file_meta.TransferSyntaxUID
+                raise link.not_offered(f"{dataset.SOPClassUID.name} in {syntax.name}") from None
+            if code not in _STORED:
+                cause = "it is out of space or refuses this workstation" if code >> 8 == 0xA7 else "it was refused"
+                raise ArchiveError(
+                    f"{archive.name}: C-STORE failed with status 0x{code:04X}: {cause}. Ask the PACS administrator "
+                    f"whether AE title {archive.local_aet} may store {dataset.SOPClassUID.name}."
+                )

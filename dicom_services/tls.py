@@ -1,0 +1,25 @@
+"""TLS 1.2 or later, always with the other side's certificate checked."""
+
+import ssl
+
+from cadx.domain.archive import Archive
+from cadx.domain.errors import ArchiveError
+
+
+def tls_context(archive: Archive, purpose: ssl.Purpose) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(purpose, cafile=archive.ca_file or None)
+        context.verify_mode = ssl.CERT_REQUIRED
+        context.minimum_version = ssl.TLSVersion.TLSv1_2
+        if not archive.ca_file:
+            context.load_default_certs(purpose)
+        if archive.certificate_file:
+            # Without a password given, OpenSSL would ask for one on the terminal.
+            context.load_cert_chain(archive.certificate_file, archive.key_file or None, password="")
+    except OSError as error:
+        files = ", ".join(filter(None, [archive.ca_file, archive.certificate_file, archive.key_file]))
+        raise ArchiveError(
+            f"{archive.name}: TLS failed: a certificate or key cannot be loaded ({error.strerror or error}). "
+            f"These must be PEM files, the key without a password: {files}."
+        ) from None
+    return context

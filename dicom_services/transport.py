@@ -1,0 +1,181 @@
+"""Sockets for pynetdicom: large reads, no Nagle delay, and waits that end as soon as there is work."""
+
+import contextlib
+import logging
+import os
+import select
+import socket
+import socketserver
+import ssl
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from pynetdicom import AE, _config, evt
+from pynetdicom.association import Association
+from pynetdicom.transport import T_CONNECT, AssociationSocket, RequestHandler, ThreadedAssociationServer
+
+from cadx.domain import limits
+
+# pynetdicom logs names, IDs and UIDs, and has only process-wide switches for that.
+logging.getLogger("pynetdicom").setLevel(logging.CRITICAL + 1)
+_config.LOG_HANDLER_LEVEL = "none"
+_config.LOG_REQUEST_IDENTIFIERS = _config.LOG_RESPONSE_IDENTIFIERS = False
+
+PDU_BYTES = 2**20
+# Some archives overrun the size that was agreed, so only an absurd one is refused.
+_ABSURD_PDU_BYTES = 64 * 2**20
+_POLL_SECONDS = 0.005
+
+
+class Wire(AssociationSocket):
+    """Stands in for pynetdicom's socket, which reads 4 KB at a time and is polled between sleeps."""
+
+    def __init__(self, association: Association, connection: socket.socket) -> None:
+        super().__init__(association, client_socket=connection)
+        # That announced an incoming connection, which pynetdicom either knows of already or did not get.
+        self.event_queue.get_nowait()
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._connection = connection
+        self._owes_answer = False
+        self._message_bytes = 0
+        self.last_active = time.monotonic()
+        association.dul._run_loop_delay = 0
+        association.bind(evt.EVT_DIMSE_RECV, self._on_message)
+
+    def _on_message(self, event: evt.Event) -> None:
+        self._message_bytes = 0
+        self._owes_answer = "MessageID" in event.message.command_set
+
+    def connect(self, primitive: T_CONNECT) -> None:
+        primitive.result = "Evt2"
+        self.provider_queue.put(primitive)
+
+    @property
+    def ready(self) -> bool:
+        if not super().ready and self.event_queue.empty():
+            self._wait()
+        return super().ready
+
+    def _wait(self) -> None:
+        outgoing = self.provider_queue
+        if self._owes_answer or self.socket is None:
+            with outgoing.not_empty:
+                outgoing.not_empty.wait_for(lambda: outgoing.queue, _POLL_SECONDS)
+        else:
+            with contextlib.suppress(OSError, ValueError):
+                select.select([self._connection], [], [], _POLL_SECONDS)
+
+    def recv(self, nr_bytes: int) -> bytearray:
+        self._message_bytes += nr_bytes
+        if nr_bytes > _ABSURD_PDU_BYTES or self._message_bytes > limits.FILE_BYTES:
+            raise ConnectionAbortedError("The message is past the size limit.")
+        data = bytearray(nr_bytes)
+        done, view = 0, memoryview(data)
+        while done < nr_bytes:
+            # DCMTK writes a header and its body apart, and by default waits 40 ms for the first to be acknowledged.
+            if hasattr(socket, "TCP_QUICKACK"):
+                self._connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+            if not (count := self._connection.recv_into(view[done:])):
+                return data[:done]
+            done += count
+            self.last_active = time.monotonic()
+        return data
+
+    def send(self, bytestream: bytes) -> None:
+        super().send(bytestream)
+        self._owes_answer = False
+        self.last_active = time.monotonic()
+
+    def cut(self) -> None:
+        """From any thread. It wakes whatever waits on the association."""
+        with contextlib.suppress(OSError):
+            socket.socket.shutdown(self._connection, socket.SHUT_RDWR)
+
+
+class Caller(AE):
+    """Asks for its one association over a connection that is open already."""
+
+    def __init__(self, title: str, connection: socket.socket) -> None:
+        super().__init__(title)
+        self._connection = connection
+        self.wire: Wire | None = None
+
+    def _create_socket(self, assoc: Association, address: Any, tls_args: Any) -> Wire:
+        self.wire = Wire(assoc, self._connection)
+        return self.wire
+
+
+class _Handler(RequestHandler):
+    server: "Listener"
+
+    def handle(self) -> None:
+        if not self.server.admits(self.client_address[0]):
+            self.request.close()
+            return
+        self.request.settimeout(self.ae.network_timeout)
+        try:
+            if self.server.tls:
+                self.request = self.server.tls.wrap_socket(self.request, server_side=True)
+            association = self._create_association()
+            association.dul.socket = Wire(association, self.request)
+        except OSError as error:
+            self.server.handshake_fault = str(error)
+            self.request.close()
+            return
+        association.start()
+
+
+class Listener(ThreadedAssociationServer):
+    """Accepts associations on a thread of its own until it is closed."""
+
+    daemon_threads = True
+
+    def __init__(
+        self,
+        entity: AE,
+        address: tuple[str, int],
+        handlers: list[Any],
+        admits: Callable[[str], bool] = lambda _: True,
+        tls: ssl.SSLContext | None = None,
+    ) -> None:
+        entity.maximum_pdu_size = PDU_BYTES
+        entity.maximum_associations = 32
+        self.admits, self.tls, self.handshake_fault = admits, tls, ""
+        super().__init__(
+            entity, address, entity.ae_title, entity.supported_contexts, None, handlers, request_handler=_Handler
+        )
+        self.timeout = 0.01
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._serve, name="dicom-listener", daemon=True)
+        self._thread.start()
+
+    def server_bind(self) -> None:
+        # On Windows, reusing an address would let a second program take the same port, and our images.
+        self.allow_reuse_address = os.name == "posix"
+        socketserver.TCPServer.server_bind(self)
+
+    def _serve(self) -> None:
+        while not self._closing.is_set():
+            self.handle_request()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join()
+        self.server_close()
+        for association in self.active_associations:
+            # The archive may still be releasing it.
+            association.join(0.1)
+            wire_of(association).cut()
+
+
+def wire_of(association: Association) -> Wire:
+    assert isinstance(association.dul.socket, Wire)
+    return association.dul.socket
+
+
+def without_delay(event: evt.Event) -> None:
+    """For a connection that pynetdicom opened itself."""
+    assert event.assoc.dul.socket and event.assoc.dul.socket.socket
+    event.assoc.dul.socket.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
