@@ -76,7 +76,7 @@ class Link:
 
     def open(self, contexts: Sequence[PresentationContext], roles: Sequence[Any], service: str) -> None:
         archive, caller = self.archive, self._caller
-        caller.acse_timeout = caller.dimse_timeout = caller.network_timeout = None
+        caller.acse_timeout, caller.dimse_timeout = archive.timeout + 5, None
         self.association = caller.associate(
             self.local_address, archive.port, list(contexts), archive.aet, PDU_BYTES, list(roles)
         )
@@ -124,26 +124,19 @@ class Link:
             raise self.lost(service)
         return int(status.Status)
 
-    @contextmanager
-    def asking(self, service: str) -> Iterator[Association]:
-        try:
-            yield self.association
-        except RuntimeError:
-            if self.association.is_established:
-                raise
-            raise self.lost(service) from None
-
     def watch(self, finished: threading.Event) -> None:
         while not finished.wait(0.05):
             if wire := self._caller.wire:
                 quiet = time.monotonic() - max(wire.last_active, self.active_elsewhere())
-                self._silent = self._silent or quiet > self.archive.timeout
-                if self._silent or self.progress.cancelled:
+                self._silent = self._silent or (quiet > self.archive.timeout and wire.socket is not None)
+                if self._silent or self.progress.cancelled or wire.socket is None:
                     self.cut()
 
     def cut(self) -> None:
         if self._caller.wire:
             self._caller.wire.cut()
+            # Wakes a wait for a response, which pynetdicom does not do for every way that a connection can end.
+            self._caller.wire.assoc.dimse.msg_queue.put((None, None))
 
 
 @contextmanager

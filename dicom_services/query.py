@@ -53,17 +53,16 @@ def ask(link: Link, level: str, most: int = 100_000, **keys: str) -> Answers:
     question.SpecificCharacterSet = _character_set(link.archive, "".join(keys.values()))
     rows: list[Dataset] = []
     stopped = False
-    with link.asking("C-FIND") as association:
-        for status, row in association.send_c_find(question, FIND):
-            code = link.code(status, "C-FIND")
-            if code not in PENDING or stopped:
-                continue
-            if row is None:
-                raise ArchiveError(f"{link.archive.name}: an answer to C-FIND is malformed.")
-            if stopped := len(rows) == most:
-                association.send_c_cancel(1, query_model=FIND)
-            else:
-                rows.append(_decoded(row, link.archive))
+    for status, row in link.association.send_c_find(question, FIND):
+        code = link.code(status, "C-FIND")
+        if code not in PENDING or stopped:
+            continue
+        if row is None:
+            raise ArchiveError(f"{link.archive.name}: an answer to C-FIND is malformed.")
+        if stopped := len(rows) == most:
+            link.association.send_c_cancel(1, query_model=FIND)
+        else:
+            rows.append(_decoded(row, link.archive))
     return Answers(rows, None if stopped else code)
 
 

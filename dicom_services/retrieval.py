@@ -137,11 +137,10 @@ def _request(
     codes, earlier = [], 0
     for keys in requests:
         total = 0
-        with link.asking(service):
-            for status, _ in send(keys):
-                code = link.code(status, service)
-                total = max(total, sum(status.get(count) or 0 for count in _COUNTS))
-                arrival.expect(earlier + total)
+        for status, _ in send(keys):
+            code = link.code(status, service)
+            total = max(total, sum(status.get(count) or 0 for count in _COUNTS))
+            arrival.expect(earlier + total)
         earlier += total
         only_warned = code == _SOME_FAILED_OR_WARNED and status.get("NumberOfFailedSuboperations") == 0
         if code not in (0, *PENDING) and not only_warned:

@@ -17,8 +17,7 @@ _STORED = (0x0000, 0x0001, 0xB000, 0xB006, 0xB007)
 
 def echo(archive: Archive) -> None:
     with associated(archive, "C-ECHO", [plain_context(VERIFICATION)], Progress()) as link:
-        with link.asking("C-ECHO") as association:
-            code = link.code(association.send_c_echo(), "C-ECHO")
+        code = link.code(link.association.send_c_echo(), "C-ECHO")
         if code:
             raise ArchiveError(
                 f"{archive.name}: C-ECHO failed with status 0x{code:04X}. "
@@ -43,8 +42,7 @@ def store(archive: Archive, datasets: list[Dataset]) -> None:
     with associated(archive, kinds, storage_contexts(datasets), Progress()) as link:
         for dataset in datasets:
             try:
-                with link.asking("C-STORE") as association:
-                    code = link.code(association.send_c_store(dataset), "C-STORE")
+                code = link.code(link.association.send_c_store(dataset), "C-STORE")
             except ValueError:
                 syntax = dataset.file_meta.TransferSyntaxUID
                 raise link.not_offered(f"{dataset.SOPClassUID.name} in {syntax.name}") from None

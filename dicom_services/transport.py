@@ -103,6 +103,10 @@ class Caller(AE):
         self.wire: Wire | None = None
 
     def _create_socket(self, assoc: Association, address: Any, tls_args: Any) -> Wire:
+        # The association's own thread serves requests, and a caller gets none. Left running, it now and then takes a
+        # response meant for us and drops it: a study missing from a search, with no error.
+        assoc.start = lambda: None  # type: ignore[method-assign]
+        assoc._is_paused = True
         self.wire = Wire(assoc, self._connection)
         return self.wire
 
