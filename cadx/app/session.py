@@ -77,6 +77,8 @@ class Session:
 
     def change_settings(self, **changes: object) -> None:
         self.require(Right.ADMINISTER)
+        if changes.get("models"):
+            changes["models"] = str(Path(str(changes["models"])).expanduser().resolve())
         with self.store.transaction():
             preferences.put_fact(self.store, "settings", self.settings.but(**changes).model_dump_json())
             self.log("changed settings", detail=", ".join(changes))

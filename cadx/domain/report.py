@@ -114,6 +114,8 @@ class ReportState(Value):
     study: int
     revision: int = 0
     draft: Report | None = None
+    # Who saved last.
+    author: str = ""
     versions: tuple[Version, ...] = ()
 
     @property

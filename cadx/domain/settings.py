@@ -15,6 +15,10 @@ class Settings(Value):
     read_first: bool = Field(False, description="Hide the AI until the reader has chosen a category")
     combine: Literal["average", "vote"] = Field("average", description="How the ensemble's members are combined")
     models: str = Field("", description="Folder of models to use in place of the shipped ones")
-    fetch_today: bool = Field(True, description="Fetch today's breast ultrasound studies in the background")
+    fetch_today: bool = Field(True, description="Fetch today's ultrasound studies in the background")
+    fetch_words: str = Field(
+        "breast mamm mama axill brust borst sein seno piers молоч 乳",
+        description="Only fetch studies with no description, or one of these words in it",
+    )
     send_signed: bool = Field(True, description="Send a signed report to the archive that its study came from")
     idle_minutes: int = Field(10, ge=1, le=480, description="Minutes idle before the window locks, with accounts")

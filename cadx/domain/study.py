@@ -8,6 +8,9 @@ from dataclasses import dataclass, replace
 from cadx.domain.lesion import Side
 from cadx.domain.report import Status
 
+# The issuer of every simulated patient's ID. Reports on them are marked as demonstrations.
+DEMO_ISSUER = "CADX-DEMO"
+
 
 def folded(text: str) -> str:
     """For searching and comparing: without case, accents or punctuation."""

@@ -23,6 +23,7 @@ def state(store: Store, study: int) -> ReportState:
         return ReportState(
             study=study,
             revision=row.revision if row else 0,
+            author=row.author if row else "",
             draft=Report.model_validate_json(row.draft) if row and row.draft else None,
             versions=tuple(map(Version.model_validate_json, signed)),
         )

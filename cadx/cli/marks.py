@@ -1,0 +1,58 @@
+"""Commands that mark a stored image and ask the AI about it."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from cadx.cli.context import open_session, print_json, progress_bar
+
+commands = typer.Typer()
+mark = typer.Typer(help="Draw on a stored image.", no_args_is_help=True)
+commands.add_typer(mark, name="mark")
+
+ImageId = Annotated[int, typer.Argument(metavar="IMAGE", help="The image's id, from `cadx images`.")]
+
+
+@mark.command()
+def add(
+    image: ImageId,
+    kind: Annotated[Literal["box", "caliper", "outline", "spot"], typer.Argument(metavar="KIND")],
+    points: Annotated[list[str], typer.Argument(metavar="X,Y...", help="Two for a box or a caliper, one for a spot.")],
+    frame: int = 0,
+) -> None:
+    """Save a box, caliper, outline or spot, and print it as JSON. A caliper comes with its length."""
+    from cadx.app import viewing
+    from cadx.domain.marks import Mark
+
+    drawn = Mark.parse({"kind": kind, "frame": frame, "points": [point.split(",") for point in points]})
+    with open_session() as session, viewing.open_image(session, image) as picture:
+        if kind in ("box", "outline"):
+            drawn.box.checked(picture.width, picture.height)
+        viewing.save_mark(session, image, drawn)
+        length = vars(picture.calibration.measure(*drawn.points)) if kind == "caliper" else None
+    print_json({**drawn.model_dump(mode="json"), "length": length})
+
+
+@mark.command()
+def remove(image: ImageId, key: str) -> None:
+    """Remove the mark with this key."""
+    from cadx.app import viewing
+
+    with open_session() as session:
+        viewing.remove_mark(session, image, key)
+
+
+@commands.command()
+def suggest(image: ImageId) -> None:
+    """Print, as JSON, the AI's opinion on a stored image and on each of its marks."""
+    from cadx.app import suggestions, viewing
+
+    no_heat = {"members": {"__all__": {"heat"}}, "heat_window": True}
+    with open_session() as session, progress_bar() as progress:
+        analysis = suggestions.analyse_image(session, image, progress)
+        marks = {
+            drawn.key: suggestions.assess_mark(session, image, drawn).model_dump(mode="json", exclude=no_heat)
+            for drawn in viewing.list_marks(session, image)
+            if drawn.kind != "caliper"
+        }
+    print_json({**analysis.model_dump(mode="json", exclude={"lesions": {"__all__": no_heat}}), "marks": marks})

@@ -1,0 +1,170 @@
+"""Commands on reports. A report goes by its study's id."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from cadx.cli.context import AsJson, StudyId, finish, open_session, print_json, progress_bar, say, show
+from cadx.cli.studies import Search, study_fields
+
+if TYPE_CHECKING:
+    from cadx.app.session import Session
+
+commands = typer.Typer()
+report = typer.Typer(help="Write, sign, export and send reports.", no_args_is_help=True)
+commands.add_typer(report, name="report")
+
+Revision = Annotated[int | None, typer.Option(help="Fail if the report has changed since this revision.")]
+
+
+def _revision(session: "Session", study: int, given: int | None) -> int:
+    from cadx.app.reporting import report_state
+
+    return report_state(session, study).revision if given is None else given
+
+
+def _deliver(session: "Session", study: int) -> None:
+    from cadx.app.delivery import send_waiting
+
+    with progress_bar() as progress:
+        failures = send_waiting(session, progress, study=study)
+    finish([f"{failure} The report is saved, and waits in the queue." for failure in failures])
+
+
+@report.command("list")
+def list_reports(search: Search = "", as_json: AsJson = False) -> None:
+    """List drafts, and signed and withdrawn reports."""
+    from cadx.app.worklist import list_studies
+    from cadx.domain.report import Status
+    from cadx.domain.study import StudyFilter
+
+    with open_session() as session:
+        found = list_studies(session, StudyFilter(search, (Status.DRAFT, Status.SIGNED, Status.WITHDRAWN), limit=None))
+    columns = ("id", "date", "patient_name", "patient_id", "status", "category", "reader")
+    show(list(map(study_fields, found)), as_json, columns, "No reports.")
+
+
+@report.command("show")
+def show_report(study: StudyId, as_json: AsJson = False) -> None:
+    """Print a report. The JSON holds the revision, the draft and every signed version."""
+    from cadx.app import documents, reporting, viewing
+
+    with open_session() as session:
+        opened = viewing.open_study(session, study)
+        if as_json:
+            print_json(opened.report.model_dump(mode="json"))
+            return
+        if opened.report.versions or not opened.report.draft:
+            print(documents.render(session, study, "txt").decode())
+        if opened.report.draft:
+            print(f"UNSIGNED DRAFT for {opened.study.patient.display_name}")
+            for heading, text in reporting.preview(opened.report.draft, opened.study):
+                print(f"\n{heading.upper()}\n{text}")
+
+
+@report.command()
+def draft(
+    study: StudyId,
+    file: Annotated[Path | None, typer.Option("--from", help="A JSON object of the report's fields to set.")] = None,
+    normal: Annotated[bool, typer.Option("--normal", help="No lesion, category 1.")] = False,
+    addendum: Annotated[bool, typer.Option("--addendum", help="Start from the signed report.")] = False,
+    revision: Revision = None,
+) -> None:
+    """Create or change the draft."""
+    from cadx.app import reporting
+    from cadx.domain import templates
+    from cadx.domain.report import Report
+
+    given = Report.parse(file.read_text("utf-8-sig", "replace") if file else {})
+    with open_session() as session, session.store.transaction():
+        revision = _revision(session, study, revision)
+        if addendum:
+            revision = reporting.start_addendum(session, study, revision).revision
+        current = reporting.report_state(session, study).draft or reporting.blank_report(session, study)
+        changed = current.but(**{name: getattr(given, name) for name in given.model_fields_set})
+        saved = reporting.save_draft(session, study, revision, templates.normal(changed) if normal else changed)
+    say(f"Saved as revision {saved.revision}.")
+
+
+@report.command()
+def sign(
+    study: StudyId,
+    reason: Annotated[str, typer.Option(help="Why an addendum is made.")] = "",
+    override: Annotated[str, typer.Option(help="Why the warnings do not apply.")] = "",
+    revision: Revision = None,
+) -> None:
+    """Sign the draft, and send it to the archive that the study came from."""
+    from cadx.app import reporting
+
+    with open_session() as session:
+        reporting.sign(session, study, _revision(session, study, revision), reason=reason, override=override)
+        say("Signed.")
+        _deliver(session, study)
+
+
+@report.command()
+def delete(study: StudyId, revision: Revision = None) -> None:
+    """Delete the draft. Signed versions stay."""
+    from cadx.app import reporting
+
+    with open_session() as session:
+        reporting.delete_draft(session, study, _revision(session, study, revision))
+
+
+@report.command()
+def withdraw(study: StudyId, reason: Annotated[str, typer.Option()], revision: Revision = None) -> None:
+    """Withdraw a signed report, and tell each archive that it went to."""
+    from cadx.app import reporting
+
+    with open_session() as session:
+        reporting.withdraw(session, study, _revision(session, study, revision), reason)
+        _deliver(session, study)
+
+
+@report.command()
+def export(
+    out: Annotated[Path, typer.Option(help="The folder to write to.")],
+    chosen: Annotated[list[int] | None, typer.Argument(metavar="[ID]...")] = None,
+    every: Annotated[bool, typer.Option("--all", help="Every signed report.")] = False,
+    form: Annotated[Literal["pdf", "sr", "json", "txt"], typer.Option("--format")] = "pdf",
+) -> None:
+    """Write signed reports to files. They name the patient."""
+    from cadx.app import documents, worklist
+    from cadx.domain.report import Status
+    from cadx.domain.study import StudyFilter
+
+    if every == bool(chosen):
+        raise typer.BadParameter("Give either ids or --all.")
+    with open_session() as session, progress_bar() as progress:
+        signed = StudyFilter(statuses=(Status.SIGNED,), limit=None)
+        chosen = chosen or [study.id for study in worklist.list_studies(session, signed)]
+        failures = documents.save_all(session, chosen, form, out, progress)
+    say(f"Wrote {len(chosen) - len(failures)} reports.")
+    finish(failures)
+
+
+@report.command()
+def send(study: StudyId, archive: Annotated[str, typer.Argument(metavar="NAME")]) -> None:
+    """Store the report in an archive, as an SR and a PDF."""
+    from cadx.app import delivery
+
+    with open_session() as session:
+        delivery.send(session, study, archive)
+    say("Sent.")
+
+
+@report.command()
+def queue(
+    retry: Annotated[bool, typer.Option("--retry", help="Send them now.")] = False, as_json: AsJson = False
+) -> None:
+    """List the reports that have not reached their archive."""
+    from cadx.app import delivery
+
+    with open_session() as session, progress_bar() as progress:
+        failures = delivery.send_waiting(session, progress) if retry else []
+        waiting = delivery.waiting(session)
+    names = ("version", "archive", "attempts", "error")
+    rows = [{"id": queued.study, **{name: getattr(queued, name) for name in names}} for queued, _ in waiting]
+    show(rows, as_json, empty="No report is waiting.")
+    finish(failures)

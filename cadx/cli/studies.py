@@ -1,0 +1,118 @@
+"""Commands on the studies in the workspace."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from cadx.cli.context import AsJson, StudyId, finish, open_session, progress_bar, say, show
+
+if TYPE_CHECKING:
+    from cadx.domain.study import Study
+
+commands = typer.Typer()
+patient = typer.Typer(help="Act on the patient of a study.", no_args_is_help=True)
+commands.add_typer(patient, name="patient")
+
+Search = Annotated[str, typer.Option(help="Words from the name, ID, accession, description or signed report.")]
+
+
+def study_fields(study: "Study") -> dict[str, Any]:
+    return {
+        "id": study.id,
+        "study_uid": study.uid,
+        "date": study.date,
+        "patient_name": study.patient.name,
+        "patient_id": study.patient.patient_id,
+        "issuer": study.patient.issuer,
+        "patient": study.patient_key,
+        **{
+            name: getattr(study, name)
+            for name in ("accession", "description", "archive", "instances", "complete", "late_images")
+        },
+        **{name: getattr(study, name) for name in ("status", "category", "reader", "opted_out")},
+    }
+
+
+@commands.command("import")
+def import_files(paths: Annotated[list[Path], typer.Argument(metavar="PATH...")]) -> None:
+    """Import DICOM files, folders and DICOMDIR discs."""
+    from cadx.app.importing import import_paths
+
+    with open_session() as session, progress_bar() as progress:
+        result = import_paths(session, paths, progress)
+    say(str(result))
+    finish(result.failures)
+
+
+@commands.command()
+def studies(
+    search: Search = "",
+    status: Literal["unread", "draft", "signed", "withdrawn"] | None = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the studies in the workspace, newest first."""
+    from cadx.app.worklist import list_studies
+    from cadx.domain.report import Status
+    from cadx.domain.study import StudyFilter
+
+    with open_session() as session:
+        found = list_studies(session, StudyFilter(search, (Status(status),) if status else (), limit=None))
+    columns = ("id", "date", "patient_name", "patient_id", "accession", "instances", "complete", "status", "category")
+    show(list(map(study_fields, found)), as_json, columns, "No studies. Use `cadx retrieve` or `cadx import`.")
+
+
+@commands.command()
+def images(study: StudyId, as_json: AsJson = False) -> None:
+    """List a study's images and the marks on them."""
+    from cadx.app import viewing
+
+    with open_session() as session:
+        rows = [
+            {
+                **{name: getattr(image, name) for name in ("id", "frames", "side", "problem")},
+                "dropped": image.file is None,
+                "marks": [mark.model_dump(mode="json") for mark in viewing.list_marks(session, image.id)],
+            }
+            for image in viewing.open_study(session, study).images
+        ]
+    show(rows if as_json else [{**row, "marks": len(row["marks"])} for row in rows], as_json)
+
+
+@commands.command()
+def fetch(day: Annotated[str, typer.Option("--date", help="Default: today.")] = "") -> None:
+    """Retrieve a day's new breast ultrasound studies from every archive."""
+    from datetime import date
+
+    from cadx.app.archives import fetch_day
+    from cadx.domain.archive import date_range
+
+    since, until = date_range(day)
+    if since != until:
+        raise typer.BadParameter("Give one day.", param_hint="--date")
+    with open_session() as session, progress_bar() as progress:
+        result = fetch_day(session, since or date.today(), progress)
+    say(f"Retrieved {len(result.studies)} studies.")
+    finish(result.failures)
+
+
+@patient.command("opt-out")
+def opt_out(study: StudyId, undo: Annotated[bool, typer.Option("--undo", help="Lift the opt-out.")] = False) -> None:
+    """Leave the patient out of research exports."""
+    from cadx.app.patients import set_opted_out
+
+    with open_session() as session:
+        set_opted_out(session, study, not undo)
+
+
+@patient.command()
+def erase(study: StudyId, yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False) -> None:
+    """Erase the patient with all her studies, images, reports and pathology."""
+    from cadx.app.patients import erase_patient
+    from cadx.app.worklist import get_study
+
+    with open_session() as session:
+        person = get_study(session, study).patient
+        if not yes:
+            typer.confirm(f"Erase {person.display_name} (ID {person.patient_id}) for good?", abort=True, err=True)
+        say(f"Erased the patient and {erase_patient(session, study)} studies.")
