@@ -1,5 +1,6 @@
 """C-FIND."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from pydicom import Dataset
@@ -48,7 +49,7 @@ def identifier(level: str, **keys: str) -> Dataset:
     return dataset
 
 
-def ask(link: Link, level: str, most: int = 100_000, **keys: str) -> Answers:
+def ask(link: Link, level: str, most: int = 100_000, /, **keys: str) -> Answers:
     question = identifier(level, **keys)
     question.SpecificCharacterSet = _character_set(link.archive, "".join(keys.values()))
     rows: list[Dataset] = []
@@ -86,6 +87,18 @@ def _decoded(row: Dataset, archive: Archive) -> Dataset:
 
 def series_of(link: Link, study_uid: str) -> Answers:
     return ask(link, "SERIES", StudyInstanceUID=study_uid, SeriesInstanceUID="", Modality="")
+
+
+def instances_of(link: Link, study_uid: str, series_uid: str, **more_keys: str) -> list[Dataset]:
+    keys = {"StudyInstanceUID": study_uid, "SeriesInstanceUID": series_uid, "SOPInstanceUID": ""}
+    return ask(link, "IMAGE", **keys, **more_keys).rows
+
+
+def held_instances(archive: Archive, study_uid: str, series_uids: Iterable[str], progress: Progress) -> set[str]:
+    """The SOP Instance UIDs that the archive lists, and does not call unavailable."""
+    with associated(archive, "C-FIND", [plain_context(FIND)], progress) as link:
+        rows = [row for series in series_uids for row in instances_of(link, study_uid, series, InstanceAvailability="")]
+    return {text(row, "SOPInstanceUID") for row in rows if text(row, "InstanceAvailability") != "UNAVAILABLE"}
 
 
 def _keys(query: Query) -> dict[str, str]:

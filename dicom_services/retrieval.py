@@ -11,10 +11,10 @@ from pynetdicom import build_role, evt
 from cadx.dicom_services.arrival import Arrival, Sink, Transfer, deliver
 from cadx.dicom_services.association import PENDING, Link, associated
 from cadx.dicom_services.contexts import FIND, GET, MOVE, USUAL_CLASSES, get_contexts, plain_context
-from cadx.dicom_services.query import ask, identifier, series_of
+from cadx.dicom_services.query import ask, identifier, instances_of, series_of
 from cadx.dicom_services.receiver import awaiting
 from cadx.domain.archive import Archive
-from cadx.domain.errors import ArchiveError, BadInputError
+from cadx.domain.errors import ArchiveError
 from cadx.domain.progress import Progress
 from cadx.imaging.dicom_file import number, text
 
@@ -35,7 +35,7 @@ class _Contents:
 def retrieve(archive: Archive, study_uid: str, sink: Sink, progress: Progress) -> Transfer:
     # An empty UID or a wildcard would ask for the whole archive.
     if not re.fullmatch(r"[0-9][0-9A-Za-z._-]{0,127}", study_uid):
-        raise BadInputError(f"'{study_uid[:80]}' is not a study UID.")
+        raise ArchiveError(f"{archive.name} was not asked: '{study_uid[:80]}' is not a study UID.")
     arrival = Arrival(study_uid, sink, progress)
     failures: list[str] = []
     progress.report("Retrieving")
@@ -114,8 +114,7 @@ def _contents(link: Link, study_uid: str) -> _Contents:
         if archive.by_series and listed.code != 0:
             raise ArchiveError(f"{archive.name} would not list the study's series. Retrieve it as a whole.")
     if must_list:
-        keys = {"StudyInstanceUID": study_uid, "SOPInstanceUID": "", "SOPClassUID": ""}
-        rows = [row for series in contents.series for row in ask(link, "IMAGE", SeriesInstanceUID=series, **keys).rows]
+        rows = [row for series in contents.series for row in instances_of(link, study_uid, series, SOPClassUID="")]
         contents.count = contents.count or len({text(row, "SOPInstanceUID") for row in rows}) or None
         classes += [text(row, "SOPClassUID") for row in rows]
     contents.classes = [UID(one) for one in dict.fromkeys(classes) if one and UID(one).is_valid]

@@ -46,7 +46,14 @@ class Database:
 
     @classmethod
     def server(cls, url: str) -> "Database":
-        return cls(create_engine(url, pool_pre_ping=True, hide_parameters=True))
+        """From a URL that `server_url` has checked."""
+        options = {"connect_timeout": 10, "client_encoding": "utf8"}
+        try:
+            return cls(
+                create_engine(url, pool_pre_ping=True, max_overflow=-1, hide_parameters=True, connect_args=options)
+            )
+        except ImportError:
+            raise WorkspaceError('A shared workspace needs psycopg. Run: pip install "psycopg[binary]"') from None
 
     def read(self) -> AbstractContextManager[Connection]:
         """One consistent view. Inside another transaction of this thread, it is that transaction."""

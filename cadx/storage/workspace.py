@@ -1,6 +1,5 @@
 """Find, create and open a workspace folder."""
 
-import json
 import os
 import secrets
 from contextlib import suppress
@@ -11,13 +10,17 @@ import platformdirs
 from cadx.domain.errors import WorkspaceError
 from cadx.storage import migrations
 from cadx.storage.database import Database
-from cadx.storage.durable import whole_file
-from cadx.storage.keyfile import key_path, load_key, load_or_create_key
-from cadx.storage.sealing import seal, subkey, unseal
+from cadx.storage.durable import PARTIAL
+from cadx.storage.keyfile import key_path
+from cadx.storage.manifest import MANIFEST, Manifest, Server
+from cadx.storage.sealing import subkey
 from cadx.storage.store import Store
 
-FORMAT = 1
-MANIFEST, DATABASE, IMAGES = "workspace.json", "cadx.db", "images"
+DATABASE, IMAGES = "cadx.db", "images"
+# There while a restore is filling the folder.
+RESTORING = "restoring"
+# In a shared image folder and database, to say which workspace they belong to.
+BADGE = "workspace-id"
 
 
 def data_folder() -> Path:
@@ -30,32 +33,76 @@ def default_workspace() -> Path:
 
 def open_store(folder: Path) -> Store:
     """Creates the workspace, and the key file, on first use."""
-    if key_path().resolve().is_relative_to(folder.resolve()):
-        raise WorkspaceError(f"The key file {key_path()} is inside the workspace, where a copy would carry it along.")
+    check_key_is_outside(folder)
     if not (folder / MANIFEST).exists():
         _create(folder)
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format"] > FORMAT:
-            raise WorkspaceError("This workspace was written by a newer release of cadx. Upgrade cadx to open it.")
-        wrapped, station = bytes.fromhex(manifest["data_key"]), manifest["station"]
-    except (ValueError, KeyError, TypeError):
-        raise WorkspaceError(f"{folder / MANIFEST} is damaged. Restore a backup.") from None
-    wrong = f"The key file {key_path()} is the wrong key for the workspace {folder}. Nothing was changed."
-    data_key = unseal(subkey(load_key(), "wrap"), wrapped, wrong)
+    return connect(folder, Manifest.read(folder))
 
-    if not (folder / DATABASE).exists() and (folder / IMAGES).exists():
+
+def connect(folder: Path, manifest: Manifest) -> Store:
+    if manifest.server:
+        database, images = _shared_database(manifest.server, manifest.data_key), manifest.server.images
+    elif not (folder / DATABASE).exists() and (folder / IMAGES).exists():
         raise WorkspaceError(f"The database {folder / DATABASE} is missing. Restore a backup.")
-    database = Database.local(folder / DATABASE, subkey(data_key, "database"))
-    migrations.upgrade(database)
-    return Store(folder, station, data_key, database, folder / IMAGES)
+    else:
+        database, images = Database.local(folder / DATABASE, subkey(manifest.data_key, "database")), folder / IMAGES
+    try:
+        migrations.upgrade(database)
+    except BaseException:
+        database.close()
+        raise
+    return Store(folder, manifest.station, manifest.data_key, database, images)
+
+
+def badge(data_key: bytes) -> str:
+    return subkey(data_key, "badge").hex()
+
+
+def _shared_database(server: Server, data_key: bytes) -> Database:
+    # Images written into the bare mount point of a share that is down would be lost to everyone else.
+    if not (server.images / BADGE).is_file() or (server.images / BADGE).read_bytes() != badge(data_key).encode():
+        raise WorkspaceError(
+            f"{server.images} is not this workspace's image folder. Connect the network share, or give its new place "
+            "with `cadx share reconnect`."
+        )
+    database = Database.server(server.url)
+    try:
+        with database.read() as db:
+            ours = (
+                migrations.revision(db)
+                and db.exec_driver_sql("SELECT 1 FROM facts WHERE value = %s", (badge(data_key),)).first()
+            )
+        if not ours:
+            raise WorkspaceError(
+                "That database is not this workspace's. Give the right one with `cadx share reconnect`."
+            )
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def check_key_is_outside(folder: Path) -> None:
+    if key_path().resolve().is_relative_to(folder.resolve()):
+        raise WorkspaceError(f"The key file {key_path()} is inside the workspace, where a copy would carry it along.")
+
+
+def claim(folder: Path) -> None:
+    """For a workspace that is restored or joined: makes the folder, and refuses one that holds anything."""
+    check_key_is_outside(folder)
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    if any(path.suffix != PARTIAL and path.name != "lost+found" for path in folder.iterdir()):
+        raise WorkspaceError(
+            f"{folder} is not empty, and nothing is ever written over. Rename it, or name a new folder with --workspace."
+        )
 
 
 def _create(folder: Path) -> None:
+    if (folder / RESTORING).exists():
+        raise WorkspaceError(f"A restore into {folder} has not finished. Run `cadx restore` again.")
     # The second look at the manifest allows for another copy of the program creating the workspace just now.
     if (folder / DATABASE).exists() and not (folder / MANIFEST).exists():
         raise WorkspaceError(f"{folder / MANIFEST}, which holds the data key, is missing. Restore a backup.")
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    wrapped = seal(subkey(load_or_create_key(), "wrap"), secrets.token_bytes(32))
-    with suppress(FileExistsError), whole_file(folder / MANIFEST, replace=False) as file:
-        file.write(json.dumps({"format": FORMAT, "station": secrets.token_hex(8), "data_key": wrapped.hex()}).encode())
+    with suppress(FileExistsError):
+        Manifest(secrets.token_hex(8), secrets.token_bytes(32)).write(folder, replace=False)

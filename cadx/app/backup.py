@@ -1,0 +1,65 @@
+"""Backup and restore."""
+
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from cadx.app.session import Session
+from cadx.domain.access import Right
+from cadx.domain.dates import now
+from cadx.domain.errors import BadInputError, ConflictError
+from cadx.domain.progress import Progress
+from cadx.domain.study import StudyFilter
+from cadx.storage import preferences, studies
+from cadx.storage.workspace import default_workspace
+
+RECENT = timedelta(days=7)
+_LAST = "last backup"
+
+
+def make_backup(session: Session, path: Path, passphrase: str, progress: Progress) -> list[str]:
+    """Replaces an earlier backup at the path only once the new one is whole. Gives what had to be left out."""
+    from cadx.storage.backup_file import write_backup
+
+    session.require(Right.ADMINISTER)
+    store = session.store
+    if any(path.resolve().is_relative_to(folder.resolve()) for folder in (store.folder, store.vault.folder)):
+        raise BadInputError("A backup inside the workspace would be lost with it. Put it on another disk.")
+    # Logged first, so that the backup knows of itself and a copy never leaves unrecorded.
+    session.log("began a backup")
+    try:
+        unreadable = write_backup(store, path, passphrase, progress)
+    except ConflictError:
+        unreadable = write_backup(store, path, passphrase, progress)
+    with store.transaction():
+        preferences.put_fact(store, _LAST, now().isoformat())
+        session.log("made a backup")
+    return [
+        f"Study {study} has a missing or damaged image, which the backup lacks. Run `cadx doctor`."
+        for study in unreadable
+    ]
+
+
+def restore(path: Path, workspace: Path | None, passphrase: str, progress: Progress) -> Path:
+    """Needs no session: whoever has the passphrase has the data key. The accounts come back as they were."""
+    from cadx.storage.backup_file import restore_backup
+
+    folder = workspace or default_workspace()
+    restore_backup(path, folder, passphrase, progress)
+    with Session.open(folder) as session:
+        session.log("restored a backup")
+    return folder
+
+
+def last_backup(session: Session) -> datetime | None:
+    session.require(*Right)
+    last = preferences.fact(session.store, _LAST)
+    return datetime.fromisoformat(last) if last else None
+
+
+def backup_warning(session: Session) -> str | None:
+    """None while there is a recent backup, or nothing to lose."""
+    last = last_backup(session)
+    if (last and now() - last <= RECENT) or not studies.matching(session.store, StudyFilter(limit=1)):
+        return None
+    state = f"The last backup is {(now() - last).days} days old." if last else "There is no backup."
+    return f"{state} A lost key file or disk would lose {'the work since' if last else 'this workspace'}."

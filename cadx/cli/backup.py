@@ -1,0 +1,36 @@
+"""cadx backup and cadx restore."""
+
+from pathlib import Path
+
+import typer
+
+from cadx.cli import context
+from cadx.cli.context import finish, open_session, progress_bar, say
+from cadx.cli.passwords import secret
+
+commands = typer.Typer()
+_PASSPHRASE = "CADX_BACKUP_PASSPHRASE"
+
+
+@commands.command()
+def backup(file: Path) -> None:
+    """Write the database, images and key to one file. The passphrase comes from a prompt or CADX_BACKUP_PASSPHRASE."""
+    from cadx.app.backup import make_backup
+
+    with open_session() as session:
+        passphrase = secret(_PASSPHRASE, "backup's passphrase", new=True)
+        with progress_bar() as progress:
+            left_out = make_backup(session, file, passphrase, progress)
+    say(f"Wrote {file}. It cannot be restored without its passphrase.")
+    finish(left_out)
+
+
+@commands.command()
+def restore(file: Path) -> None:
+    """Restore a backup into a new or empty workspace folder."""
+    from cadx.app import backup
+
+    passphrase = secret(_PASSPHRASE, "backup's passphrase")
+    with progress_bar() as progress:
+        folder = backup.restore(file, context.chosen_workspace, passphrase, progress)
+    say(f"Restored into {folder}.")

@@ -1,0 +1,67 @@
+"""Debian's PostgreSQL, started for a test on loopback."""
+
+import itertools
+import os
+import shutil
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+
+from support.archives import free_port, unavailable
+
+PASSWORD = "only:for/tests"
+
+
+class Postgres:
+    def __init__(self, folder, programs, user):
+        self.folder, self.port = folder, free_port()
+        self._programs, self._user = programs, user
+        self._numbers = itertools.count()
+
+    def run(self, program, *arguments):
+        command = [self._programs / program, "-D", self.folder / "data", *arguments]
+        done = subprocess.run(command, user=self._user, cwd=self.folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    def start(self, *settings):
+        settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off", *settings]
+        options = " ".join(f"-c {setting}" for setting in [f"port={self.port}", *settings])
+        self.run("pg_ctl", "start", "--wait", "-l", self.folder / "log", "-o", options)
+
+    def stop(self):
+        self.run("pg_ctl", "stop", "--wait", "-m", "immediate")
+
+    def execute(self, statement, database="postgres"):
+        place = {"host": "127.0.0.1", "port": self.port, "dbname": database}
+        with psycopg.connect(**place, user="cadx", password=PASSWORD, autocommit=True) as connection:
+            connection.execute(statement)
+
+    def new_database(self, options=""):
+        """Its address, without the password."""
+        name = f"clinic{next(self._numbers)}"
+        self.execute(f"CREATE DATABASE {name} {options}")
+        return f"postgresql://cadx@127.0.0.1:{self.port}/{name}"
+
+
+@contextmanager
+def postgres():
+    found = sorted(Path("/usr/lib/postgresql").glob("*/bin")) or unavailable("needs Debian's postgresql")
+    # The server refuses to run as root, and its own user cannot enter pytest's folders.
+    user = "postgres" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "password").write_text(PASSWORD)
+        if user:
+            for path in (folder, folder / "password"):
+                shutil.chown(path, user)
+        server = Postgres(folder, found[-1], user)
+        options = ["-U", "cadx", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "--no-sync"]
+        server.run("initdb", *options, "--pwfile", folder / "password")
+        server.start()
+        try:
+            yield server
+        finally:
+            server.stop()
