@@ -59,6 +59,16 @@ def upgrade() -> None:
     op.create_index("ix_patients_name", "patients", ["name"], unique=False)
     op.create_index("ix_patients_patient_id", "patients", ["patient_id"], unique=False)
     op.create_table(
+        "saved_runs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.Column("saved_at", sa.DateTime(), nullable=False),
+        sa.Column("content", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_saved_runs"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "pathology",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("patient", sa.Integer(), nullable=False),
@@ -140,6 +150,22 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("study", name="pk_exams"),
     )
     op.create_index("ix_exams_patient", "exams", ["patient"], unique=False)
+    op.create_table(
+        "follow_up_notes",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("track", sa.Text(), nullable=False),
+        sa.Column("category", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["study"], ["studies.id"], name="fk_follow_up_notes_study", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name="pk_follow_up_notes"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_follow_up_notes_study", "follow_up_notes", ["study"], unique=False)
     op.create_table(
         "images",
         sa.Column("id", sa.Integer(), nullable=False),
