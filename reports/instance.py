@@ -68,6 +68,9 @@ def new_instance(document: Document, evidence: dict[int, Dataset], sop_class: ui
         earlier = _names(document.versions[-2], sop_class)
         dataset.PredecessorDocumentsSequence = references([earlier], dataset.StudyInstanceUID)
     dataset.file_meta = FileMetaDataset()
+    dataset.file_meta.FileMetaInformationGroupLength = 0
+    dataset.file_meta.FileMetaInformationVersion = b"\0\1"
+    dataset.file_meta.ImplementationClassUID = uid.PYDICOM_IMPLEMENTATION_UID
     dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
     dataset.file_meta.MediaStorageSOPClassUID = sop_class
     dataset.file_meta.MediaStorageSOPInstanceUID = dataset.SOPInstanceUID

@@ -73,7 +73,7 @@ def _section(heading: str, words: str, alert: bool) -> Line:
 
 def _illustrations(lesions: tuple[Lesion, ...], key_images: KeyImages) -> Iterator[Block]:
     if lesions:
-        yield paragraph(Text("Location", 32, True, ACCENT), before=30, needs=620)
+        yield paragraph(Text("Location", 32, True, ACCENT), before=30, needs=560)
         yield Figures([_clock_face(side, lesions) for side in Side], columns=2, height=480)
     if unplaced := [
         str(n) for n, lesion in enumerate(lesions, 1) if not (lesion.side and (lesion.clock or lesion.area))

@@ -59,11 +59,8 @@ def _narrative(document: Document) -> Dataset:
 
 
 def _supplement(report: Report, images: dict[int, Dataset]) -> Dataset:
+    # The composition stays in the narrative: its section, TID 4205, demands a mammographic density.
     parts = [_procedure(report)]
-    if texture := codes.COMPOSITIONS.get(report.composition or ""):
-        name = dcm("111350", "Breast background echo texture")
-        composition = _code(_CONTAINS, name, texture, [_side(report.examined)])
-        parts.append(_container(codes.COMPOSITION, [_procedure(report), composition]))
     findings = [_finding(lesion, images) for lesion in report.lesions]
     if report.overall is Category.NEGATIVE and not findings:
         findings = [_code(_CONTAINS, codes.FINDING, sct("169254007", "Ultrasound scan normal"))]

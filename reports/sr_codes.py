@@ -16,7 +16,7 @@ def sct(value: str, meaning: str) -> Code:
 FINDING = dcm("121071", "Finding")
 PROCEDURE = dcm("121058", "Procedure reported")
 OVERALL = dcm("111413", "Overall Assessment")
-COMPOSITION = sct("129715009", "Breast composition")
+_COMPOSITION = sct("129715009", "Breast composition")
 _COMPARISON = dcm("111424", "Comparison to previous studies")
 _INDICATION = Code("18785-6", "LN", "Indications for Procedure")
 _CONCLUSION = dcm("121077", "Conclusion")
@@ -28,7 +28,7 @@ SECTIONS = {
     "Indication": (_INDICATION, _INDICATION),
     "Technique": (PROCEDURE, PROCEDURE),
     "Comparison": (_COMPARISON, _COMPARISON),
-    "Composition": (COMPOSITION, COMPOSITION),
+    "Composition": (_COMPOSITION, _COMPOSITION),
     "Findings": (Code("59776-5", "LN", "Findings"), FINDING),
     "Assessment": (OVERALL, OVERALL),
     "Management": (Code("18783-1", "LN", "Recommendations"), dcm("121075", "Recommendation")),
@@ -41,11 +41,6 @@ SIDES = {
     None: sct("63762007", "Both breasts"),
 }
 INDICATIONS = {"screening": sct("360156006", "Screening"), "diagnostic": sct("261004008", "Diagnostic")}
-COMPOSITIONS = {
-    "homogeneous fat": dcm("111351", "Homogeneous fat echotexture"),
-    "homogeneous fibroglandular": dcm("111352", "Homogeneous fibroglandular echotexture"),
-    "heterogeneous": dcm("111353", "Heterogeneous echotexture"),
-}
 CATEGORIES = {
     "0": sct("397138000", "0 - Incomplete - Need additional imaging evaluation +/- priors"),
     "1": sct("397140005", "1 - Negative"),

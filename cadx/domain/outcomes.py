@@ -1,8 +1,13 @@
 """The narrow rows that statistics and follow-up work on: signed exams as last amended, their lesions, and pathology."""
 
 import datetime
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
 
 
 class Result(StrEnum):
@@ -58,3 +63,36 @@ class LesionRow(NamedTuple):
     # The descriptors as JSON, and the missing fields joined by commas. Few distinct values occur, so they count fast.
     terms: str = "{}"
     missing: str = ""
+
+    @property
+    def needs_tissue(self) -> bool:
+        return self.biopsy_advised or self.category[0] in "45"
+
+    @property
+    def name(self) -> str:
+        return ", ".join(filter(None, [f"lesion {self.number}", self.side, self.place]))
+
+
+class Records(NamedTuple):
+    exams: list[Exam]
+    lesions: list[LesionRow]
+    pathology: list[Pathology]
+
+
+class Case(NamedTuple):
+    """A study as a list names it."""
+
+    study: int
+    patient_name: str
+    patient_id: str
+    date: datetime.date | None
+    accession: str
+    category: str | None
+    reader: str | None
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
