@@ -111,6 +111,7 @@ def upgrade() -> None:
     op.create_index("ix_studies_accession", "studies", ["accession"], unique=False)
     op.create_index("ix_studies_category", "studies", ["category"], unique=False)
     op.create_index("ix_studies_date_time_id", "studies", ["date", "time", "id"], unique=False)
+    op.create_index("ix_studies_late_images", "studies", ["late_images"], unique=False)
     op.create_index("ix_studies_patient", "studies", ["patient"], unique=False)
     op.create_index("ix_studies_status_date_time", "studies", ["status", "date", "time"], unique=False)
     op.create_table(
