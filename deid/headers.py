@@ -1,5 +1,6 @@
 """Build a de-identified copy of a header. The source is left as it is, and most of it is never decoded."""
 
+import copy
 import re
 from collections.abc import Callable
 from datetime import date
@@ -42,18 +43,17 @@ Element = DataElement | RawDataElement
 
 
 class HeaderCleaner:
-    """`scrub` sees each text that stays. `narrate` sees a report's free text, which is left out without it."""
+    """`narrate` sees a report's free text, which is left out without it."""
 
     def __init__(
         self,
         pseudonyms: Pseudonyms,
         alias: Alias,
         options: Options,
-        scrub: Callable[[str], str] = str,
         narrate: Callable[[str], str] | None = None,
     ) -> None:
         self._pseudonyms, self._alias, self._options = pseudonyms, alias, options
-        self._scrub, self._narrate = scrub, narrate
+        self._narrate = narrate
 
     def clean(self, header: Dataset) -> Dataset:
         self._encoding = header.original_encoding
@@ -100,7 +100,7 @@ class HeaderCleaner:
         if vr == "AS":
             return DataElement(tag, vr, _pooled(_strings(source, tag)[0]))
         if vr in TEXT or vr == "CS":
-            return DataElement(tag, vr, [self._scrub(value) for value in _strings(source, tag)])
+            return DataElement(tag, vr, _strings(source, tag))
         return _numbers(source, element, vr)
 
     def _moment(self, value: str, vr: str) -> str | None:
@@ -128,12 +128,13 @@ def _numbers(source: Dataset, element: Element, vr: str) -> Element | None:
     if element.VR in TEXT:
         return None
     if isinstance(element, DataElement):
-        return element if element.VR != "UN" else None
+        # An untidy number is decoded as text or as bytes, and the copy keeps later changes from the source.
+        return None if element.VR == "UN" or type(element.value) is str else copy.copy(element)
     if vr in ("DS", "IS") and not _NUMERALS.fullmatch(element.value or b""):
         return None
     if element.VR not in (None, "UN"):
         return element
-    return source[element.tag] if " or " in vr else element._replace(VR=vr)
+    return copy.copy(source[element.tag]) if " or " in vr else element._replace(VR=vr)
 
 
 def _pooled(age: str) -> str | None:

@@ -44,12 +44,14 @@ _OPTIONAL_SEQUENCES = {"InstitutionCodeSequence", "OperatorIdentificationSequenc
 
 @dataclass(frozen=True)
 class Options:
-    """The standard's options on top of the Basic Profile. Pixels that leave are always cleaned."""
+    """The standard's options on top of the Basic Profile."""
 
     modified_dates: bool = True
     patient_characteristics: bool = True
     # A structured report's free text is scrubbed and kept, for a person to review.
     free_text: bool = False
+    # Without it the pixels pass as they are, and the output does not claim that identity is removed.
+    pixels: bool = True
 
 
 PLAIN = Options(modified_dates=False, patient_characteristics=False)

@@ -1,0 +1,170 @@
+"""Tell the text in one frame from tissue, colour flow, calipers and clinical labels."""
+
+import re
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from cadx.deid.cores import DRAWN, FIRM, FLAT, THICK, Core, detected, detected_closely, sideways_edges, stroke_rows
+from cadx.deid.identifiers import Identifiers
+from cadx.deid.labels import is_clinical_label
+from cadx.deid.ocr import Reading, read_line
+from cadx.domain.geometry import Box
+from cadx.imaging.picture import Array
+
+_SURE = 0.8
+# In line heights. A longer line is no label, so it need not be read.
+_LONGEST_LABEL = 30
+_CALIPERS = re.compile(r"(?:\d?[-.·…_ ]*[+十米×*※Xx][-.·…_ ]*\d?){1,2}|[-.·…_ ]+")
+# What the recogniser makes of a caliper with its number.
+_CALIPER_LIKE = set("十干于千中米大丰木本水火小七士土力卡市平半午牛年斗计什汁艹一二三工上下")
+
+
+class Kind(Enum):
+    TEXT = auto()
+    LABEL = auto()
+    CALIPER = auto()
+    # Words such as LONG or MASS: a label beside a label, and otherwise perhaps a name.
+    DOUBTFUL = auto()
+    # A single sign: a caliper, a tick, or a stray letter of its neighbour.
+    SIGN = auto()
+
+
+@dataclass(frozen=True)
+class Line:
+    box: Box
+    kind: Kind
+    score: float
+
+
+def find_lines(rgb: Array, scale: float, known: Identifiers, erased: Array, tones: Array | None) -> list[Line]:
+    """`erased` marks the pixels that are filled already. The detector sees the frame through `tones`."""
+    if min(rgb.shape[:2]) < 5:
+        return []
+    edges = sideways_edges(rgb, erased)
+    cores = detected(rgb if tones is None else cv2.LUT(rgb, tones), edges, erased, scale)
+    lines = [line for core in cores if (line := _judge(core, rgb, edges, known))]
+    unexplained = edges.copy()
+    for line in lines:
+        if line.kind is not Kind.SIGN:
+            unexplained[line.box.slices] = 0
+    for core in stroke_rows(unexplained):
+        reading = _read(rgb, core.line(rgb))
+        if len(_letters(reading)) >= 3 and reading.confidence > 0.5:
+            overlooked = [core]
+        else:
+            overlooked = [close for close in detected_closely(rgb, core.line(rgb), erased) if close.score > _SURE]
+        lines += [line for close in overlooked if (line := _judge(close, rgb, edges, known))]
+    return [_by_its_neighbours(line, lines) for line in lines]
+
+
+def _judge(core: Core, rgb: Array, edges: Array, known: Identifiers) -> Line | None:
+    box = core.line(rgb)
+    steepness = float(np.percentile(edges[box.slices], 97))
+    if steepness <= FLAT / 2:
+        return None
+    if box.w > _LONGEST_LABEL * box.h:
+        kind = Kind.TEXT if core.score > FIRM or steepness > DRAWN else None
+    else:
+        kind = _kind(core, rgb, steepness, known)
+    return kind and Line(_fitted(core, edges, steepness), kind, core.score)
+
+
+def _kind(core: Core, rgb: Array, steepness: float, known: Identifiers) -> Kind | None:
+    box = core.line(rgb)
+    reading = _read(rgb, box)
+    letters, certain = _letters(reading), reading.confidence > 0.5
+    if not (certain and len(letters) >= 2) and _is_anatomy(core, rgb[box.slices], steepness, len(letters)):
+        return None
+    if known.found_in(reading.text):
+        return Kind.TEXT
+    if certain and reading.gap < 1.5 and is_clinical_label(reading.text.lstrip("十米小中大")):
+        return Kind.LABEL
+    if certain and _CALIPERS.fullmatch(reading.text) and (len(reading.text) > 1 or core.length < 3 * core.thickness):
+        return Kind.CALIPER
+    if _is_sign(core, letters, reading):
+        return Kind.SIGN
+    return Kind.DOUBTFUL if certain and reading.gap < 1.5 and is_clinical_label(f"RT {reading.text}") else Kind.TEXT
+
+
+def _letters(reading: Reading) -> str:
+    return re.sub(r"[\W_]", "", reading.text)
+
+
+def _is_sign(core: Core, letters: str, reading: Reading) -> bool:
+    """Not initials, an age, or a surname of one character. A numbered cross is often read as a 4."""
+    words = [letter for letter in letters if letter not in _CALIPER_LIKE and letter != "4"]
+    ideographs = sum(ord(letter) > 0x3000 for letter in words)
+    if len(letters) > 2 or ideographs == 2 or (reading.confidence > 0.85 and (ideographs or len(words) == 2)):
+        return False
+    if core.score > _SURE:
+        return reading.confidence > 0.5 and not ideographs and core.length < 1.7 * core.thickness
+    # A caliper's number often stands above it.
+    longest = 3.6 if core.box.h > core.box.w else 1.7 if core.score > 0.7 else 2.4
+    return core.length < max(longest * core.thickness, 16)
+
+
+def _is_anatomy(core: Core, rgb: Array, steepness: float, letters: int) -> bool:
+    """Of a box that cannot be read. Text in an unknown script still has steep edges, and ink of one colour."""
+    is_a_line = core.score > _SURE and core.length > 2.5 * core.thickness
+    if steepness < DRAWN:
+        return not (is_a_line and core.thickness < 20 and steepness > 2 * FLAT)
+    coloured = np.ptp(rgb, axis=2) > 80
+    if coloured.mean() < 0.08:
+        return core.thickness > THICK and not is_a_line
+    hues = cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV)[coloured][:, 0] * (2 * np.pi / 180)
+    one_hue = abs(np.exp(1j * hues).mean()) > 0.99
+    if core.thickness > THICK:
+        return not (is_a_line and one_hue)
+    return not (is_a_line or letters >= 4 or (one_hue and core.score > 0.6))
+
+
+def _read(rgb: Array, box: Box) -> Reading:
+    return _remembered(rgb[box.slices].tobytes(), box.h)
+
+
+@lru_cache(maxsize=256)
+def _remembered(pixels: bytes, height: int) -> Reading:
+    """A study's images repeat the same settings, pixel for pixel."""
+    return read_line(np.frombuffer(pixels, np.uint8).reshape(height, -1, 3))
+
+
+def _fitted(core: Core, edges: Array, steepness: float) -> Box:
+    """Follows the strokes out from the middle: to accents and a missed last letter, but no further into tissue."""
+    height, width = edges.shape
+    size = core.thickness + 2 * core.margin
+    # The less sure the detector, the likelier that it marked only part of the line.
+    further = size * (0.4 if core.score > 0.85 else 1 if core.score > _SURE else 5)
+    reach = core.box.grown(core.margin + further, core.margin + size / 10).clipped(width, height)
+    around = edges[reach.slices].copy()
+    around[core.line(edges).moved(-reach.x, -reach.y).clipped(reach.w, reach.h).slices] = 0
+    threshold = max(np.clip(np.percentile(around, 99), 0.35 * steepness, 0.6 * steepness), FLAT)
+    strokes = (edges[reach.slices] > threshold).astype(np.uint8)
+    bridge = np.ones((2 * round(size / 16) + 1, 2 * round(size / 6) + 1), np.uint8)
+    _, numbers = cv2.connectedComponents(cv2.dilate(strokes, bridge))
+    middle = core.box.moved(-reach.x, -reach.y)
+    ink = np.isin(numbers, np.unique(numbers[middle.slices])) & (strokes > 0)
+    ink[middle.grown(core.margin / 2, core.margin / 2).clipped(reach.w, reach.h).slices] = True
+    return Box(*cv2.boundingRect(ink.astype(np.uint8))).moved(reach.x, reach.y).grown(1, 2).clipped(width, height)
+
+
+def _by_its_neighbours(line: Line, lines: list[Line]) -> Line:
+    """Widely spaced words and letters are found one by one, so each is settled by the rest of its row."""
+    if line.kind not in (Kind.SIGN, Kind.DOUBTFUL):
+        return line
+    row = [other for other in lines if other is not line and _in_a_row(line.box, other.box)]
+    kinds = {other.kind for other in row}
+    if Kind.TEXT in kinds:
+        return replace(line, kind=Kind.TEXT)
+    if line.kind is Kind.DOUBTFUL:
+        return replace(line, kind=Kind.LABEL if Kind.LABEL in kinds else Kind.TEXT)
+    spelt = any(other.kind is Kind.SIGN and min(other.score, line.score) > FIRM for other in row)
+    return replace(line, kind=Kind.TEXT) if spelt and Kind.LABEL not in kinds else line
+
+
+def _in_a_row(one: Box, other: Box) -> bool:
+    shared = one.grown(one.h, 0).overlap(other)
+    return shared.w > 0 and shared.h > 0.6 * max(one.h, other.h)

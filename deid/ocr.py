@@ -1,0 +1,73 @@
+"""rapidocr's two networks, run directly: one marks where text may be, the other reads a line.
+
+rapidocr's own pipeline drops what it cannot read, which is the text that most needs erasing.
+"""
+
+import importlib.util
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import onnxruntime
+
+from cadx.domain.errors import ModelError
+from cadx.imaging.picture import Array
+
+_STRIDE = 32
+_LINE_HEIGHT, _LINE_WIDTH = 48, 2400
+
+
+@dataclass(frozen=True)
+class Reading:
+    text: str
+    # Of the least certain character.
+    confidence: float
+    # The longest stretch that gave no character, in line heights. Letters of an unknown script leave such a gap.
+    gap: float
+
+
+@cache
+def _network(task: str) -> Any:
+    package = importlib.util.find_spec("rapidocr")
+    path = Path(package and package.origin or "").parent / "models" / f"PP-OCRv6_{task}_small.onnx"
+    if not path.is_file():
+        raise ModelError(f"rapidocr's model {path.name} is missing, so no pixels can be cleaned. Install cadx again.")
+    options = onnxruntime.SessionOptions()
+    # Files are cleaned side by side, a thread each. An arena would keep the largest image's memory for good.
+    options.intra_op_num_threads, options.enable_cpu_mem_arena, options.enable_mem_pattern = 1, False, False
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+@cache
+def _alphabet() -> list[str]:
+    return ["", *_network("rec").get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
+
+
+def _run(task: str, rgb: Array, width: int, height: int) -> Array:
+    shrinking = width < rgb.shape[1]
+    resized = cv2.resize(rgb, (width, height), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+    planes = resized[..., ::-1].transpose(2, 0, 1)[None].astype(np.float32) / 127.5 - 1
+    return np.asarray(_network(task).run(None, {"x": planes})[0][0])
+
+
+def text_likelihood(rgb: Array, scale: float) -> Array:
+    """For each pixel, from 0 to 1. It is high along the middle of a line of text."""
+    height, width = rgb.shape[:2]
+    sides = (max(1, round(side * scale / _STRIDE)) * _STRIDE for side in (width, height))
+    return cv2.resize(_run("det", rgb, *sides)[0], (width, height))
+
+
+def read_line(rgb: Array) -> Reading:
+    width = min(max(round(_LINE_HEIGHT * rgb.shape[1] / rgb.shape[0]), 16), _LINE_WIDTH)
+    steps = _run("rec", rgb, width, _LINE_HEIGHT)
+    best, alphabet = steps.argmax(axis=1), _alphabet()
+    starts = np.flatnonzero((best != 0) & (np.diff(best, prepend=0) != 0))
+    inked = [step for step in starts if alphabet[best[step]] != " "]
+    return Reading(
+        "".join(alphabet[index] for index in best[starts]).strip(),
+        min((float(steps[step].max()) for step in inked), default=0),
+        float(np.diff([-1, *inked, len(steps)]).max()) * width / len(steps) / _LINE_HEIGHT,
+    )
