@@ -2,26 +2,36 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 from cadx.domain.calibration import Calibration
 from cadx.domain.errors import BadInputError
-from cadx.domain.geometry import Box
 from cadx.domain.marks import Mark
 from cadx.domain.progress import Progress
-from cadx.domain.suggestion import CLASSES, NO_LESION, Analysis, MemberOpinion, Opinion, Verdict
+from cadx.domain.suggestion import (
+    CLASSES,
+    NO_LESION,
+    VIDEO_NOT_VALIDATED,
+    Analysis,
+    MemberOpinion,
+    Opinion,
+    Verdict,
+)
 from cadx.imaging.picture import Picture
 from cadx.models.card import SHIPPED, Model, version_of
 from cadx.models.descriptors import describe, orientation
 from cadx.models.ensemble import MEMBER_NAMES, Ensemble
-from cadx.models.outline import Outline, polygon_mask
+from cadx.models.outline import Outline
 from cadx.models.outliner import Outliner
 from cadx.models.phog import Classical
-from cadx.models.preprocess import Array, lesion_square, to_grey
+from cadx.models.preprocess import lesion_square, to_grey
 from cadx.models.scan_area import scan_areas
-from cadx.models.suitability import BLANK, NOT_ULTRASOUND, why_unsuitable
+from cadx.models.sweep import SHARED_BACKBONE, SweepReader, stacked
+from cadx.models.targets import Target, box_mark, marked, search
+from cadx.models.tracking import Sighting, follow
 from cadx.models.verdict import COMBINATIONS, Call, Judge
 
 T = TypeVar("T")
@@ -35,7 +45,7 @@ class Analyser:
             raise BadInputError(f"The members are combined by {' or '.join(COMBINATIONS)}, not by {combine}.")
         self.folder, self.combine, self._threads = folder or SHIPPED, combine, threads
         self._loaded: dict[str, Any] = {}
-        self._lock = threading.RLock()
+        self._lock = threading.Lock()
 
     @cached_property
     def version(self) -> str:
@@ -57,57 +67,17 @@ class Analyser:
         _ = self.outliner, self.ensemble
 
     def analyse(self, picture: Picture, progress: Progress) -> Analysis:
+        """Finds the lesions of a still, most suspicious first, or the key frames of a clip."""
         progress.check()
-        pixels = picture.frame(0)
         if picture.unsuitable:
-            return Analysis(status="unsuitable", reason=picture.unsuitable, model=self.version)
-        grey = to_grey(pixels)
-        areas = scan_areas(grey, picture.calibration)
-        lesions: list[Opinion] = []
-        reasons = []
-        for area in areas:
-            progress.check()
-            if reason := why_unsuitable(pixels, area):
-                reasons.append(reason)
-                continue
-            scan = grey[area.box.slices]
-            survey = self.outliner.survey(scan)
-            if not self.outliner.is_ultrasound(survey):
-                reasons.append(NOT_ULTRASOUND)
-                continue
-            for outline in self.outliner.lesions(scan, survey):
-                lesions.append(self._opinion(scan, area.box, outline.box, outline, picture.calibration, 0))
-        if lesions:
-            lesions.sort(key=lambda lesion: -lesion.malignancy)
-            return Analysis(status="ok", malignancy=lesions[0].malignancy, lesions=tuple(lesions), model=self.version)
-        if reasons or not areas:
-            return Analysis(status="unsuitable", reason=(reasons or [BLANK])[0], model=self.version)
-        return Analysis(status="no_lesion", reason=NO_LESION, model=self.version)
+            fields: dict[str, Any] = {"status": "unsuitable", "reason": picture.unsuitable}
+        else:
+            fields = self._clip(picture, progress) if picture.frames > 1 else self._still(picture)
+        return Analysis(kind="clip" if picture.frames > 1 else "image", model=self.version, **fields)
 
     def assess(self, picture: Picture, mark: Mark) -> Opinion:
-        """The opinion on what a reader marked. It is given whatever the image is."""
-        if mark.kind == "caliper":
-            raise BadInputError("The AI reads a box, an outline or one click, not a caliper.")
-        if not 0 <= mark.frame < picture.frames:
-            raise BadInputError(f"There is no frame {mark.frame}: the image has {picture.frames}.")
-        whole = Box(0, 0, picture.width, picture.height)
-        if mark.kind == "spot" and not whole.holds(mark.points[0]):
-            raise BadInputError("The click lies outside the image.")
-        box = mark.box if mark.kind == "spot" else mark.box.checked(picture.width, picture.height)
-        grey = to_grey(picture.frame(mark.frame))
-        areas = (area.box for area in scan_areas(grey, picture.calibration))
-        area = next((a for a in areas if a.holds(box.centre) and a.overlap(box).area >= 0.9 * box.area), whole)
-        scan, box = grey[area.slices], box.moved(-area.x, -area.y)
-
-        if mark.kind == "box":
-            outline = self.outliner.in_box(scan, box)
-        elif mark.kind == "outline":
-            outline = Outline.of(polygon_mask(mark.points, picture.width, picture.height)).moved(-area.x, -area.y)
-        elif outline := self.outliner.at_point(scan, box.centre):
-            box = outline.box
-        else:
-            raise BadInputError("The AI can outline nothing at this spot. Draw a box around the lesion.")
-        opinion = self._opinion(scan, area, box, outline, picture.calibration, mark.frame)
+        """The opinion on a reader's box, outline or click."""
+        opinion = self._opinion(marked(picture, mark, self.outliner), picture.calibration, mark.frame)
         return opinion.but(contour=mark.points, outlined_by="reader") if mark.kind == "outline" else opinion
 
     def combined(self, views: Sequence[Opinion]) -> Verdict:
@@ -119,42 +89,80 @@ class Analyser:
         scans = [grey[area.box.slices] for area in scan_areas(grey, picture.calibration)] or [grey]
         return round(max(map(self._once("phog", Classical).malignancy, scans)), 4)
 
-    def _opinion(
-        self, scan: Array, area: Box, box: Box, outline: Outline | None, calibration: Calibration, frame: int
-    ) -> Opinion:
-        """The box and the outline are in the scan's pixels, and the opinion in the whole image's."""
-        looks = self.ensemble.look(scan, box, outline.box if outline and outline.box.iou(box) > 0.25 else box)
-        scores = self.ensemble.scores(looks)
+    def why_declined(self, picture: Picture) -> str | None:
+        """Why a still would be declined, for a method that does not judge that itself."""
+        found = search(picture.frame(0), picture.calibration, self.outliner, quick=True)
+        return picture.unsuitable or (found.declined[0] if found.declined else None)
+
+    def _still(self, picture: Picture) -> dict[str, Any]:
+        found = search(picture.frame(0), picture.calibration, self.outliner)
+        if not found.targets:
+            if found.declined:
+                return {"status": "unsuitable", "reason": found.declined[0]}
+            return {"status": "no_lesion", "reason": NO_LESION}
+        lesions = [self._opinion(target, picture.calibration, 0) for target in found.targets]
+        lesions.sort(key=lambda lesion: -lesion.malignancy)
+        note = f"Part of the screen was not read. {found.declined[0]}" if found.declined else None
+        return {"status": "ok", "malignancy": lesions[0].malignancy, "lesions": lesions, "note": note}
+
+    def _clip(self, picture: Picture, progress: Progress) -> dict[str, Any]:
+        reader = self._once("video", lambda model: SweepReader(model, self._threads))
+        trunk = reader.own_trunk or self.ensemble.networks[SHARED_BACKBONE]
+        followed = follow(picture, self.outliner, trunk, progress)
+        voters = reader.voters(followed)
+        if reason := followed.why_unsuitable(lesion_seen=bool(voters)):
+            return {"status": "unsuitable", "reason": reason}
+        note = VIDEO_NOT_VALIDATED if reader.settings["simulated"] else None
+        if not voters:
+            return {"status": "no_lesion", "reason": NO_LESION, "note": note}
+        keys = reader.ranked(voters)
+        # In the clip's own order, since most videos can only be decoded forward.
+        in_order = sorted(keys, key=lambda key: key.frame)
+        opinions = {key.frame: self._key_frame(picture, key) for key in progress.track("Reading key frames", in_order)}
+        return {
+            "status": "ok",
+            "malignancy": round(reader.malignancy(stacked(voters)), 4),
+            "lesions": [opinions[key.frame] for key in keys],
+            "sweep": reader.sweep(voters),
+            "note": note,
+        }
+
+    def _key_frame(self, picture: Picture, key: Sighting) -> Opinion:
+        target = marked(picture, box_mark(key.box, key.frame), self.outliner)
+        target = replace(target, box=target.outline.box) if target.outline else target
+        return self._opinion(target, picture.calibration, key.frame)
+
+    def _opinion(self, target: Target, calibration: Calibration, frame: int) -> Opinion:
+        maps = self.ensemble.look(target.scan, target.focus)
+        scores = self.ensemble.scores(maps)
         members = {}
         for name, member in zip(MEMBER_NAMES, self.judge.members(scores), strict=True):
-            heat = self.ensemble.heat(name, looks[name], CLASSES.index(member.likeliest))
+            heat = self.ensemble.heat(name, maps[name], CLASSES.index(member.likeliest))
             members[name] = MemberOpinion(category=member.likeliest, heat=heat.tolist(), **_figures(member))
         call = self.judge.together(scores, self.combine)
         category = self.judge.suggested(call)
         return Opinion(
-            box=box.moved(area.x, area.y),
+            box=target.box.moved(target.area.x, target.area.y),
             frame=frame,
             category=category,
             raised=category != call.likeliest,
             members=members,
-            heat_window=lesion_square(box).moved(area.x, area.y),
+            heat_window=lesion_square(target.focus).moved(target.area.x, target.area.y),
             **_figures(call),
-            **(self._described(scan, area, outline, calibration) if outline else {}),
+            **(self._described(target, target.outline, calibration) if target.outline else {}),
         )
 
-    def _described(self, scan: Array, area: Box, outline: Outline, calibration: Calibration) -> dict[str, Any]:
-        placed = outline.moved(area.x, area.y)
+    def _described(self, target: Target, outline: Outline, calibration: Calibration) -> dict[str, Any]:
+        placed = outline.moved(target.area.x, target.area.y)
         box, (x, y) = placed.box, placed.box.centre
-        width, height = (
-            calibration.measure((box.x, y), (box.right, y)),
-            calibration.measure((x, box.y), (x, box.bottom)),
-        )
-        millimetres = (round(width.mm, 1), round(height.mm, 1)) if width.mm and height.mm else None
-        terms = describe(scan, outline, self.outliner.settings["descriptors"], self.outliner.heads)
+        width = calibration.measure((box.x, y), (box.right, y)).mm
+        height = calibration.measure((x, box.y), (x, box.bottom)).mm
+        millimetres = (width, height) if width and height else None
+        terms = describe(target.scan, outline, self.outliner.settings["descriptors"], self.outliner.heads)
         return {
             "contour": placed.polygon(),
             "size_px": (box.w, box.h),
-            "size_mm": millimetres,
+            "size_mm": millimetres and [round(size, 1) for size in millimetres],
             "descriptors": {**terms, "orientation": orientation(*(millimetres or (box.w, box.h)))},
         }
 

@@ -1,7 +1,5 @@
 """The three networks that read a lesion. ONNX holds each trunk; the linear heads are plain arrays."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from cadx.domain.geometry import Box
@@ -10,17 +8,11 @@ from cadx.models.odds import linear
 from cadx.models.preprocess import Array, lesion_square, network_input
 from cadx.models.runtime import Network
 
-MEMBER_NAMES = ("vgg16", "resnet50", "densenet121")
+# The views of each member: 1 as scanned, -1 mirrored. There is time for only the cheapest to see both.
+VIEWS = {"vgg16": (1,), "resnet50": (-1,), "densenet121": (1, -1)}
+MEMBER_NAMES = tuple(VIEWS)
 # A head's columns: the three classes, then malignancy.
 CATEGORY, MALIGNANCY = slice(0, 3), 3
-
-
-@dataclass(frozen=True, eq=False)
-class Look:
-    """What one member made of a lesion. The feature map lies over the square around the first box."""
-
-    feature_map: Array
-    pooled: Array
 
 
 class Ensemble:
@@ -28,21 +20,29 @@ class Ensemble:
         self.networks = {name: Network(model.read(f"{name}.onnx"), threads) for name in MEMBER_NAMES}
         self.heads = model.arrays("heads.npz")
 
-    def look(self, scan: Array, box: Box, second: Box) -> dict[str, Look]:
-        """Averages two views: the box, and the mirror image of the second box."""
-        looks = {}
+    def look(self, scan: Array, box: Box) -> dict[str, Array]:
+        """Each member's last feature map, which lies over the square around the box."""
+        feature_maps = {}
         for name, network in self.networks.items():
-            views = [network_input(scan, lesion_square(each), network.size) for each in (box, second)]
-            (maps,) = network.run(np.stack([views[0], views[1][:, ::-1]]))
-            looks[name] = Look(maps[0], maps.mean((0, 1, 2)))
-        return looks
+            crop = network_input(scan, lesion_square(box), network.size)
+            (maps,) = network.run(np.stack([crop[:, ::way] for way in VIEWS[name]]))
+            feature_maps[name] = np.mean([one[:, ::way] for one, way in zip(maps, VIEWS[name], strict=True)], 0)
+        return feature_maps
 
-    def scores(self, looks: dict[str, Look]) -> Array:
-        """A row of logits for each member."""
-        return np.array([linear(looks[name].pooled, self.heads[name]) for name in MEMBER_NAMES])
+    def scores(self, feature_maps: dict[str, Array]) -> Array:
+        return member_scores(pooled(feature_maps), self.heads)
 
-    def heat(self, name: str, look: Look, category: int) -> Array:
+    def heat(self, name: str, feature_map: Array, category: int) -> Array:
         """Grad-CAM in 0..255. Behind global pooling, the gradient of a linear head is its weights."""
         weights = self.heads[name][:-1, CATEGORY]
-        evidence = np.maximum(look.feature_map @ (weights[:, category] - weights.mean(1)), 0)
+        evidence = np.maximum(feature_map @ (weights[:, category] - weights.mean(1)), 0)
         return np.asarray((evidence * 255 / max(evidence.max(), 1e-6)).round(), int)
+
+
+def pooled(feature_maps: dict[str, Array]) -> dict[str, Array]:
+    return {name: feature_map.mean((0, 1)) for name, feature_map in feature_maps.items()}
+
+
+def member_scores(features: dict[str, Array], heads: dict[str, Array]) -> Array:
+    """A row of logits for each member."""
+    return np.array([linear(features[name], heads[name]) for name in MEMBER_NAMES])

@@ -40,14 +40,18 @@ class Outliner:
     def is_ultrasound(self, survey: Survey) -> bool:
         return bool(linear(survey.texture, self.heads["ultrasound"]) > self.settings["ultrasound"])
 
+    def likely(self, survey: Survey) -> list[Outline]:
+        """The first candidate needs less confidence than a further one: it decides between a lesion and none."""
+        needed = [self.settings["first"], *[self.settings["further"]] * MOST_LESIONS]
+        return [rough for rough, least in zip(survey.candidates, needed, strict=False) if rough.confidence >= least]
+
     def lesions(self, scan: Array, survey: Survey) -> list[Outline]:
-        """The likeliest candidate needs less confidence than a further one: it decides between a lesion and none."""
         found: list[Outline] = []
-        for rough in survey.candidates:
-            if rough.confidence < self.settings["further" if found else "first"]:
-                break
+        for rough in self.likely(survey):
+            # A close-up often joins what the first look saw as two.
             if not any(_shared(rough, other) > 0.5 for other in found):
-                found.append(self.refined(scan, rough))
+                outline = self.refined(scan, rough)
+                found.append(rough if any(_shared(outline, other) > 0.5 for other in found) else outline)
         return found
 
     def refined(self, scan: Array, rough: Outline) -> Outline:

@@ -40,7 +40,7 @@ def cut(pixels: Array, window: Box, size: int) -> Array:
 
 
 def network_input(grey: Array, window: Box, size: int) -> Array:
-    """The window in 0..1, stretched between its 1st and 99th percentiles: scanners differ most in black level and gain."""
+    """The window in 0..1, stretched from its 1st to its 99th percentile: scanners differ in black level and gain."""
     seen = grey[window.clipped(grey.shape[1], grey.shape[0]).slices]
     step = max(1, min(seen.shape) // 64)
     low, high = np.percentile(seen[::step, ::step], (1, 99))

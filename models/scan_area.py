@@ -51,7 +51,11 @@ def _tissue(grey: Array) -> Array:
     """Where there is grain over a wide patch. Background and banners are flat; text and grey bars are thin."""
     kernel = np.ones((3, 3), np.uint8)
     darkest = cv2.erode(grey, kernel)
-    grainy = (cv2.dilate(grey, kernel) > darkest) & (darkest > int(darkest.min()) + 1)
+    spread = cv2.dilate(grey, kernel) - darkest
+    # Between lines of text the background shows, nearly flat even where JPEG rings.
+    common = np.bincount(grey[spread == 0], minlength=256) > 0.03 * grey.size
+    background = np.convolve(common, np.ones(5, bool), "same")[grey] & (spread <= 6)
+    grainy = (spread > 0) & (darkest > int(darkest.min()) + 1) & (cv2.dilate(background.astype(np.uint8), kernel) == 0)
     dense = (cv2.blur(grainy.astype(np.float32), (5, 5)) > 0.55).astype(np.uint8)
     side = max(5, min(grey.shape) // 14) | 1
     return np.asarray(cv2.morphologyEx(dense, cv2.MORPH_OPEN, np.ones((side, side), np.uint8)))
@@ -64,12 +68,20 @@ def _panels(tissue: Array) -> list[Array]:
     if count == 1 or sizes.max() < 0.02 * tissue.size:
         return []
     large = [label for label in range(1, count) if sizes[label - 1] > 0.12 * sizes.max()]
+    if _is_in_air(np.isin(labels, large)):
+        return []
     if len(large) == 2:
         left, right = sorted(Box(*stats[label, :4].tolist()) for label in large)
         alike = abs(left.w - right.w) < 0.08 * left.w and abs(left.y - right.y) < 0.03 * len(tissue)
         if alike and 0 < right.x - left.right < 0.2 * left.w and left.w > 0.45 * max(left.h, right.h):
             return sorted((labels == label for label in large), key=lambda panel: mask_box(panel).x)
     return [np.isin(labels, large)]
+
+
+def _is_in_air(tissue: Array) -> bool:
+    """A probe that touches nothing shows one shallow band on an empty screen."""
+    box = mask_box(tissue)
+    return bool(box.h < 0.22 * len(tissue) and box.h < 0.45 * box.w and box.w < tissue.shape[1] / 2)
 
 
 def _scan_box(tissue: Array) -> Box:
@@ -91,15 +103,19 @@ def _is_fan(tissue: Array) -> bool:
 def _halves(grey: Array, box: Box) -> list[Box]:
     """Tissue runs on from one column to the next, except at the seam of a split screen."""
     reach = max(3, box.w // 160)
-    middle = Box(box.x + round(0.42 * box.w), box.y, round(0.16 * box.w) + reach, box.h)
-    if box.w < 0.9 * box.h or box.w < 4 * SMALLEST_SCAN:
+    middle = Box(box.x + round(0.35 * box.w), box.y, round(0.3 * box.w) + reach, box.h)
+    if box.w < 0.8 * box.h or box.w < 4 * SMALLEST_SCAN:
         return [box]
     band = grey[middle.slices].astype(np.float32)
-    layers = cv2.blur(band, (1, 3)) - cv2.blur(band, (1, box.h // 12 | 1))
+    # Clipped, so that faint tissue counts as much as bright text.
+    layers = np.clip((cv2.blur(band, (1, 3)) - cv2.blur(band, (1, box.h // 12 | 1))) / 2, -1, 1)
     left, right = layers[:, :-reach], layers[:, reach:]
     likeness = 2 * (left * right).sum(0) / ((left**2 + right**2).sum(0) + 1)
-    seam = np.flatnonzero(likeness < 0.4 * np.percentile(likeness, 75))
-    if not seam.size or np.percentile(likeness, 75) < 0.5 or np.ptp(seam) > 0.06 * box.w:
+    usual = np.percentile(likeness, 75)
+    # Cutting one scan in two would cut its lesion too, so a seam away from the middle must be plainer.
+    central = np.abs(np.linspace(-1, 1, len(likeness))) < 0.15
+    seam = np.flatnonzero(likeness < usual - np.where(central, 0.45, 0.6))
+    if not seam.size or likeness.min() > 0.35 * usual or np.ptp(seam) > 0.06 * box.w:
         return [box]
     cut = middle.x + round(float(seam.mean() + reach / 2))
     return [Box.between(box.x, box.y, cut, box.bottom), Box.between(cut, box.y, box.right, box.bottom)]

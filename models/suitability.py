@@ -35,7 +35,7 @@ def why_coloured(scan: Array) -> str | None:
 
 
 def _colour_beyond_tint(scan: Array) -> Array:
-    """A tint gives each brightness one colour, and changes smoothly with it. This is each pixel's distance from that."""
+    """A tint gives each brightness one colour. This is each pixel's distance from that colour."""
     luma, *chromas = cv2.split(cv2.cvtColor(scan, cv2.COLOR_RGB2YCrCb))
     bands = luma[::4, ::4] // 16
     common = [band for band in range(16) if (bands == band).mean() > 0.02]

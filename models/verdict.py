@@ -30,6 +30,10 @@ class Call:
         return CLASSES[::-1][int(self.probabilities[::-1].argmax())]
 
 
+def vote_shares(votes: Sequence[str]) -> Array:
+    return np.array([votes.count(name) / len(votes) for name in CLASSES])
+
+
 class Judge(Value):
     """What was fitted on validation patients. A line is the slope and offset that calibrate a malignancy score."""
 
@@ -48,7 +52,7 @@ class Judge(Value):
         """Malignancy is the same for both ways of combining, so the threshold guards a vote as well."""
         members = self.members(scores)
         if combine == "vote":
-            shares = np.mean([[member.likeliest == name for name in CLASSES] for member in members], 0)
+            shares = vote_shares([member.likeliest for member in members])
         else:
             shares = np.mean([member.probabilities for member in members], 0)
         slope, offset = self.line

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from cadx.domain.geometry import Box
+from cadx.domain.geometry import SMALLEST_BOX, Box
 from cadx.models.preprocess import Array
 
 _WORDS = ("RT BREAST", "LT 10:00", "3 CM FN", "RAD", "ARAD", "TRANS", "SAG", "UOQ", "1.24 cm", "D1 8.6mm", "L12-5")
@@ -78,3 +78,9 @@ def hand_drawn(box: Box, rng: Generator) -> Box:
     return Box.between(
         box.x - left * box.w, box.y - top * box.h, box.right + right * box.w, box.bottom + bottom * box.h
     )
+
+
+def hurried(box: Box, width: int, height: int, rng: Generator) -> Box:
+    """A hand-drawn box that the product accepts on an image of that size."""
+    drawn = hand_drawn(box, rng).clipped(width, height)
+    return drawn if min(drawn.w, drawn.h) >= SMALLEST_BOX else box

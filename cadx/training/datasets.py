@@ -16,7 +16,7 @@ from cadx.domain.geometry import Box
 from cadx.models.preprocess import Array, to_grey
 from cadx.models.shape import mask_box
 
-VALIDATION_SHARE = 0.16
+VALIDATION_SHARE, TEST_SHARE = 0.16, 0.2
 
 CREDITS = {
     "BUS-BRA": "Gómez-Flores, Gregorio-Calas and Pereira, Med Phys 51(4):3110-3123, 2024, "
@@ -86,10 +86,11 @@ def _read_place(folder: Path) -> Iterator[Sample]:
         yield from _read_export(folder)
 
 
-def _split(patient: str, *, test: bool) -> str:
-    if test:
-        return "test"
+def split_of(patient: str, *, test: bool | None = None) -> str:
+    """The same on every run and as data is added. Where no test split is published, a hash decides that too."""
     draw = int.from_bytes(hashlib.sha256(patient.encode()).digest()[:4]) / 2**32
+    if test or (test is None and draw > 1 - TEST_SHARE):
+        return "test"
     return "validation" if draw < VALIDATION_SHARE else "train"
 
 
@@ -105,7 +106,7 @@ def _read_bus_bra(folder: Path) -> Iterator[Sample]:
         yield Sample(
             source="BUS-BRA",
             patient=patient,
-            split=_split(patient, test=folds[row["ID"]] == "5"),
+            split=split_of(patient, test=folds[row["ID"]] == "5"),
             image=folder / "Images" / f"{row['ID']}.png",
             box=Box(*json.loads(row["BBOX"])),
             mask=folder / "Masks" / f"{row['ID'].replace('bus', 'mask')}.png",
@@ -124,7 +125,7 @@ def _read_breast(table: Path) -> Iterator[Sample]:
         yield Sample(
             source="BrEaST",
             patient=patient,
-            split=_split(patient, test=int(row["CaseID"]) % 5 == 0),
+            split=split_of(patient, test=int(row["CaseID"]) % 5 == 0),
             image=images / row["Image_filename"],
             box=mask_box(read_mask(mask)) if mask else None,
             mask=mask,

@@ -1,0 +1,167 @@
+"""Analyse files outside any workspace."""
+
+import operator
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from cadx.app.tables import read_table
+from cadx.domain.errors import BadInputError, CancelledError, ModelError, describe
+from cadx.domain.geometry import Box
+from cadx.domain.progress import Progress
+from cadx.domain.suggestion import Analysis, Opinion
+from cadx.imaging.files import open_picture
+from cadx.imaging.folders import files_under
+from cadx.imaging.picture import Picture
+from cadx.models.analyser import Analyser
+from cadx.models.targets import box_mark
+
+_COLUMNS = {
+    "file": ("filename", "file name", "image", "path", "name"),
+    "x": ("left",),
+    "y": ("top",),
+    "w": ("width",),
+    "h": ("height",),
+}
+# Three digits after a separator could be thousands, so they are not taken for decimals.
+_NUMBER = re.compile(r"[-+]?\d{1,7}([.,](\d{0,2}|\d{4,}))?")
+
+
+def parse_box(parts: Sequence[str]) -> Box:
+    parts = [part.strip() for part in parts]
+    if len(parts) != 4 or not all(map(_NUMBER.fullmatch, parts)):
+        raise BadInputError(f'A box is four whole numbers of pixels, X,Y,W,H, not "{",".join(parts)}".')
+    return Box(*(round(float(part.replace(",", "."))) for part in parts))
+
+
+class Boxes:
+    """The boxes of a table, by file. A row names its file by the name, or by as much of the path as tells it apart."""
+
+    def __init__(self, table: Path, files: Sequence[Path]) -> None:
+        self.boxes: dict[Path, list[Box]] = defaultdict(list)
+        # A file whose row is unusable must fail, not be searched as if it had no box.
+        self.faults: dict[Path, str] = {}
+        self.unmatched: list[str] = []
+        by_name = defaultdict(list)
+        for file in files:
+            for name in {file.name.casefold(), file.stem.casefold()}:
+                by_name[name].append(file)
+        for row in read_table(table, _COLUMNS):
+            named = PurePosixPath(row.cells["file"].replace("\\", "/"))
+            meant = _closest(named, by_name[named.name.casefold()])
+            if not meant:
+                self.unmatched.append(row.label)
+            try:
+                if len(meant) > 1:
+                    raise BadInputError(f'"{named}" fits {len(meant)} files. Add the folder to its name.')
+                for file in meant:
+                    if (box := parse_box([row.cells[name] for name in "xywh"])) not in self.boxes[file]:
+                        self.boxes[file].append(box)
+            except BadInputError as error:
+                self.faults |= dict.fromkeys(meant, f"{table.name}, {row.label}: {error}")
+        if not self.boxes and not self.faults:
+            raise BadInputError(f"No row of {table.name} names any of the files.")
+
+    def of(self, file: Path) -> list[Box]:
+        if file in self.faults:
+            raise BadInputError(self.faults[file])
+        return self.boxes.get(file, [])
+
+
+def _closest(named: PurePosixPath, files: Sequence[Path]) -> list[Path]:
+    wanted = [part.casefold() for part in reversed(named.parent.parts)]
+
+    def fit(file: Path) -> tuple[int, bool]:
+        folders = [part.casefold() for part in reversed(file.absolute().parent.parts)]
+        return len(list(takewhile(bool, map(operator.eq, wanted, folders)))), file.name == named.name
+
+    best = max(map(fit, files), default=None)
+    return [file for file in files if fit(file) == best]
+
+
+def inputs(paths: Sequence[Path], table: Path | None) -> list[Path]:
+    """The table of boxes often lies among its images, and is not one of them."""
+    files = [file for file in files_under(paths) if not (table and file.resolve() == table.resolve())]
+    if not files:
+        raise BadInputError(f"There are no files in {', '.join(map(str, paths))}.")
+    return files
+
+
+def analyse_files(
+    files: Sequence[Path], analyser: Analyser, progress: Progress, boxes: Box | Boxes | None, method: str = "ensemble"
+) -> Iterator[tuple[Path, Analysis]]:
+    """A file that cannot be used gets the status `error`, and the others go on."""
+    for file in progress.track("Analysing", files):
+        try:
+            given = boxes.of(file) if isinstance(boxes, Boxes) else [boxes] if boxes else []
+            with open_picture(file) as picture:
+                if method == "phog":
+                    analysis = _classical(picture, analyser)
+                elif given:
+                    analysis = _boxed(picture, given, analyser)
+                else:
+                    analysis = analyser.analyse(picture, progress)
+        except (ModelError, CancelledError):
+            raise
+        except Exception as error:
+            analysis = Analysis(status="error", reason=describe(error))
+        yield file, analysis
+
+
+def _boxed(picture: Picture, boxes: Sequence[Box], analyser: Analyser) -> Analysis:
+    for box in boxes:
+        box.checked(picture.width, picture.height)
+    lesions = tuple(analyser.assess(picture, box_mark(box)) for box in boxes)
+    clip = picture.frames > 1
+    return Analysis(
+        kind="clip" if clip else "image",
+        status="ok",
+        malignancy=max(lesion.malignancy for lesion in lesions),
+        lesions=lesions,
+        note="The box was read on the first frame only. Leave it out to analyse the whole clip." if clip else None,
+        model=analyser.version,
+    )
+
+
+def _classical(picture: Picture, analyser: Analyser) -> Analysis:
+    if picture.frames > 1:
+        return Analysis(kind="clip", status="unsuitable", reason="The PHOG method reads stills only.")
+    if reason := analyser.why_declined(picture):
+        return Analysis(status="unsuitable", reason=reason, model=analyser.version)
+    return Analysis(status="ok", malignancy=analyser.classical(picture, 0), model=analyser.version)
+
+
+def names_of(files: Sequence[Path]) -> dict[Path, str]:
+    """Each file's name, with its folders only where another file has the same name."""
+    alike = defaultdict(list)
+    for file in files:
+        alike[file.name].append(file)
+    names = {}
+    for same in alike.values():
+        common = os.path.commonpath([file.absolute().parent for file in same])
+        names |= {file: file.absolute().relative_to(common).as_posix() for file in same}
+    return names
+
+
+def as_record(name: str, analysis: Analysis) -> dict[str, Any]:
+    """What `cadx analyse --json` prints for one input."""
+    record: dict[str, Any] = {
+        "file": name,
+        **analysis.model_dump(include={"kind", "status", "reason", "malignancy"}),
+        "category": analysis.category,
+        "lesions": [_lesion_record(lesion) for lesion in analysis.lesions],
+    }
+    if analysis.kind == "clip":
+        record["key_frames"] = list(dict.fromkeys(lesion.frame for lesion in analysis.lesions))
+        record |= analysis.sweep.model_dump() if analysis.sweep else {}
+    return record | analysis.model_dump(include={"note", "model"})
+
+
+def _lesion_record(lesion: Opinion) -> dict[str, Any]:
+    fields = lesion.model_dump(exclude={"heat_window": True, "outlined_by": True, "members": {"__all__": {"heat"}}})
+    contour = [[round(x), round(y)] for x, y in lesion.contour]
+    return {**fields, "contour": contour, "disagreement": lesion.disagreement}

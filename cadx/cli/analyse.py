@@ -1,0 +1,102 @@
+"""`cadx analyse`: the AI's opinion on files, with no workspace."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from cadx.cli.context import AsJson, finish, progress_bar, say, show
+from cadx.domain.errors import BadInputError
+
+if TYPE_CHECKING:
+    from cadx.domain.suggestion import Analysis
+
+commands = typer.Typer()
+
+Models = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of models in place of the shipped ones.")]
+
+
+class Method(StrEnum):
+    ENSEMBLE = "ensemble"
+    PHOG = "phog"
+
+
+class Combine(StrEnum):
+    AVERAGE = "average"
+    VOTE = "vote"
+
+
+@commands.command("analyse")
+@commands.command("analyze", hidden=True)
+def analyse(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="DICOM, PNG, JPEG, video, or folders.")],
+    roi: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="The lesion's tight box, in pixels.")] = None,
+    rois: Annotated[Path | None, typer.Option(metavar="CSV", help="Boxes, in the columns file,x,y,w,h.")] = None,
+    method: Annotated[Method, typer.Option(help="The networks, or the classical method.")] = Method.ENSEMBLE,
+    combine: Annotated[Combine, typer.Option(help="How the members' categories are combined.")] = Combine.AVERAGE,
+    models: Models = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find, outline and rate the lesions in images and clips. Needs no workspace."""
+    if roi is not None and rois:
+        raise typer.BadParameter("Give --roi or --rois, not both.")
+    if method is Method.PHOG and (roi or rois):
+        raise typer.BadParameter("The PHOG method reads the whole scan and takes no box.")
+    from cadx.app.analyse_files import Boxes, analyse_files, as_record, inputs, names_of, parse_box
+    from cadx.domain.suggestion import MALIGNANCY_MEANING
+    from cadx.models.analyser import Analyser
+
+    try:
+        box = None if roi is None else parse_box(roi.split(","))
+    except BadInputError as error:
+        raise typer.BadParameter(str(error), param_hint="--roi") from None
+    files = inputs(paths, rois)
+    table = Boxes(rois, files) if rois else None
+    if table and table.unmatched:
+        say(f"Rows that name none of the files: {len(table.unmatched)}, the first being {table.unmatched[0]}.")
+    if table and (bare := [file for file in files if file not in table.boxes and file not in table.faults]):
+        say(f"Files with no row, searched without a box: {len(bare)}, the first being {bare[0].name}.")
+
+    names = names_of(files)
+    rows, failures, notes = [], [], {}
+    with progress_bar() as progress:
+        for file, analysis in analyse_files(files, Analyser(models, combine), progress, table or box, method):
+            if as_json:
+                print(json.dumps(as_record(names[file], analysis), ensure_ascii=False), flush=True)
+            else:
+                rows += _rows(names[file], analysis)
+                notes |= dict.fromkeys([analysis.note, analysis.status == "ok" and MALIGNANCY_MEANING])
+            if analysis.status == "error":
+                failures.append(f"{file}: {analysis.reason}")
+    if not as_json:
+        show(rows, False)
+        for note in filter(None, notes):
+            say(str(note))
+    finish(failures)
+
+
+def _rows(file: str, analysis: "Analysis") -> list[dict[str, Any]]:
+    """A row for each lesion, under one for the whole where that says more."""
+    row = {"file": file, "status": analysis.status, "category": analysis.category}
+    whole = {
+        **row,
+        "malignancy": None if analysis.malignancy is None else f"{analysis.malignancy:.2f}",
+        "box": None,
+        "details": analysis.reason or ("the whole clip" if analysis.sweep else None),
+    }
+    rows = [whole] if analysis.sweep or not analysis.lesions else []
+    for lesion in analysis.lesions:
+        details = [
+            f"frame {lesion.frame}" if analysis.kind == "clip" else "",
+            "{:g}×{:g} mm".format(*lesion.size_mm) if lesion.size_mm else "",
+            *(f"posterior {term}" if name == "posterior" else term for name, term in lesion.descriptors.items()),
+            "raised by the safety threshold" if lesion.raised else "",
+            "the members disagree" if lesion.disagreement else "",
+        ]
+        figures = {"category": lesion.category, "malignancy": f"{lesion.malignancy:.2f}"}
+        rows.append(
+            {**row, **figures, "box": ",".join(map(str, lesion.box)), "details": ", ".join(filter(None, details))}
+        )
+    return rows

@@ -1,0 +1,99 @@
+"""Export a trained network to ONNX, shrink it, and check it against its Keras source."""
+
+import contextlib
+import io
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from cadx.domain.errors import ModelError
+from cadx.models.odds import linear, sigmoid
+from cadx.models.preprocess import Array
+from cadx.models.runtime import Network, probe_input
+
+# A ResNet loses accuracy if its small layers are rounded, and they save little.
+_LEAST_ROUNDED = {"resnet50": 100_000, "outline": 100_000}
+# The mean change in a probability that rounding the weights may cause.
+_TOLERANCE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Exported:
+    content: bytes
+    # For the card: Keras's answer to the probe, and how far the export lies from Keras on real images.
+    check: dict[str, Any]
+
+
+def member_head(model: keras.Model) -> Array:
+    """The served heads as one array: the classes, then malignancy, with the bias as the last row."""
+    return np.hstack([np.vstack(model.get_layer(part).get_weights()) for part in ("category", "malignancy")])
+
+
+def export_member(name: str, model: keras.Model, crops: Array) -> Exported:
+    """The trunk, up to its last feature map."""
+    trunk = keras.Model(model.input, model.get_layer("mask").input)
+    content = _shrunk(_as_onnx(trunk), _LEAST_ROUNDED.get(name, 4096))
+    batch = np.concatenate([probe_input(crops.shape[1]), crops])
+    source = model.predict_on_batch(batch)
+    logits = np.hstack([source["category"], source["malignancy"]])
+    served = linear(Network(content).run(batch)[0].mean((1, 2)), member_head(model))
+    return Exported(content, {"probe": logits[0].astype(float).round(4).tolist(), **_gap(logits, served)})
+
+
+def export_outliner(model: keras.Model, scans: Array) -> Exported:
+    """Besides the logits it gives the trunk's pooled middle layers, which tell ultrasound from other pictures."""
+    skips = [layer.input for layer in model.layers if getattr(layer, "kernel_size", None) == (1, 1)]
+    middle = sorted(skips, key=lambda skip: -skip.shape[1])[1:-1]
+    texture = keras.layers.Concatenate()([keras.layers.GlobalAveragePooling2D()(skip) for skip in middle])
+    content = _shrunk(_as_onnx(keras.Model(model.input, [model.output, texture])), _LEAST_ROUNDED["outline"])
+    batch = np.concatenate([probe_input(scans.shape[1]), scans])
+    logits = np.asarray(model.predict_on_batch(batch))
+    served = Network(content).run(batch)[0]
+    near = np.maximum(logits, served) > -3
+    probe = [round(float(sigmoid(logits[0]).mean()), 4)]
+    return Exported(content, {"probe": probe, **_gap(logits[near], served[near])})
+
+
+def _gap(source: Array, served: Array) -> dict[str, float]:
+    gap = float(np.abs(sigmoid(source) - sigmoid(served)).sum() / max(1, source.size))
+    if not gap <= _TOLERANCE:
+        raise ModelError(f"The exported network differs from its Keras source by {gap:.3f} on average.")
+    return {"mean_difference_from_keras": round(gap, 5)}
+
+
+def _as_onnx(model: keras.Model) -> onnx.ModelProto:
+    # Keras exports only a model that has been called.
+    model(probe_input(model.input.shape[1]))
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        path = Path(folder) / "network.onnx"
+        model.export(str(path), format="onnx", verbose=False)
+        return onnx.load(path)
+
+
+def _shrunk(model: onnx.ModelProto, least: int) -> bytes:
+    """Stores convolution weights as int8 with a scale for each channel. Loading widens them, so the sums stay float."""
+    graph = model.graph
+    kernels = {node.input[1] for node in graph.node if node.op_type == "Conv"}
+    widening = []
+    for tensor in list(graph.initializer):
+        weights = numpy_helper.to_array(tensor)
+        if tensor.name not in kernels or weights.size < least:
+            continue
+        name = tensor.name
+        scale = np.maximum(np.abs(weights).max((1, 2, 3), keepdims=True), 1e-12) / 127
+        tensor.CopyFrom(numpy_helper.from_array((weights / scale).round().astype(np.int8), f"{name}/int8"))
+        graph.initializer.append(numpy_helper.from_array(scale.astype(np.float32), f"{name}/scale"))
+        widening += [
+            helper.make_node("Cast", [f"{name}/int8"], [f"{name}/wide"], to=onnx.TensorProto.FLOAT),
+            helper.make_node("Mul", [f"{name}/wide", f"{name}/scale"], [name]),
+        ]
+    nodes = [*widening, *graph.node]
+    del graph.node[:]
+    graph.node.extend(nodes)
+    return bytes(model.SerializeToString())

@@ -1,0 +1,127 @@
+"""Follow lesions through a clip, one frame at a time, and keep only the frames that show one."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from cadx.domain.geometry import Box
+from cadx.domain.progress import Progress
+from cadx.imaging.picture import Picture
+from cadx.models.outliner import Outliner
+from cadx.models.preprocess import Array, lesion_square, network_input, to_grey
+from cadx.models.runtime import Network
+from cadx.models.suitability import BLANK, DOPPLER
+from cadx.models.targets import search
+
+# A hand moves a probe too slowly for more frames than this to show anything new.
+EXAMINED_PER_SECOND = 10
+_USUAL_RATE = 30
+# In examined frames: how long a lesion must stay in view, and how long it may drop out.
+_LASTING, _DROPOUT = 3, 2
+# At its edge a lesion is cut tangentially, and looks small and ill-defined whatever it is.
+_LEAST_SECTION = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    frame: int
+    box: Box
+    section: int
+    confidence: float
+    features: Array
+
+
+@dataclass
+class Track:
+    sightings: list[Sighting] = field(default_factory=list)
+    last_turn: int = 0
+    frozen_on: bool = False
+
+    @property
+    def confidence(self) -> float:
+        return max(sighting.confidence for sighting in self.sightings)
+
+    def central(self) -> list[Sighting]:
+        largest = max(sighting.section for sighting in self.sightings)
+        return [sighting for sighting in self.sightings if sighting.section >= _LEAST_SECTION * largest]
+
+
+@dataclass
+class Followed:
+    tracks: list[Track] = field(default_factory=list)
+    read: int = 0
+    declined: Counter[str] = field(default_factory=Counter)
+
+    def voters(self, least_confidence: float, sure: float) -> list[Sighting]:
+        """A glimpse cannot outvote a lesion that lasts, but a sure one counts where there is nothing else."""
+        tracks = [track for track in self.tracks if track.confidence >= least_confidence]
+        lasting = [t for t in tracks if t.frozen_on or len(t.sightings) >= min(_LASTING, self.read)]
+        chosen = lasting or [track for track in tracks if track.confidence >= sure]
+        return sorted((sighting for track in chosen for sighting in track.central()), key=lambda s: s.frame)
+
+    def why_unsuitable(self, *, lesion_seen: bool) -> str | None:
+        """Doppler may be switched on for most of a breast sweep. The other reasons hold for a clip as a whole."""
+        for reason, count in self.declined.most_common():
+            outweighed = not lesion_seen or (reason != DOPPLER and count > 4 * self.read)
+            if reason != BLANK and count > self.read and outweighed:
+                return reason
+        return None if self.read else BLANK
+
+
+def follow(picture: Picture, outliner: Outliner, trunk: Network, progress: Progress) -> Followed:
+    followed = Followed()
+    recent: list[Track] = []
+    turn = 0
+    for index, pixels in _examined(picture, progress):
+        if pixels is None:
+            for track in recent:
+                track.frozen_on |= track.last_turn == turn
+            continue
+        found = search(pixels, picture.calibration, outliner, quick=True)
+        if found.declined and not found.targets:
+            followed.declined[found.declined[0]] += 1
+            recent = []
+            continue
+        followed.read += 1
+        turn += 1
+        recent = [track for track in recent if turn - track.last_turn <= _DROPOUT]
+        for target in found.targets:
+            assert target.outline
+            (maps,) = trunk.run(network_input(target.scan, lesion_square(target.box), trunk.size)[None])
+            box, features = target.box.moved(target.area.x, target.area.y), maps[0].mean((0, 1)).astype(np.float16)
+            same = [t for t in recent if t.last_turn < turn and t.sightings[-1].box.iou(box) > 0.15]
+            if not same:
+                same.append(Track())
+                recent += same
+                followed.tracks += same
+            same[0].last_turn = turn
+            same[0].sightings.append(
+                Sighting(index, box, int(target.outline.mask.sum()), target.outline.confidence, features)
+            )
+    return followed
+
+
+def _examined(picture: Picture, progress: Progress) -> Iterator[tuple[int, Array | None]]:
+    """Every few moving frames, and the one that a freeze holds. None stands for that frame again."""
+    step = max(1, round(min(picture.frames_per_second or _USUAL_RATE, 120) / EXAMINED_PER_SECOND))
+    before, moving, shown = None, 0, False
+    for index, pixels in picture.stream():
+        progress.check()
+        progress.report("Following the lesion", index, picture.frames)
+        skip = max(1, min(pixels.shape[:2]) // 200)
+        thumbnail = cv2.resize(
+            to_grey(np.ascontiguousarray(pixels[::skip, ::skip])), (64, 64), interpolation=cv2.INTER_AREA
+        )
+        if np.ptp(thumbnail) < 8:
+            continue
+        if before is not None and (cv2.absdiff(thumbnail, before) > 2).mean() < 0.005:
+            yield index, None if shown else pixels
+            shown = True
+            continue
+        before, shown = thumbnail, moving % step == 0
+        moving += 1
+        if shown:
+            yield index, pixels
