@@ -214,6 +214,17 @@ def upgrade() -> None:
     )
     op.create_index("ix_reports_drafted_at", "reports", ["drafted_at"], unique=False)
     op.create_table(
+        "screenings",
+        sa.Column("study", sa.Integer(), nullable=False),
+        sa.Column("image", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("basis", sa.Text(), nullable=False),
+        sa.Column("found", sa.Text(), nullable=False),
+        sa.Column("added", sa.Text(), nullable=False),
+        sa.Column("held_by", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["study"], ["studies.id"], name="fk_screenings_study", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("study", "image", name="pk_screenings"),
+    )
+    op.create_table(
         "versions",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("study", sa.Integer(), nullable=False),
