@@ -88,7 +88,9 @@ def _counts(
         counts = [figure.count for figure in figures]
         bar: Any = axes.bar if upright else axes.barh
         bars = bar(range(len(labels)), counts, 0.7, base, color=_SERIES[place - first], label=table.columns[place + 1])
-        areas += [(axes, *bars[row].get_bbox().get_points(), row, place) for row, n in enumerate(counts) if n]
+        for row in np.flatnonzero(counts).tolist():
+            corner, opposite = bars[row].get_bbox().get_points()
+            areas.append((axes, corner, opposite, row, place))
         base = base + counts
     (axes.set_ylim if upright else axes.set_xlim)(0, base.max() * 1.04)
     canvas.legend(loc="outside upper right", ncols=len(series), frameon=False, labelcolor=look.text, fontsize=9)
@@ -97,7 +99,7 @@ def _counts(
 
 def _rates(canvas: Canvas, table: Table, labels: list[str], series: dict[int, list[Figure]], look: Look) -> list[_Area]:
     areas: list[_Area] = []
-    panels = canvas.subplots(1, len(series), sharey=True, squeeze=False)[0]
+    panels = canvas.subplots(1, len(series), sharey=True, squeeze=False, gridspec_kw={"wspace": 0.1})[0]
     for axes, (place, figures) in zip(panels, series.items(), strict=True):
         _styled(axes, labels, look, upright=False)
         title = table.columns[place + 1] + (", %" if figures[0].per == 100 else "")
@@ -105,7 +107,7 @@ def _rates(canvas: Canvas, table: Table, labels: list[str], series: dict[int, li
             title += ", against the stated range (shaded)"
             for row, (least, most) in enumerate(STATED_RANGES[label] for label in labels):
                 axes.barh(row, most - least, 0.7, least, color=_SERIES[3], alpha=0.3)
-        axes.set_title(title.replace(" ", "\n", len(series) > 4), color=look.text, fontsize=9)
+        axes.set_title(title.replace(" ", "\n", len(series) > 4 and len(title) > 14), color=look.text, fontsize=9)
         estimates = {row: estimate for row, figure in enumerate(figures) if (estimate := figure.estimate)}
         top = max(high for _, _, high in estimates.values())
         for row, (value, low, high) in estimates.items():
@@ -120,7 +122,7 @@ def _rates(canvas: Canvas, table: Table, labels: list[str], series: dict[int, li
 def _styled(axes: Axes, labels: list[str], look: Look, upright: bool) -> Axes:
     axes.set_facecolor(look.background)
     axes.spines[:].set_visible(False)
-    axes.tick_params(colors=look.text, labelsize=9, length=0)
+    axes.tick_params(colors=look.text, labelsize=9, length=0, pad=6)
     axes.grid(axis="y" if upright else "x", color=look.line, linewidth=0.7)
     axes.set_axisbelow(True)
     # A dollar sign in a reader's or scanner's name is not mathematics.

@@ -23,7 +23,7 @@ _COLUMNS: Columns = {
     "Fit": lambda match: match.fit,
     "ID": lambda match: match.cells["patient id"],
     "Patient": lambda match: match.patient and match.patient.display_name,
-    "Taken": lambda match: match.result.date if match.result else match.cells["date"],
+    "Taken": lambda match: match.result.date if match.result else match.cells["biopsy date"],
     "Side": lambda match: match.result.side if match.result else match.cells["side"],
     "Result": lambda match: match.result.result if match.result else "",
     "Lesion, or why not": lambda match: match.why,
@@ -77,7 +77,7 @@ class PathologyImport(QDialog):
         match: Match | None = self.table.current
         words = (match.why, match.cells["diagnosis"][:400]) if match else ()
         self.detail.setText("\n".join(filter(None, words)))
-        self.lesion.setVisible(bool(match and match.choices and match.fit is not Fit.KNOWN))
+        self.lesion.setVisible(bool(match and match.result and match.fit is not Fit.KNOWN))
         choices = ((str(choice), choice) for choice in (match.choices if match else ()))
         self.lesion.offer([("File this result under…", ""), *choices, ("no reported lesion", None)])
 

@@ -8,7 +8,6 @@ from PySide6.QtCore import QDate, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
     QDateEdit,
-    QDialog,
     QFileDialog,
     QHeaderView,
     QListWidget,
@@ -23,27 +22,18 @@ from cadx.domain import figures
 from cadx.domain.dates import add_months, local_minute
 from cadx.domain.errors import describe
 from cadx.domain.figures import Cell, Figure, Selection, Statistics
-from cadx.domain.outcomes import Case
 from cadx.domain.progress import Progress
 from cadx.domain.report import Indication
 from cadx.ui import theme
+from cadx.ui.cases_dialog import CasesDialog
 from cadx.ui.chart import ChartView
 from cadx.ui.dialogs import Question
 from cadx.ui.jobs import Jobs, Lane
 from cadx.ui.page import Page
-from cadx.ui.table import Columns, Table
 from cadx.ui.widgets import Choice, button, column, label, row
 
 _KEY = Qt.ItemDataRole.UserRole
 _OWN_DATES = "Choose dates"
-_CASE_COLUMNS: Columns = {
-    "Exam": lambda case: case.date,
-    "Patient": lambda case: case.patient_name,
-    "ID": lambda case: case.patient_id,
-    "Accession": lambda case: case.accession,
-    "Category": lambda case: case.category,
-    "Reader": lambda case: case.reader,
-}
 
 
 def _periods(today: date) -> dict[str, tuple[date | None, date | None]]:
@@ -94,8 +84,8 @@ class StatisticsPage(Page):
         self.grid.cellClicked.connect(lambda down, across: self._list_cases(down, across - 1))
 
         filters = (self.period, self.start, self.end, self.reader, self.indication)
-        hint = label("Click a figure, a bar or a point to list its cases.", "muted")
-        body = column(row(self.title, None, hint), self.note, self.chart, self.grid)
+        self.hint = label("Click a figure, a bar or a point to list its cases.", "muted")
+        body = column(row(self.title, None, self.hint), self.note, self.chart, self.grid)
         body.setStretch(2, 1)
         body.setStretch(3, 1)
         top = row(*filters, None, self.runs, self.save, self.delete, self.export)
@@ -152,8 +142,11 @@ class StatisticsPage(Page):
             if not loading.cancelled:
                 self.summary.setText(describe(error))
 
-        loading = self.jobs.run(self, work, lambda s: loading.cancelled or self._show(s), failed, lane=Lane.LONG)
-        self._loading = loading
+        def done(found: Statistics) -> None:
+            if not loading.cancelled:
+                self._show(found)
+
+        self._loading = loading = self.jobs.run(self, work, done, failed, lane=Lane.LONG)
 
     def _show(self, found: Statistics) -> None:
         self.statistics, kept = found, self._table.key if self._table else "volume"
@@ -177,12 +170,13 @@ class StatisticsPage(Page):
         self._table = table = self.statistics.table(item.data(_KEY))
         self.title.setText(table.title)
         self.note.setText(table.note)
+        self.hint.setVisible(any(isinstance(c, Figure) and c.cases for _, cells in table.rows for c in cells))
         self.grid.clear()
         self.grid.setColumnCount(len(table.columns))
         self.grid.setRowCount(len(table.rows))
         self.grid.setHorizontalHeaderLabels(list(table.columns))
         for down, (name, cells) in enumerate(table.rows):
-            for across, cell in enumerate([name, *cells]):
+            for across, cell in enumerate([f"{name}     ", *cells]):
                 self.grid.setItem(down, across, _item(cell))
         self.grid.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.grid.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
@@ -196,19 +190,21 @@ class StatisticsPage(Page):
                 self.jobs.run(self, lambda _: statistics.cases(self.session, figure), partial(CasesDialog, self, title))
 
     def _ask_name(self) -> None:
-        def save(name: str) -> None:
+        def save(found: Statistics, name: str) -> None:
             self.jobs.run(self, lambda _: statistics.save_run(self.session, found, name), self._reload)
 
-        if found := self.statistics:
+        if self.statistics:
             text = "Keeps these figures as they stand today, without their cases."
-            Question(self, "Save this run", text, "Save", save, prompt="Name, such as Annual audit")
+            Question(
+                self, "Save this run", text, "Save", partial(save, self.statistics), prompt="Name, such as Annual audit"
+            )
 
     def _ask_delete(self) -> None:
-        def delete(_: str) -> None:
+        def delete(run: int, _: str) -> None:
             self.jobs.run(self, lambda _: statistics.delete_run(self.session, run), self._reload)
 
         if isinstance(run := self.runs.value, int):
-            Question(self, "Delete this saved run?", self.runs.currentText(), "Delete", delete)
+            Question(self, "Delete this saved run?", self.runs.currentText(), "Delete", partial(delete, run))
 
     def _ask_file(self) -> None:
         kinds = {"PDF (*.pdf)": "pdf", "Excel workbook (*.xlsx)": "xlsx", "CSV (*.csv)": "csv"}
@@ -221,12 +217,13 @@ class StatisticsPage(Page):
         dialog.open()
 
     def export_to(self, path: Path) -> None:
-        def work(progress: Progress) -> None:
+        def work(found: Statistics, progress: Progress) -> None:
             progress.report("Exporting statistics")
             statistics.export(self.session, found, path)
 
-        if found := self.statistics:
-            self.jobs.run(self, work, lambda _: self.said.emit(f"Wrote {path.name}."), lane=Lane.LONG)
+        if self.statistics:
+            job = partial(work, self.statistics)
+            self.jobs.run(self, job, lambda _: self.said.emit(f"Wrote {path.name}."), lane=Lane.LONG)
 
 
 def _item(cell: Cell) -> QTableWidgetItem:
@@ -236,18 +233,3 @@ def _item(cell: Cell) -> QTableWidgetItem:
     item = QTableWidgetItem(f"{value}  ({rest[0]})\n{''.join(rest[1:])}" if rest else value)
     item.setForeground(QColor(theme.TEXT if cell.count or cell.of else theme.MUTED))
     return item
-
-
-class CasesDialog(QDialog):
-    def __init__(self, page: Page, title: str, cases: list[Case]) -> None:
-        super().__init__(page)
-        self.setWindowTitle("Cases")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.resize(820, 480)
-        self.table = Table(_CASE_COLUMNS, "These patients were erased since the count.")
-        self.table.show_rows(cases)
-        self.table.opened.connect(self.accept)
-        self.table.opened.connect(lambda case: page.study_chosen.emit(case.study))
-        foot = row(label(f"{len(cases):,} studies. Enter opens one.", "muted"), None, button("Close", self.reject))
-        self.setLayout(column(label(title, "heading"), self.table, foot, margin=12))
-        self.open()

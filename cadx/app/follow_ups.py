@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import Literal, NamedTuple
 
+from cadx.app.bulk import collector_paused
 from cadx.app.session import Session
 from cadx.domain.access import Right
 from cadx.domain.dates import now
@@ -23,6 +24,7 @@ class Entry(NamedTuple):
     closed: bool
 
 
+@collector_paused()
 def list_follow_ups(session: Session, *, closed: bool = False) -> list[Entry]:
     """The open ones, or those closed by hand. Soonest due first."""
     session.require(Right.FOLLOW_UP)

@@ -20,9 +20,9 @@ from cadx.storage import outcomes, pathology, studies
 LONGEST_DIAGNOSIS = 100_000
 COLUMNS = {
     "patient id": ("MRN", "hospital number", "medical record number", "patient number", "patient no", "pat id", "PID"),
-    "date": (
-        *("biopsy date", "collection date", "date of biopsy", "date collected", "collected", "specimen date"),
-        *("sample date", "procedure date", "pathology date", "result date", "report date"),
+    "biopsy date": (
+        *("collection date", "date of biopsy", "date collected", "collected", "specimen date", "sample date"),
+        *("procedure date", "date", "pathology date", "result date", "report date"),
     ),
     "result": ("outcome", "pathology result", "classification", "b code", "b category"),
     "diagnosis": ("histology", "final diagnosis", "pathology", "histopathology", "conclusion"),
@@ -121,7 +121,7 @@ def list_results(session: Session) -> list[tuple[Pathology, Patient]]:
 def preview(session: Session, path: Path, order: DateOrder | None, progress: Progress) -> list[Match]:
     """What an import would do with each row. Nothing is stored."""
     session.require(Right.FOLLOW_UP)
-    rows = read_table(path, COLUMNS, required=("patient id", "date"))
+    rows = read_table(path, COLUMNS, required=("patient id", "biopsy date"))
     if not any(row.cells["result"] or row.cells["diagnosis"] for row in rows):
         raise BadInputError(f'{path.name} has no rows with a "result" or "diagnosis".')
     charts = pathology.charts(session.store, {loose_id(row.cells["patient id"]) for row in rows})

@@ -3,6 +3,7 @@
 from datetime import date
 from pathlib import Path
 
+from cadx.app.bulk import collector_paused
 from cadx.app.session import Session
 from cadx.domain import activity, ai_comparison, audit
 from cadx.domain.access import Right, Role
@@ -18,6 +19,7 @@ __all__ = ["SavedRun", "cases", "delete_run", "export", "list_runs", "open_run",
 LONGEST_NAME = 200
 
 
+@collector_paused()
 def run(session: Session, selection: Selection, today: date | None = None) -> Statistics:
     """For a role that may not see patients, the figures come without their cases."""
     user = session.require(Right.STATISTICS)

@@ -140,7 +140,7 @@ def _sheets(path: Path, content: bytes) -> Iterator[tuple[str, _Lines]]:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             for sheet in load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets:
                 # Exporters often state a wrong size, which would cut rows off.
-                sheet.reset_dimensions()  # type: ignore[attr-defined]
+                sheet.reset_dimensions()
                 lines = []
                 # A sheet has at most 2**20 rows, whatever number a damaged file gives one.
                 for number, row in enumerate(islice(sheet.iter_rows(), 2**20), 1):

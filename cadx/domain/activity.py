@@ -4,9 +4,10 @@ import json
 import statistics
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from operator import attrgetter
+from typing import Literal
 
 from cadx.domain.categories import Category
 from cadx.domain.figures import Cell, Figure, Table, count, tally
@@ -29,7 +30,7 @@ _HOURS = (1, 4, 24, 72, 168), ("within 1 hour", "1-4 hours", "4-24 hours", "1-3 
 _QUADRANTS = ("upper outer", "upper inner", "lower outer", "lower inner")
 _BOUNDARIES = ("upper", "lower", "outer", "inner")
 _MOST_MONTHS = 36
-_Split = dict[str, tuple[str | None, ...]]
+_Split = Mapping[str, tuple[str | None, ...]]
 _Tally = dict[tuple[str | None, str | None], list[int]]
 
 
@@ -38,8 +39,9 @@ def exam_tables(exams: list[Exam]) -> Iterator[Table]:
 
     def table(key: str, title: str, labels: Iterable[str | None], order: Sequence[str], note: str = "") -> Table:
         rows = _rows(tally(zip(labels, indications, strict=True), studies), order, _INDICATIONS, _NOT_STATED)
-        chart = "columns" if key in ("volume", "categories", "age") else "bars"
-        return Table(key, "Exams", title, [title, "Total", *_INDICATIONS], rows, chart, note)  # type: ignore[arg-type]
+        chart: Literal["bars", "columns"] = "bars" if key == "turnaround" else "columns"
+        columns = ["Total", *_INDICATIONS]
+        return Table(key, "Exams", title, ["Period" if key == "volume" else title, *columns], rows, chart, note)
 
     period, order = _periods({exam.date for exam in exams})
     yield table("volume", "Volume", (period[exam.date] for exam in exams), order, "Signed exams, as last amended.")

@@ -33,7 +33,7 @@ class Selection(Value):
         return self
 
     def __str__(self) -> str:
-        period = " ".join(filter(None, [self.start and f"from {self.start}", self.end and f"to {self.end}"]))
+        period = " ".join(f"{word} {day}" for word, day in (("from", self.start), ("to", self.end)) if day)
         return f"{period or 'all dates'}, {self.reader or 'all readers'}, {self.indication or 'all indications'}"
 
 

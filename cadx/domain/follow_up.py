@@ -81,6 +81,8 @@ def outstanding(records: Records) -> list[FollowUp]:
                     due = add_months(exam.date, 1)
                     found.append(FollowUp(Kind.INCOMPLETE, exam.study, patient, "", "0", due, about, "further imaging"))
         for track, history in tracks.items():
+            if len(history) == 1 and history[0][1].category in ("1", "2") and not history[0][1].biopsy_advised:
+                continue
             tissue = results.get((patient, track), [])
             if history[-1][1].category != "6" and not (tissue and any(r.result in MALIGNANT for r in tissue)):
                 found += _tissue_awaited(history, tissue)

@@ -81,10 +81,10 @@ class Matcher:
     def match(self, row: str, cells: Mapping[str, str]) -> Match:
         try:
             result, side = read_result(cells["result"], cells["diagnosis"]), read_side(cells["side"])
-            if (day := read_date(cells["date"], self._order)) > self._today:
+            if (day := read_date(cells["biopsy date"], self._order)) > self._today:
                 raise BadInputError(f"The date {day} is in the future.")
         except BadInputError as error:
-            unsure = len(readings(cells["date"], self._order)) > 1
+            unsure = len(readings(cells["biopsy date"], self._order)) > 1
             return Match(row, cells, Fit.AMBIGUOUS if unsure else Fit.UNREADABLE, str(error))
         chart = self._whose(cells)
         if not isinstance(chart, Chart):
@@ -152,8 +152,11 @@ def _which_lesion(match: Match, entry: Pathology, chart: Chart) -> Match:
         if len(fitting) == 1 and entry.side in (None, (only := fitting.popitem()[1]).lesion.side):
             return match.filed_under(only)
         return replace(match, why=f'"{number[:20]}" is not the number of exactly one of her lesions on that side.')
+    answered = {result.track for result in chart.results}
+    if not choices and any(r.lesion.needs_tissue and r.lesion.track not in answered for r in latest):
+        return replace(match, why=f"Her lesion that awaits pathology is not on the {entry.side}. Check the side.")
     if named:
-        choices = [r for r in named if entry.side is None or r.lesion.side in (None, entry.side)]
+        choices = [r for r in named if entry.side is None or r.lesion.side in (None, entry.side)] or choices
     if not any(r.lesion.needs_tissue or r.lesion.category not in ("1", "2") for r in choices):
         return match.filed_under(None)
     if len(choices) > 1:

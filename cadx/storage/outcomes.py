@@ -1,10 +1,9 @@
 """Signed exams, lesions and pathology in bulk, and the names behind study ids."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table, func, or_, select, union
+from sqlalchemy import ColumnElement, Connection, Select, Table, func, or_, select
 
 from cadx.domain.figures import Selection
 from cadx.domain.outcomes import Case, Exam, LesionRow, Pathology, Records
@@ -23,9 +22,12 @@ CASE_COLUMNS = (
 _BATCH = 10_000
 
 
-def rows(db: Connection, shape: type[T], table: Table, *conditions: ColumnElement[bool]) -> list[T]:
-    query = select(*table.c[shape._fields]).where(*conditions)
-    return list(map(partial(tuple.__new__, shape), db.execute(query).all()))
+def rows(db: Connection, shape: type[T], table: Table, *conditions: ColumnElement[bool], last: str = "") -> list[T]:
+    """The fields after `last` are not read, and keep their defaults."""
+    fields = shape._fields[: shape._fields.index(last) + 1] if last else shape._fields
+    rest = tuple(shape._field_defaults[name] for name in shape._fields[len(fields) :])
+    found = db.execute(select(*table.c[fields]).where(*conditions))
+    return [tuple.__new__(shape, row[:] + rest) for batch in found.partitions(2000) for row in batch]
 
 
 def batches(ids: Iterable[int]) -> Iterator[Sequence[int]]:
@@ -33,7 +35,7 @@ def batches(ids: Iterable[int]) -> Iterator[Sequence[int]]:
     return (ordered[start : start + _BATCH] for start in range(0, len(ordered), _BATCH))
 
 
-def as_case(row: Row[Any]) -> Case:
+def as_case(row: Sequence[Any]) -> Case:
     """From a row that starts with CASE_COLUMNS."""
     return Case(row[0], Patient("", row[1]).display_name, *row[2:7])
 
@@ -63,15 +65,14 @@ def count_demonstrations(store: Store, selection: Selection) -> int:
 
 def ever_followed(store: Store) -> Records:
     """The whole history of each patient who ever had a finding that asks for something."""
-    asking = or_(lesions.c.biopsy_advised, lesions.c.category.not_in(["1", "2", "6"]))
-    followed = union(
-        select(exams.c.patient).where(exams.c.category == "0"),
-        select(exams.c.patient).where(exams.c.study.in_(select(lesions.c.study).where(asking))),
-    )
+    asking = or_(exams.c.biopsy_advised, exams.c.category.not_in(["1", "2"]))
+    theirs = exams.c.patient.in_(select(exams.c.patient).where(asking))
     with store.database.read() as db:
-        theirs = rows(db, Exam, exams, exams.c.patient.in_(followed))
-        found = [rows(db, LesionRow, lesions, lesions.c.study.in_(ids)) for ids in batches(e.study for e in theirs)]
-        return Records(theirs, [lesion for batch in found for lesion in batch], rows(db, Pathology, pathology))
+        return Records(
+            rows(db, Exam, exams, theirs, last="examined"),
+            rows(db, LesionRow, lesions, lesions.c.study.in_(select(exams.c.study).where(theirs)), last="place"),
+            rows(db, Pathology, pathology, last="side"),
+        )
 
 
 def of_patient(store: Store, patient: int) -> Records:

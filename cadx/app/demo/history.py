@@ -99,7 +99,7 @@ class _Clinic:
             if offset == 0:
                 studies.change(self.store, study.id, complete=False, expected=12)
             elif offset > 2:
-                draft = Report(indication=Indication.DIAGNOSTIC, demonstration=True)
+                draft = Report(indication=Indication.DIAGNOSTIC, lesions=(), demonstration=True)
                 reports.put_draft(self.store, study.id, 0, draft, READERS[offset % 3])
                 gaps.backdate_draft(self.store, study.id, self._moment(self.today - timedelta(5 * offset), 16))
 
