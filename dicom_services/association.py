@@ -71,7 +71,7 @@ class Link:
         self.local_address: str = connection.getsockname()[0]
         # When the archive was last heard by another way than this association.
         self.active_elsewhere: Callable[[], float] = lambda: 0
-        self._caller = Caller(archive.local_aet, connection)
+        self._caller = Caller(archive.local_aet, lambda: connection)
         self._silent = False
 
     def open(self, contexts: Sequence[PresentationContext], roles: Sequence[Any], service: str) -> None:

@@ -1,15 +1,16 @@
 """A small archive in memory, on loopback, for the demo."""
 
+import socket
 from collections.abc import Iterator
 from typing import Any, Self
 
 from pydicom import Dataset
-from pynetdicom import AE, evt
+from pynetdicom import evt
 
 from cadx.dicom_services.contexts import FIND, MOVE, VERIFICATION, accept_storage, plain_context
 from cadx.dicom_services.matching import loosely_fits
 from cadx.dicom_services.sending import storage_contexts
-from cadx.dicom_services.transport import Listener, without_delay
+from cadx.dicom_services.transport import Caller, Listener
 from cadx.domain.errors import ArchiveError
 from cadx.imaging.dicom_file import text
 
@@ -33,8 +34,9 @@ class EmbeddedArchive:
             (evt.EVT_C_MOVE, self._on_move),
             (evt.EVT_C_STORE, self._on_store),
         ]
+        entity = Caller(self.aet, lambda: socket.create_connection(("127.0.0.1", self._receiver[1])))
         try:
-            self._listener = Listener(AE(self.aet), ("127.0.0.1", self.port), handlers)
+            self._listener = Listener(entity, ("127.0.0.1", self.port), handlers)
         except OSError as error:
             raise ArchiveError(f"The demo archive cannot listen on port {self.port}: {error.strerror}.") from None
         self.port = self._listener.server_address[1]
@@ -79,7 +81,7 @@ class EmbeddedArchive:
             yield None, None
             return
         datasets = self._matching(event.identifier)
-        handlers = [(evt.EVT_CONN_OPEN, without_delay)]
+        handlers = [(evt.EVT_CONN_CLOSE, lambda closed: setattr(closed.assoc, "is_established", False))]
         yield "127.0.0.1", port, {"contexts": storage_contexts(datasets), "evt_handlers": handlers}
         yield len(datasets)
         for dataset in datasets:

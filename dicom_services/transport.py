@@ -38,15 +38,28 @@ class Wire(AssociationSocket):
         self.event_queue.get_nowait()
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._connection = connection
-        self._owes_answer = False
+        # While it is our turn, the other side has nothing to say.
+        self._our_turn = False
+        self._has_spoken = association.is_acceptor
+        self._peeked = b""
         self._message_bytes = 0
         self.last_active = time.monotonic()
         association.dul._run_loop_delay = 0
         association.bind(evt.EVT_DIMSE_RECV, self._on_message)
+        self._act = association.dul.state_machine.do_action
+        association.dul.state_machine.do_action = self._act_or_hang_up  # type: ignore[method-assign]
+
+    def _act_or_hang_up(self, event: str) -> None:
+        """A peer that breaks the protocol ends the association. pynetdicom would print a traceback."""
+        try:
+            self._act(event)
+        except Exception:
+            self.close()
+            self.assoc.dul.kill_dul()
 
     def _on_message(self, event: evt.Event) -> None:
         self._message_bytes = 0
-        self._owes_answer = "MessageID" in event.message.command_set
+        self._our_turn = "MessageID" in event.message.command_set
 
     def connect(self, primitive: T_CONNECT) -> None:
         primitive.result = "Evt2"
@@ -54,13 +67,32 @@ class Wire(AssociationSocket):
 
     @property
     def ready(self) -> bool:
-        if not super().ready and self.event_queue.empty():
+        if self._has_data():
+            return True
+        if self.event_queue.empty():
             self._wait()
-        return super().ready
+        return self._has_data()
+
+    def _has_data(self) -> bool:
+        if self._peeked or not (self._has_spoken and super().ready):
+            return bool(self._peeked)
+        if isinstance(self._connection, ssl.SSLSocket):
+            # What woke us may be TLS's own business, such as a session ticket, and a read would then block.
+            timeout = self._connection.gettimeout()
+            self._connection.setblocking(False)
+            try:
+                self._peeked = self._connection.recv(1)
+            except ssl.SSLWantReadError:
+                return False
+            except OSError:
+                self.cut()
+            finally:
+                self._connection.settimeout(timeout)
+        return True
 
     def _wait(self) -> None:
         outgoing = self.provider_queue
-        if self._owes_answer or self.socket is None:
+        if self._our_turn or not self._has_spoken or self.socket is None:
             with outgoing.not_empty:
                 outgoing.not_empty.wait_for(lambda: outgoing.queue, _POLL_SECONDS)
         else:
@@ -72,7 +104,8 @@ class Wire(AssociationSocket):
         if nr_bytes > _ABSURD_PDU_BYTES or self._message_bytes > limits.FILE_BYTES:
             raise ConnectionAbortedError("The message is past the size limit.")
         data = bytearray(nr_bytes)
-        done, view = 0, memoryview(data)
+        done, view = len(self._peeked), memoryview(data)
+        view[:done], self._peeked = self._peeked, b""
         while done < nr_bytes:
             # DCMTK writes a header and its body apart, and by default waits 40 ms for the first to be acknowledged.
             if hasattr(socket, "TCP_QUICKACK"):
@@ -85,7 +118,7 @@ class Wire(AssociationSocket):
 
     def send(self, bytestream: bytes) -> None:
         super().send(bytestream)
-        self._owes_answer = False
+        self._our_turn, self._has_spoken = False, True
         self.last_active = time.monotonic()
 
     def cut(self) -> None:
@@ -95,11 +128,11 @@ class Wire(AssociationSocket):
 
 
 class Caller(AE):
-    """Asks for its one association over a connection that is open already."""
+    """Asks for associations over connections that `connect` has opened."""
 
-    def __init__(self, title: str, connection: socket.socket) -> None:
+    def __init__(self, title: str, connect: Callable[[], socket.socket]) -> None:
         super().__init__(title)
-        self._connection = connection
+        self._connect = connect
         self.wire: Wire | None = None
 
     def _create_socket(self, assoc: Association, address: Any, tls_args: Any) -> Wire:
@@ -107,8 +140,8 @@ class Caller(AE):
         # response meant for us and drops it: a study missing from a search, with no error.
         assoc.start = lambda: None  # type: ignore[method-assign]
         assoc._is_paused = True
-        self.wire = Wire(assoc, self._connection)
-        return self.wire
+        self.wire = wire = Wire(assoc, self._connect())
+        return wire
 
 
 class _Handler(RequestHandler):
@@ -177,9 +210,3 @@ class Listener(ThreadedAssociationServer):
 def wire_of(association: Association) -> Wire:
     assert isinstance(association.dul.socket, Wire)
     return association.dul.socket
-
-
-def without_delay(event: evt.Event) -> None:
-    """For a connection that pynetdicom opened itself."""
-    assert event.assoc.dul.socket and event.assoc.dul.socket.socket
-    event.assoc.dul.socket.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

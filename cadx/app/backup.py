@@ -27,16 +27,17 @@ def make_backup(session: Session, path: Path, passphrase: str, progress: Progres
     # Logged first, so that the backup knows of itself and a copy never leaves unrecorded.
     session.log("began a backup")
     try:
-        unreadable = write_backup(store, path, passphrase, progress)
+        written, unreadable = write_backup(store, path, passphrase, progress)
     except ConflictError:
-        unreadable = write_backup(store, path, passphrase, progress)
+        # Someone erased or dropped images meanwhile, which seldom happens twice running.
+        written, unreadable = write_backup(store, path, passphrase, progress)
     with store.transaction():
         preferences.put_fact(store, _LAST, now().isoformat())
         session.log("made a backup")
-    return [
-        f"Study {study} has a missing or damaged image, which the backup lacks. Run `cadx doctor`."
-        for study in unreadable
-    ]
+    failures = [f"The backup lacks an unreadable image of study {study}. Run `cadx doctor`." for study in unreadable]
+    if written != path:
+        failures.append(f"The earlier backup may hold what this one lacks, so it was kept. This one is {written}.")
+    return failures
 
 
 def restore(path: Path, workspace: Path | None, passphrase: str, progress: Progress) -> Path:

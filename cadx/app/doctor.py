@@ -78,9 +78,7 @@ def check_key(workspace: Path | None) -> Finding:
     try:
         Manifest.read(folder) if (folder / MANIFEST).exists() else load_key()
     except (WorkspaceError, OSError) as error:
-        remedy = (
-            "Without the right key file and workspace.json, only `cadx --workspace NEW restore FILE` gets the data."
-        )
+        remedy = "If the right key file and workspace.json are gone: `cadx --workspace NEW restore FILE`."
         return Finding("key", "fault", describe(error), remedy)
     if os.name == "posix" and key_path().stat().st_mode & 0o077:
         return Finding("key", "fault", "Other users can read the key file.", f"Run: chmod 600 '{key_path()}'")

@@ -21,8 +21,8 @@ def backup(file: Path) -> None:
         passphrase = secret(_PASSPHRASE, "backup's passphrase", new=True)
         with progress_bar() as progress:
             left_out = make_backup(session, file, passphrase, progress)
-    say(f"Wrote {file}. It cannot be restored without its passphrase.")
     finish(left_out)
+    say(f"Wrote {file}. It cannot be restored without its passphrase.")
 
 
 @commands.command()

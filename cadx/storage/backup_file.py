@@ -12,6 +12,7 @@ import re
 import secrets
 import shutil
 import struct
+import time
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from datetime import date, datetime
@@ -24,7 +25,7 @@ from cadx.imaging.dicom_file import Span
 from cadx.imaging.joined import Joined
 from cadx.storage import inventory, migrations, passphrase, rows
 from cadx.storage.database import Database
-from cadx.storage.durable import whole_file
+from cadx.storage.durable import PARTIAL, whole_file
 from cadx.storage.keyfile import load_or_create_key
 from cadx.storage.manifest import MANIFEST, Manifest
 from cadx.storage.sealing import SealedReader, sealed_chunks, subkey
@@ -41,19 +42,43 @@ _BLOCK_BYTES = 2**20
 _DECODERS: dict[str, Any] = {"bytes": base64.b64decode, "datetime": datetime.fromisoformat, "date": date.fromisoformat}
 
 
-def write_backup(store: Store, path: Path, phrase: str, progress: Progress) -> list[int]:
-    """Gives the studies with an image whose file is missing or damaged, and so is not in the backup."""
+def write_backup(store: Store, path: Path, phrase: str, progress: Progress) -> tuple[Path, list[int]]:
+    """Gives the path written, and the studies with an image that is missing or damaged, and so is left out.
+
+    An earlier backup may hold the only good copy of such an image, so it is then kept.
+    """
     if path.is_dir():
         raise BadInputError(f"{path} is a folder. Name a file in it.")
-    if path.exists():
-        with path.open("rb") as existing:
-            if existing.read(len(_FAMILY)) not in (_FAMILY, b""):
-                raise BadInputError(f"{path} exists and is not a cadx backup, so it was left as it is.")
+    has_earlier = path.exists() and path.stat().st_size > 0
+    if has_earlier and not _is_ours(store, path):
+        raise BadInputError(f"{path} exists, and is not a backup of this workspace. Choose another name.")
+    for partial in path.parent.glob(f".*{PARTIAL}"):
+        with suppress(OSError):
+            if partial.stat().st_mtime < time.time() - 3600 and _has_magic(partial):
+                partial.unlink()
+    written = path.with_name(f"{path.name}.incomplete") if has_earlier else path
     locked, unreadable = passphrase.lock(phrase, store.data_key), list[int]()
-    with whole_file(path) as file, closing(_records(store, progress, unreadable)) as records:
+    with whole_file(written) as file, closing(_records(store, progress, unreadable)) as records:
         file.write(_MAGIC + locked)
         file.writelines(sealed_chunks(store.key("backup"), records))
-    return sorted(set(unreadable))
+    return written if unreadable else written.replace(path), sorted(set(unreadable))
+
+
+def _has_magic(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC
+
+
+def _is_ours(store: Store, path: Path) -> bool:
+    with path.open("rb") as file, suppress(WorkspaceError):
+        return _has_magic(path) and bool(_body(file, store.data_key, path))
+    return False
+
+
+def _body(file: BinaryIO, data_key: bytes, path: Path) -> SealedReader:
+    start = len(_MAGIC) + _LOCKED_KEY
+    body = io.BufferedReader(Joined([(file, Span(start, max(start, file.seek(0, io.SEEK_END))))]))
+    return SealedReader(subkey(data_key, "backup"), body, f"The backup {path} is damaged or incomplete.")
 
 
 def _record(kind: bytes, body: bytes = b"") -> bytes:
@@ -95,8 +120,7 @@ def restore_backup(path: Path, folder: Path, phrase: str, progress: Progress) ->
     """The manifest comes last, so that a restore which was cut short never opens as a workspace."""
     with path.open("rb") as file:
         data_key = _data_key(file, path, phrase)
-        body = io.BufferedReader(Joined([(file, Span(file.tell(), file.seek(0, io.SEEK_END)))]))
-        reader = SealedReader(subkey(data_key, "backup"), body, f"The backup {path} is damaged or incomplete.")
+        reader = _body(file, data_key, path)
         if (folder / RESTORING).exists() and not (folder / MANIFEST).exists():
             _clear(folder)
         claim(folder)

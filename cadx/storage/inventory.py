@@ -35,7 +35,7 @@ def files(store: Store) -> dict[str, int]:
     """Each file's name, with its study."""
     with store.database.read() as db:
         rows = db.execute(select(images.c.file, images.c.study).where(images.c.file.is_not(None)).order_by(images.c.id))
-        return {name: study for name, study in rows}
+        return {row.file: row.study for row in rows}
 
 
 def is_expected(store: Store, name: str, study: int) -> bool:

@@ -39,9 +39,7 @@ def server_url(typed: str, password: str = "") -> str:
     if not _is_loopback(url.host):
         mode = url.query.get("sslmode", "verify-full")
         if mode not in ("require", "verify-ca", "verify-full"):
-            raise BadInputError(
-                f"The server holds identities, so a connection to {url.host} needs TLS. Remove sslmode."
-            )
+            raise BadInputError(f"The server holds identities, so {url.host} must be reached by TLS. Remove sslmode.")
         url = url.update_query_dict({"sslmode": str(mode)})
     url = url.set(drivername="postgresql+psycopg", password=password or url.password)
     return url.render_as_string(hide_password=False)

@@ -93,7 +93,7 @@ def claim(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     if any(path.suffix != PARTIAL and path.name != "lost+found" for path in folder.iterdir()):
         raise WorkspaceError(
-            f"{folder} is not empty, and nothing is ever written over. Rename it, or name a new folder with --workspace."
+            f"{folder} is not empty, and data is never written over. Rename it, or name a new folder with --workspace."
         )
 
 
