@@ -1,52 +1,62 @@
-"""A small workspace, filled through the use cases."""
+"""Signed reports in a real workspace, in a line each."""
 
-from cadx.app import accounts, reporting
-from cadx.app.importing import import_paths
-from cadx.app.stored import original_file
-from cadx.domain.access import Role
-from cadx.domain.progress import Progress
-from cadx.domain.report import Report
-from cadx.domain.study import StudyFilter
-from cadx.storage import images, reports, rows, studies
-from support.samples import a_study, an_image, saved
+from datetime import UTC, date, datetime, time
 
-PASSWORD = "plain test password"
-NEGATIVE = Report(indication="screening", category="1")
+from pydicom.uid import generate_uid
+
+from cadx.domain.lesion import Lesion, new_key
+from cadx.domain.outcomes import Pathology
+from cadx.domain.report import Report, Version
+from cadx.domain.study import Patient, StudyHeader
+from cadx.domain.templates import fibroadenoma
+from cadx.storage import pathology, reports, studies
 
 
-def imported(session, folder, header=None, count=2):
-    """The new study's id, and its data sets."""
-    header = header or a_study()
-    datasets = [an_image(header, number) for number in range(1, count + 1)]
-    paths = [saved(dataset, folder / f"{dataset.SOPInstanceUID}.dcm") for dataset in datasets]
-    (study,) = import_paths(session, paths, Progress()).studies
-    return study, datasets
+def a_lesion(category, side="left", track=None, **fields):
+    lesion = Lesion(track=track or new_key(), side=side, clock=2, size_mm=(12, 6, None))
+    return fibroadenoma(lesion).but(category=category, **fields)
 
 
-def signed(session, study, report=NEGATIVE):
-    draft = reporting.save_draft(session, study, reporting.report_state(session, study).revision, report)
-    return reporting.sign(session, study, draft.revision, override="A test.")
+class Clinic:
+    def __init__(self, session):
+        self.store = session.store
 
+    def study(self, who, day, accession="", archive=None, scanner=""):
+        patient = who if isinstance(who, Patient) else Patient(who, f"Test^{who}", born=date(1970, 5, 17))
+        header = StudyHeader(generate_uid(), patient, date.fromisoformat(day), "0900", accession)
+        study = studies.find_or_add(self.store, header, archive=archive, scanner=scanner)
+        studies.change(self.store, study, complete=True)
+        return study
 
-def add_one_of_each_role(session):
-    """Each login is its role. The session goes on as the admin."""
-    for role in (Role.ADMIN, Role.RADIOLOGIST, Role.RESEARCHER):
-        accounts.add_account(session, role, f"Test {role}", role, PASSWORD)
+    def exam(self, who, day, *findings, accession="", archive=None, scanner="", **options):
+        """A finding is a lesion, or a category: 0 and 1 are the study's own, and any other makes a left lesion."""
+        return self.sign(self.study(who, day, accession, archive, scanner), *findings, **options)
 
+    def sign(self, study_id, *findings, kind=None, reader="Reader A", ai=None, model="m1", first=None, **fields):
+        own = findings[0] if findings[0] in ("0", "1") else None
+        lesions = [] if own else [a_lesion(found) if isinstance(found, str) else found for found in findings]
+        study, state = studies.get(self.store, study_id), reports.state(self.store, study_id)
+        version = Version(
+            number=len(state.versions) + 1,
+            kind=kind or ("addendum" if state.versions else "original"),
+            report=Report(**{"indication": "diagnostic", **fields}, lesions=lesions, category=own),
+            sections=(),
+            signer=reader,
+            signed_at=datetime.combine(study.date, time(12)).astimezone(UTC),
+            first_category=first,
+            ai_category=ai,
+            ai_model=ai and model,
+            document_key=new_key(),
+        )
+        reports.add_version(self.store, study, state.revision, version)
+        return study_id
 
-def contents(store):
-    """Every study with its report and its images' original bytes."""
-    found = []
-    for study in studies.matching(store, StudyFilter(limit=None)):
-        files = []
-        for image in images.of_study(store, study.id):
-            with original_file(store, image) as file:
-                files.append((image, str(file.header.PatientName), file.read(file.element)))
-        found.append((study, reports.state(store, study.id), files))
-    return found
+    def track(self, study, number=1):
+        return reports.state(self.store, study).latest.report.lesions[number - 1].track
 
-
-def all_rows(store, but=("audit", "facts")):
-    with store.database.read() as db:
-        every = [(batch.table, *row) for batch in rows.dump(db) if batch.table not in but for row in batch.rows]
-    return sorted(every, key=repr)
+    def result(self, study, day, result, lesion=1, side=None):
+        """With `lesion=None`, it belongs to no reported lesion."""
+        found = lesion and reports.state(self.store, study).latest.report.lesions[lesion - 1]
+        patient = studies.get(self.store, study).patient_key
+        where = (found.track, found.side) if found else (None, side)
+        pathology.add(self.store, Pathology(patient, date.fromisoformat(day), result, *where))
