@@ -9,6 +9,7 @@ from pydicom.sr.coding import Code
 from cadx import __version__
 from cadx.domain.dates import dicom_date
 from cadx.domain.report import Version
+from cadx.domain.study import Study
 from cadx.imaging.dicom_file import text
 from cadx.reports.document import Document
 
@@ -43,7 +44,7 @@ def single_line(words: str, length: int = 64) -> str:
 def new_instance(document: Document, evidence: dict[int, Dataset], sop_class: uid.UID, series: int) -> Dataset:
     version = document.version
     signed = version.signed_at.astimezone()
-    headers = list(evidence.values())
+    headers = list(evidence.values()) or [_header_of(document.study)]
     original = next((h for h in headers if text(h, "StudyInstanceUID") == document.study.uid), headers[0])
     dataset = item(
         SpecificCharacterSet="ISO_IR 192",
@@ -95,6 +96,20 @@ def references(headers: Iterable[Dataset], study_uid: str) -> list[Dataset]:
         series.setdefault(text(header, "SeriesInstanceUID"), []).append(reference(header))
     listed = [item(SeriesInstanceUID=name, ReferencedSOPSequence=found) for name, found in series.items()]
     return [item(StudyInstanceUID=study_uid, ReferencedSeriesSequence=listed)]
+
+
+def _header_of(study: Study) -> Dataset:
+    """For a study with no images, as in the demo's history."""
+    patient = study.patient
+    return item(
+        PatientName=patient.name,
+        PatientID=patient.patient_id,
+        IssuerOfPatientID=patient.issuer,
+        PatientBirthDate=f"{patient.born:%Y%m%d}" if patient.born else "",
+        PatientSex=patient.sex,
+        StudyDate=f"{study.date:%Y%m%d}" if study.date else "",
+        AccessionNumber=study.accession,
+    )
 
 
 def _names(version: Version, sop_class: uid.UID) -> Dataset:

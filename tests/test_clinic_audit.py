@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from cadx.app import statistics
+from cadx.app.suggestions import FOUND_NOTHING
 from cadx.domain.figures import Figure, Selection
 from support.clinic import Clinic, a_lesion
 
@@ -109,6 +110,13 @@ def test_the_ai_by_model_and_scanner(session, small_clinic):
     assert list(row(found, "ai_pathology", "m1 · all scanners").values()) == [(2, 2), (1, 2), (1, 2), (1, 2)]
     assert row(found, "ai_pathology", "m1 · Y")["AI sensitivity"] == (1, 1)
     assert row(found, "ai_classes", "m2 · reader 4/5") == {"AI 2": 0, "AI 3": 1, "AI 4/5": 0}
+
+
+def test_a_cancer_that_the_ai_did_not_find_is_its_miss(session):
+    clinic = Clinic(session)
+    clinic.result(clinic.exam("a", OLD, "5", ai=FOUND_NOTHING), "2024-03-10", "invasive")
+    found = statistics.run(session, Selection(), TODAY)
+    assert row(found, "ai_pathology", "m1 · all scanners")["AI sensitivity"] == (0, 1)
 
 
 def test_activity_and_filters(session, small_clinic):

@@ -75,6 +75,12 @@ def test_dciodvfy_finds_no_error(document, evidence, tmp_path):
         assert dciodvfy_errors(dataset, tmp_path) == []
 
 
+def test_a_study_with_no_images_keeps_its_identity(tmp_path):
+    for dataset in both(a_document(TWO_LESIONS), {}):
+        assert dciodvfy_errors(dataset, tmp_path) == []
+        assert (dataset.PatientID, dataset.StudyInstanceUID, dataset.StudyDate) == ("0012345", "1.2.3.4", "20260302")
+
+
 def test_pixelmed_finds_the_template_followed(evidence, tmp_path):
     as_sr(a_document(NORMAL, every_term()), evidence).save_as(path := tmp_path / "report.dcm")
     limits = [f"-Djdk.xml.xpath{name}Limit=0" for name in ("ExprGrp", "ExprOp", "TotalOp")]

@@ -11,7 +11,7 @@ from cadx.domain.suggestion import CLASSES
 
 _SECTION = "The AI"
 _CLASS = {"1": "2", "2": "2", "3": "3", "4": "4/5", "5": "4/5"}
-_SCOPE = "Exams of category 1 to 5 in which the AI gave a class. "
+_SCOPE = "Exams of category 1 to 5 that the AI saw. Its finding no lesion counts as class 2. "
 
 
 class _Group(NamedTuple):
@@ -27,10 +27,19 @@ class _Group(NamedTuple):
 
 def tables(exams: list[Exam], judged: list[Outcome]) -> Iterator[Table]:
     facts = attrgetter("ai_model", "scanner", "ai_category", "category", "first_category")
-    seen = [(exam, outcome) for exam, outcome in zip(exams, judged, strict=True) if exam.ai_category in CLASSES]
+    seen = [(exam, outcome) for exam, outcome in zip(exams, judged, strict=True) if exam.ai_category]
     tallied = tally(((facts(exam), outcome.cancer) for exam, outcome in seen), (exam.study for exam, _ in seen))
     groups = [
-        _Group(model or "unknown", scanner, ai, _CLASS[final[0]], first and _CLASS.get(first[0], first), cancer, ids)
+        _Group(
+            model or "unknown",
+            scanner,
+            # A lesion that the AI did not find is a miss, and must not drop out of its sensitivity.
+            ai if ai in CLASSES else "2",
+            _CLASS[final[0]],
+            first and _CLASS.get(first[0], first),
+            cancer,
+            ids,
+        )
         for ((model, scanner, ai, final, first), cancer), ids in tallied.items()
         if final[0] in _CLASS
     ]

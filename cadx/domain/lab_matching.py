@@ -147,7 +147,7 @@ def _which_lesion(match: Match, entry: Pathology, chart: Chart) -> Match:
     match = replace(match, choices=choices)
     # A laboratory's accession number is often its own, so one that is not hers says nothing.
     named = [r for r in reported if r.accession and r.accession == match.cells["accession"]]
-    if number := match.cells["lesion"]:
+    if number := match.cells["lesion"].removesuffix(".0"):
         fitting = {r.lesion.track: r for r in named or reported if str(r.lesion.number) == number}
         if len(fitting) == 1 and entry.side in (None, (only := fitting.popitem()[1]).lesion.side):
             return match.filed_under(only)

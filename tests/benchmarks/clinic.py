@@ -25,7 +25,7 @@ from cadx.domain.study import StudyFilter
 CATEGORIES = {"0": 2, "1": 40, "2": 37, "3": 11, "4A": 5, "4B": 2, "4C": 1, "5": 1.5, "6": 0.5}
 JOBS = {
     "Worklist": lambda s: worklist.list_studies(s, StudyFilter()),
-    "Worklist, unread only": lambda s: worklist.list_studies(s, StudyFilter(statuses=(Status.UNREAD,))),
+    "Worklist, unread only": lambda s: worklist.list_studies(s, StudyFilter(statuses=(Status.UNREAD,), or_late=True)),
     "Worklist, by name": lambda s: worklist.list_studies(s, StudyFilter(order="name", descending=False)),
     "Search for one patient": lambda s: worklist.list_studies(s, StudyFilter(text="P0001234")),
     "Search for a common word": lambda s: worklist.list_studies(s, StudyFilter(text="oval")),
