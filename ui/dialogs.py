@@ -1,9 +1,9 @@
 """Questions to the user. None blocks: each calls back if the answer is yes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QWidget
 
 from cadx.ui.widgets import button, column, label, row
 
@@ -13,7 +13,7 @@ class Question(QDialog):
 
     def __init__(
         self,
-        parent: QWidget,
+        parent: QWidget | None,
         title: str,
         text: str,
         action: str,
@@ -40,3 +40,22 @@ class Question(QDialog):
         buttons = row(None, button("Cancel", self.reject), self.yes)
         self.setLayout(column(label(title, "heading"), self.text, self.answer, buttons, margin=16, spacing=12))
         self.open()
+
+
+class Notice(QDialog):
+    """Text of any length, to read or copy."""
+
+    def __init__(self, parent: QWidget, title: str, text: str) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.resize(680, 420)
+        self.text = QPlainTextEdit(text, readOnly=True)
+        self.buttons = row(None, button("Close", self.reject))
+        self.setLayout(column(label(title, "heading"), self.text, self.buttons, margin=16, spacing=12))
+        self.open()
+
+
+def show_failures(parent: QWidget, title: str, failures: Sequence[str]) -> None:
+    if failures:
+        Notice(parent, title, "\n\n".join(failures))

@@ -27,6 +27,7 @@ class Lane(Enum):
     SEARCH = auto()
     NETWORK = auto()
     BACKGROUND = auto()
+    DELIVERY = auto()
     # Statistics, imports, exports and backups.
     LONG = auto()
 
@@ -59,7 +60,7 @@ class Jobs(QObject):
     ) -> Progress:
         """`done` or `failed` runs on the Qt thread, unless the owner is gone. `work` must not touch a widget.
 
-        Progress that the work reports appears in the status bar, with a cancel button. Without `failed`, so does an error.
+        Reported progress appears in the status bar, with a cancel button. Without `failed`, so does an error.
         """
         progress = Progress(lambda activity, count, total: self._report(progress, activity, count, total))
 
@@ -95,11 +96,14 @@ class Jobs(QObject):
         if not isinstance(error, CancelledError):
             self.failed.emit(describe(error))
 
-    def close(self) -> None:
-        """Cancels everything but the writing of records, and waits."""
-        self._closed = True
+    def cancel_all(self) -> None:
+        """But for the writing of records."""
         for progress, lane in self._running.items():
             if lane is not Lane.RECORDS:
                 progress.cancel()
+
+    def close(self) -> None:
+        self._closed = True
+        self.cancel_all()
         for executor in self._lanes.values():
             executor.shutdown()

@@ -14,6 +14,9 @@ class Page(QWidget):
     study_chosen = Signal(int)
     # A short message for the status bar.
     said = Signal(str)
+    complained = Signal(str)
+    # A study has gained an image. Any thread may emit it.
+    study_arrived = Signal(int)
 
     def __init__(self, session: Session, jobs: Jobs) -> None:
         super().__init__()
@@ -21,3 +24,9 @@ class Page(QWidget):
 
     def refresh(self) -> None:
         """Called each time the page comes to the front."""
+
+    def study_changed(self, study: int) -> None:
+        """Called when a study has gained images, on any page's or the background's account."""
+
+    def release(self) -> None:
+        """Called before the page is thrown away."""

@@ -67,7 +67,7 @@ def search(session: Session, name: str, query: Query, progress: Progress) -> dic
 def retrieve(
     session: Session, name: str, uids: Iterable[str], progress: Progress, arrived: Arrived | None = None
 ) -> Retrieved:
-    """`arrived` gets the study's id after each new image, on the receiver's thread. One failure stops no other study."""
+    """`arrived` gets the study's id after each new image, on the receiver's thread."""
     session.require(Right.FETCH)
     archive, result = get_archive(session, name), Retrieved()
     for uid in dict.fromkeys(uids):

@@ -21,11 +21,17 @@ from cadx.storage.durable import whole_file
 SUFFIXES = {"pdf": ".pdf", "sr": ".dcm", "json": ".json", "txt": ".txt"}
 
 
-def render(session: Session, study: int, form: str, version: int | None = None) -> bytes:
+def read(session: Session, study: int, version: int | None = None) -> str:
     """The latest version, unless one is named."""
+    document = _document(session, study, version)
+    session.log("viewed a report", study)
+    return as_text(document)
+
+
+def render(session: Session, study: int, form: str) -> bytes:
     if form not in SUFFIXES:
         raise BadInputError(f"The format must be one of: {', '.join(SUFFIXES)}.")
-    document = _document(session, study, version)
+    document = _document(session, study, None)
     session.log("exported a report", study, form)
     if form == "pdf":
         return _pdf(session, document)

@@ -25,7 +25,7 @@ class Admitted:
 
 
 class Intake:
-    """A study that gains an image is partial until the caller says otherwise, so a crash never leaves it looking whole."""
+    """A study that gains an image is partial until the caller says otherwise, in case of a crash."""
 
     def __init__(self, session: Session, archive: str | None = None) -> None:
         session.require(Right.FETCH)
@@ -93,7 +93,7 @@ class Intake:
         return None
 
     def _is_same(self, held: Image, file: DicomFile, problem: str | None) -> bool:
-        """An archive holds one instance under a UID, however it encodes it. Files on a disc can share one and differ."""
+        """An archive holds one instance under a UID, however it encodes it. Files can share one and differ."""
         if self._archive:
             return bool(problem or not held.problem)
         with stored_file(self._store, held) as stored:

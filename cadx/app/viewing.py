@@ -46,6 +46,7 @@ class OpenStudy:
     blank: Report
     # The patient's other studies, newest first.
     others: list[Prior]
+    may_report: bool
 
     @property
     def priors(self) -> list[Prior]:
@@ -54,10 +55,16 @@ class OpenStudy:
 
 
 def open_study(session: Session, study_id: int) -> OpenStudy:
-    session.require(Right.VIEW)
+    opened = reload_study(session, study_id)
+    session.log("viewed", study_id)
+    return opened
+
+
+def reload_study(session: Session, study_id: int) -> OpenStudy:
+    """For a study already on screen, whose viewing is in the log."""
+    user = session.require(Right.VIEW)
     store = session.store
     study = studies.get(store, study_id)
-    session.log("viewed", study_id)
     hers = studies.matching(store, StudyFilter(patient_key=study.patient_key))
     return OpenStudy(
         study,
@@ -65,6 +72,7 @@ def open_study(session: Session, study_id: int) -> OpenStudy:
         reports.state(store, study_id),
         reporting.blank_report(session, study_id),
         [Prior(other, reports.state(store, other.id)) for other in hers if other.id != study_id],
+        user.may(Right.REPORT),
     )
 
 

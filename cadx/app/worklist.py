@@ -17,3 +17,8 @@ def list_studies(session: Session, wanted: StudyFilter) -> list[Study]:
 def get_study(session: Session, study: int) -> Study:
     session.require(Right.VIEW)
     return studies.get(session.store, study)
+
+
+def studies_with_uids(session: Session, uids: list[str]) -> list[Study]:
+    session.require(Right.VIEW)
+    return [study for uid in uids for study in studies.with_uid(session.store, uid)]

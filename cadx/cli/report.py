@@ -56,7 +56,7 @@ def show_report(study: StudyId, as_json: AsJson = False) -> None:
             print_json(opened.report.model_dump(mode="json"))
             return
         if opened.report.versions or not opened.report.draft:
-            print(documents.render(session, study, "txt").decode())
+            print(documents.read(session, study))
         if opened.report.draft:
             print(f"UNSIGNED DRAFT for {opened.study.patient.display_name}")
             for heading, text in reporting.preview(opened.report.draft, opened.study):

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from cadx.domain.categories import Category, Management
+from cadx.domain.errors import BadInputError
 from cadx.domain.geometry import Box, Point
 from cadx.domain.lexicon import Lexicon
 from cadx.domain.value import Value
@@ -29,6 +30,12 @@ class KeyImage(Value):
     box: Box | None = None
     contour: tuple[Point, ...] = ()
     outlined_by: Literal["reader", "model"] = "reader"
+
+    def is_same_view(self, other: "KeyImage") -> bool:
+        """The same lesion in the same frame, however it was drawn. A frame with nothing drawn matches any of it."""
+        if (self.image, self.frame) != (other.image, other.frame):
+            return False
+        return self.box is None or other.box is None or self.box.iou(other.box) > 0.3
 
 
 class Earlier(Value):
@@ -88,9 +95,18 @@ class Lesion(Value):
         return self.but(size_mm=sizes, accepted=[field for field in self.accepted if field != "size"])
 
     def with_key_image(self, key: KeyImage) -> "Lesion":
-        """A lesion appears once in a frame, so this replaces an earlier mark there."""
-        others = [old for old in self.key_images if (old.image, old.frame) != (key.image, key.frame)]
-        return self.but(key_images=[*others, key])
+        if any(key.is_same_view(old) for old in self.key_images):
+            return self.but(key_images=[key if key.box and key.is_same_view(old) else old for old in self.key_images])
+        return self.but(key_images=[*self.key_images, key])
+
+    def linked_to(self, old: "Lesion", earlier: Earlier) -> "Lesion":
+        """Takes the old lesion's place too, unless the reader has given one."""
+        if self.side and old.side and self.side is not old.side:
+            raise BadInputError(f"That lesion was in the {old.side} breast, and this one is in the {self.side}.")
+        place = (
+            {} if self.clock or self.area else {"clock": old.clock, "area": old.area, "distance_cm": old.distance_cm}
+        )
+        return self.but(track=old.track, earlier=earlier, side=self.side or old.side, **place)
 
     def missing(self, lexicon: Lexicon) -> list[str]:
         """Required fields that were not assessed. A special case is a diagnosis by itself and needs no descriptors."""

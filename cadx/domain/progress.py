@@ -16,6 +16,12 @@ class Progress:
         self._watcher = watcher
         self._cancelled = threading.Event()
 
+    def quiet(self) -> "Progress":
+        """Reports nothing, and is cancelled with this one."""
+        silent = Progress()
+        silent._cancelled = self._cancelled
+        return silent
+
     def cancel(self) -> None:
         self._cancelled.set()
 

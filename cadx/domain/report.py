@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from cadx.domain.categories import WITHOUT_LESION, Category, Management, most_urgent
-from cadx.domain.lesion import Lesion, Side, Text
+from cadx.domain.lesion import KeyImage, Lesion, Side, Text
 from cadx.domain.lexicon import EDITION, LEXICONS, Lexicon
 from cadx.domain.value import Value
 
@@ -77,6 +77,10 @@ class Report(Value):
         if any(lesion.advice is Management.BIOPSY for lesion in self.lesions):
             return Management.BIOPSY
         return next(lesion.advice for lesion in self.lesions if lesion.category is self.overall)
+
+    def lesion_at(self, key: KeyImage) -> int | None:
+        """The index of the lesion that has this view among its key images."""
+        return next((i for i, lesion in enumerate(self.lesions) if any(map(key.is_same_view, lesion.key_images))), None)
 
     def with_lesion(self, index: int, lesion: Lesion) -> "Report":
         """Replaces the lesion at the index, or adds one at the end, which ends any assessment of 'no lesion'."""

@@ -109,8 +109,8 @@ class Image:
 class StudyFilter:
     text: str = ""
     statuses: tuple[Status, ...] = ()
-    # Only signed studies that have gained images since.
-    late: bool = False
+    # Besides those statuses, signed studies that have gained images since.
+    or_late: bool = False
     patient_key: int | None = None
     order: str = "date"
     descending: bool = True

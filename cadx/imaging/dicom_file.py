@@ -15,21 +15,13 @@ from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, ExplicitVRLittleEnd
 
 from cadx.domain import limits
 from cadx.domain.errors import BadInputError, CadxError
+from cadx.imaging.joined import Span as Span
 
 # pydicom warns about untidy values by quoting them, and a value can be a name.
 warnings.filterwarnings("ignore", module=r"pydicom(\.|$)")
 
 UNDEFINED = 0xFFFFFFFF
 _BLOCK = 2**20
-
-
-@dataclass(frozen=True)
-class Span:
-    start: int
-    end: int
-
-    def __len__(self) -> int:
-        return self.end - self.start
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,17 @@
 import bisect
 import io
 import itertools
+from dataclasses import dataclass
 from typing import Any, BinaryIO
 
-from cadx.imaging.dicom_file import Span
+
+@dataclass(frozen=True)
+class Span:
+    start: int
+    end: int
+
+    def __len__(self) -> int:
+        return self.end - self.start
 
 
 class SeekableReader(io.RawIOBase):

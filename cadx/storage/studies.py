@@ -90,9 +90,8 @@ def matching(store: Store, wanted: StudyFilter) -> list[Study]:
     for word in folded(wanted.text).split():
         query = query.where(studies.c.search.contains(word, autoescape=True))
     if wanted.statuses:
-        query = query.where(studies.c.status.in_(wanted.statuses))
-    if wanted.late:
-        query = query.where(studies.c.late_images > 0)
+        listed = studies.c.status.in_(wanted.statuses)
+        query = query.where(listed | (studies.c.late_images > 0) if wanted.or_late else listed)
     if wanted.patient_key is not None:
         query = query.where(studies.c.patient == wanted.patient_key)
     order = [

@@ -82,7 +82,7 @@ studies = numbered(
     needed("instances", Integer, default=0),
     Column("expected", Integer),
     needed("complete", Boolean, default=False),
-    needed("late_images", Integer, default=0),
+    needed("late_images", Integer, default=0, index=True),
     # The next three repeat the report, so that the worklist reads one table.
     needed("status", default="unread"),
     Column("category", Text),

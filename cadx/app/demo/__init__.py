@@ -1,0 +1,1 @@
+"""The demo: an embedded archive with simulated studies."""

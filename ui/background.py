@@ -1,0 +1,138 @@
+"""What the window does unasked: fetch today's studies, analyse arrivals, send reports, watch the backup."""
+
+import importlib
+from collections.abc import Callable
+from datetime import date
+from typing import Any
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from cadx.app.session import Session
+from cadx.domain.access import Right, User
+from cadx.domain.errors import CancelledError, describe
+from cadx.domain.progress import Progress
+from cadx.ui.jobs import Jobs, Lane
+from cadx.ui.status import Status
+
+_ROUND_SECONDS = 60
+
+
+class Background(QObject):
+    """Its jobs import the use cases themselves, which keeps that wait off the Qt thread."""
+
+    changed = Signal(int)
+    _arrived = Signal(int)
+
+    def __init__(self, parent: QObject, session: Session, jobs: Jobs, status: Status) -> None:
+        super().__init__(parent)
+        self._session, self._jobs, self._status = session, jobs, status
+        self._busy: dict[str, Progress] = {}
+        self._fresh: set[int] = set()
+        self._unanalysed: list[int] = []
+        self._round = QTimer(self, interval=_ROUND_SECONDS * 1000)
+        self._round.timeout.connect(self.run_round)
+        # Images arrive by the hundred, and the pages need to hear only a few times a second.
+        self._settle = QTimer(self, singleShot=True, interval=250)
+        self._settle.timeout.connect(self._announce)
+        self._arrived.connect(self.arrived)
+
+    def start(self, user: User) -> None:
+        for topic in ("fetch", "reports", "backup", "analysis"):
+            self._status.warn(topic, None)
+        if user.may(Right.VIEW):
+            self._round.start()
+            self._jobs.run(self, self._warm_up, lane=Lane.MODEL)
+            self.run_round()
+        else:
+            self.stop()
+
+    def stop(self) -> None:
+        self._round.stop()
+        self._unanalysed.clear()
+
+    def run_round(self) -> None:
+        self._once("fetch", self._fetch, Lane.BACKGROUND)
+        self._once("backup", self._check_backup, Lane.BACKGROUND)
+        self._once("reports", self._send, Lane.DELIVERY)
+
+    def send_reports(self) -> None:
+        self._jobs.run(self, self._send, lambda warning: self._status.warn("reports", warning), lane=Lane.DELIVERY)
+
+    def arrived(self, study: int) -> None:
+        self._fresh.add(study)
+        if not self._settle.isActive():
+            self._settle.start()
+
+    def make_way(self) -> None:
+        """The study on screen is analysed by the reading page, and others wait for it."""
+        if analysis := self._busy.get("analysis"):
+            analysis.cancel()
+
+    def _announce(self) -> None:
+        fresh, self._fresh = self._fresh, set()
+        for study in sorted(fresh):
+            self.changed.emit(study)
+            self._unanalysed.append(study)
+        self._analyse_next()
+
+    def _analyse_next(self) -> None:
+        if not self._unanalysed or "analysis" in self._busy:
+            return
+        study = self._unanalysed[0]
+        self._unanalysed = [other for other in self._unanalysed if other != study]
+
+        def analyse(progress: Progress) -> None:
+            from cadx.app.suggestions import prepare_study
+
+            prepare_study(self._session, study, progress.quiet())
+
+        def ended(outcome: Exception | None) -> None:
+            del self._busy["analysis"]
+            if isinstance(outcome, CancelledError):
+                if self._round.isActive():
+                    self._unanalysed.append(study)
+            else:
+                self._status.warn("analysis", outcome and f"AI: {describe(outcome)[:90]}")
+            self._analyse_next()
+
+        self._busy["analysis"] = self._jobs.run(self, analyse, ended, ended, lane=Lane.ANALYSIS)
+
+    def _once(self, topic: str, work: Callable[[Progress], str | None], lane: Lane) -> None:
+        """Runs the work unless it is still running. What it returns, or raises, stands as a warning."""
+
+        def ended(outcome: Any) -> None:
+            del self._busy[topic]
+            if not isinstance(outcome, CancelledError):
+                self._status.warn(topic, describe(outcome)[:90] if isinstance(outcome, Exception) else outcome)
+
+        if topic not in self._busy:
+            self._busy[topic] = self._jobs.run(self, work, ended, ended, lane=lane)
+
+    def _warm_up(self, _: Progress) -> None:
+        from cadx.app.suggestions import warm_up
+
+        for module in ("cadx.app.viewing", "cadx.app.delivery"):
+            importlib.import_module(module)
+        warm_up(self._session)
+
+    def _fetch(self, progress: Progress) -> str | None:
+        from cadx.app.archives import fetch_day
+
+        if not self._session.settings.fetch_today:
+            return None
+        result = fetch_day(self._session, date.today(), progress.quiet(), self._arrived.emit)
+        for study in result.studies:
+            self._arrived.emit(study)
+        return "Today's studies were not all fetched: see the PACS page" if result.failures else None
+
+    def _send(self, progress: Progress) -> str | None:
+        from cadx.app import delivery
+
+        delivery.send_waiting(self._session, progress, only_due=True)
+        count = len(delivery.waiting(self._session))
+        return f"{count} unsent report{'s' * (count > 1)}: see the Reports page" if count else None
+
+    def _check_backup(self, _: Progress) -> str | None:
+        from cadx.app.backup import backup_warning
+
+        return backup_warning(self._session)

@@ -1,0 +1,50 @@
+"""Start the window."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+from types import TracebackType
+
+from cadx.app.session import Session
+from cadx.domain.errors import CadxError, describe
+
+
+def has_display() -> bool:
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
+
+
+def open_window(workspace: Path | None) -> None:
+    if not has_display():
+        raise CadxError("There is no display to open the window on. `cadx --help` lists the commands.")
+    try:
+        from PySide6.QtWidgets import QApplication
+    except ImportError as error:
+        raise CadxError(f"The window needs a system library: {error}. The README names the packages.") from None
+    from cadx.ui import theme
+    from cadx.ui.dialogs import Question
+    from cadx.ui.window import Window
+
+    application = QApplication(["cadx"])
+    theme.apply(application)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Each call into Qt gives up the interpreter, and at the default 5 ms a busy job would make drawing crawl.
+    sys.setswitchinterval(0.0005)
+    try:
+        session = Session.open(workspace)
+    except (CadxError, OSError) as error:
+        # Someone who started from an icon has no terminal to read.
+        if not sys.stderr.isatty() and application.platformName() != "offscreen":
+            Question(None, "cadx cannot start", describe(error), "Close", lambda _: None).exec()
+        raise
+    with session:
+        window = Window(session)
+
+        def complain(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+            if os.environ.get("CADX_DEBUG"):
+                sys.__excepthook__(kind, error, trace)
+            window.status.complain(describe(error))
+
+        sys.excepthook = complain
+        window.showMaximized()
+        application.exec()

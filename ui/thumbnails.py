@@ -1,0 +1,90 @@
+"""The strip of a study's images."""
+
+from collections.abc import Callable
+from functools import partial
+
+import cv2
+from PySide6.QtCore import QObject, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QIcon, QImage, QPixmap
+from PySide6.QtWidgets import QListView, QListWidget, QListWidgetItem
+
+from cadx.app import viewing
+from cadx.domain.progress import Progress
+from cadx.domain.study import Image
+from cadx.domain.suggestion import Analysis
+from cadx.ui import theme
+from cadx.ui.case import Case
+from cadx.ui.jobs import Lane
+from cadx.ui.widgets import to_qimage
+
+_SIZE = QSize(108, 78)
+
+
+def load_thumbnail(owner: QObject, case: Case, image: int, frame: int, use: Callable[[QImage], object]) -> Progress:
+    """An image that cannot be shown gets no thumbnail; its pane says why."""
+    session = case.session
+
+    def work(_: object) -> QImage:
+        with viewing.open_image(session, image) as picture:
+            pixels = picture.frame(frame)
+        scale = 2 * min(_SIZE.width() / picture.width, _SIZE.height() / picture.height)
+        size = (max(1, round(picture.width * scale)), max(1, round(picture.height * scale)))
+        return to_qimage(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA))
+
+    return case.jobs.run(owner, work, use, lambda _: None, lane=Lane.THUMBNAILS)
+
+
+class Thumbnails(QListWidget):
+    chosen = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setViewMode(QListView.ViewMode.IconMode)
+        self.setFlow(QListView.Flow.TopToBottom)
+        self.setWrapping(False)
+        self.setMovement(QListView.Movement.Static)
+        self.setIconSize(_SIZE)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.images: list[Image] = []
+        self._made: dict[Image, QIcon] = {}
+        self._loading: dict[Image, Progress] = {}
+        self.itemPressed.connect(lambda item: self.chosen.emit(self.images[self.row(item)]))
+
+    def forget(self) -> None:
+        for progress in self._loading.values():
+            progress.cancel()
+        self.images, self._made, self._loading = [], {}, {}
+        self.clear()
+
+    def show_images(self, case: Case, images: list[Image], current: Image | None) -> None:
+        if images != self.images:
+            self.images = images
+            self.clear()
+            for image in images:
+                item = QListWidgetItem(self._made.get(image, QIcon()), "", self)
+                item.setSizeHint(_SIZE + QSize(12, 26))
+                if image not in self._loading:
+                    self._loading[image] = load_thumbnail(case, case, image.id, 0, partial(self._place, image))
+        for place, image in enumerate(images):
+            analysis = case.analyses.get(image.id)
+            category = analysis.category if isinstance(analysis, Analysis) else None
+            words = [
+                str(place + 1),
+                image.side and image.side[0].upper(),
+                "clip" * (image.frames > 1),
+                category and f"AI {category}",
+            ]
+            item, text = self.item(place), "  ".join(filter(None, words))
+            if item.text() != text:
+                item.setText(text)
+                item.setForeground(QColor(theme.category_colour(category)))
+        self.setCurrentRow(images.index(current) if current in images else -1)
+
+    def _place(self, image: Image, thumbnail: QImage) -> None:
+        pixmap = QPixmap(thumbnail)
+        icon = self._made[image] = QIcon(pixmap)
+        # Without this, Qt tints the selected image.
+        icon.addPixmap(pixmap, QIcon.Mode.Selected)
+        if image in self.images:
+            self.item(self.images.index(image)).setIcon(icon)

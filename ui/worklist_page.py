@@ -1,0 +1,121 @@
+"""The worklist."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QFileDialog, QMenu, QPushButton
+
+from cadx.app import patients, worklist
+from cadx.app.session import Session
+from cadx.domain.progress import Progress
+from cadx.domain.report import Status
+from cadx.domain.study import Study, StudyFilter
+from cadx.ui.dialogs import Question, show_failures
+from cadx.ui.jobs import Jobs, Lane
+from cadx.ui.study_list import COLUMNS, StudyList
+from cadx.ui.widgets import button, column, row
+
+if TYPE_CHECKING:
+    from cadx.app.importing import Imported
+
+_TO_READ = (Status.UNREAD, Status.DRAFT)
+_FILTERS = {
+    "To read": StudyFilter(statuses=_TO_READ, or_late=True),
+    "Unread": StudyFilter(statuses=(Status.UNREAD,)),
+    "Draft": StudyFilter(statuses=(Status.DRAFT,)),
+    "Signed": StudyFilter(statuses=(Status.SIGNED,)),
+    "All": StudyFilter(),
+}
+_EMPTY = "No studies here. Search the archive on the PACS page, or drop DICOM files on this list."
+
+
+class WorklistPage(StudyList):
+    patient_erased = Signal(int)
+
+    def __init__(self, session: Session, jobs: Jobs) -> None:
+        super().__init__(session, jobs, _FILTERS, list(COLUMNS), _EMPTY)
+        self.setAcceptDrops(True)
+        self._patient, self._menu = QPushButton("Patient"), QMenu(self)
+        self._patient.setMenu(self._menu)
+        self._menu.aboutToShow.connect(self._fill_menu)
+        self.table.selected.connect(lambda: self._patient.setEnabled(self.table.current is not None))
+        imports = button("Import files…", self._choose_files), button("Import folder or disc…", self._choose_folder)
+        self.setLayout(column(row(self.filter, self.search, self.count, *imports, self._patient), self.table, margin=8))
+
+    def find_next(self, after: int, go: Callable[[int | None], None]) -> None:
+        """The next study to read in the list's order, from the top if there is none below."""
+        shown = [study.id for study in self.table.rows]
+        above = set(shown[: shown.index(after)]) if after in shown else set()
+        wanted = replace(
+            self.wanted, statuses=tuple(s for s in self.wanted.statuses if s in _TO_READ) or _TO_READ, or_late=False
+        )
+
+        def choose(found: list[Study]) -> None:
+            waiting = [study.id for study in found if study.id != after]
+            go(min(waiting, key=above.__contains__, default=None))
+
+        self.jobs.run(self, lambda _: worklist.list_studies(self.session, wanted), choose)
+
+    def import_paths(self, paths: list[Path]) -> None:
+        def work(progress: Progress) -> "Imported":
+            from cadx.app.importing import import_paths
+
+            return import_paths(self.session, paths, progress)
+
+        def done(result: "Imported") -> None:
+            self.said.emit(str(result))
+            for study in result.studies:
+                self.study_arrived.emit(study)
+            show_failures(self, "Some files were set aside", result.failures)
+
+        if paths:
+            self.jobs.run(self, work, done, lane=Lane.LONG)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.import_paths([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
+
+    def _choose_files(self) -> None:
+        self.import_paths(list(map(Path, QFileDialog.getOpenFileNames(self, "Import DICOM files")[0])))
+
+    def _choose_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Import a folder or disc"):
+            self.import_paths([Path(folder)])
+
+    def _fill_menu(self) -> None:
+        self._menu.clear()
+        if study := self.table.current:
+            opted_out = self._menu.addAction("Opted out of research")
+            opted_out.setCheckable(True)
+            opted_out.setChecked(study.opted_out)
+            opted_out.triggered.connect(
+                lambda on: self._change(lambda: patients.set_opted_out(self.session, study.id, on))
+            )
+            self._menu.addAction("Erase this patient…", lambda: self.ask_to_erase(study))
+
+    def ask_to_erase(self, study: Study) -> Question:
+        def erase(typed: str) -> None:
+            if typed.casefold() != "erase":
+                self.complained.emit("Nothing was erased: the word typed was not ERASE.")
+                return
+            self.jobs.run(self, lambda _: patients.erase_patient(self.session, study.id), erased)
+
+        def erased(count: int) -> None:
+            self.said.emit(f"Erased the patient and {count} studies.")
+            self.patient_erased.emit(study.patient_key)
+            self.reload()
+
+        text = (
+            f"{study.patient.display_name}, ID {study.patient.patient_id or 'none'}: all her studies, images, reports "
+            "and pathology will be erased from this workspace for good. Archives, backups and exports keep their copies."
+        )
+        return Question(self, "Erase this patient?", text, "Erase", erase, prompt="Type ERASE")
+
+    def _change(self, change: Callable[[], None]) -> None:
+        self.jobs.run(self, lambda _: change(), lambda _: self.reload())
