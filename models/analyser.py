@@ -29,7 +29,7 @@ from cadx.models.outliner import Outliner
 from cadx.models.phog import Classical
 from cadx.models.preprocess import lesion_square, to_grey
 from cadx.models.scan_area import scan_areas
-from cadx.models.sweep import SHARED_BACKBONE, SweepReader, stacked
+from cadx.models.sweep import SHARED_BACKBONE, SweepReader
 from cadx.models.targets import Target, box_mark, marked, search
 from cadx.models.tracking import Sighting, follow
 from cadx.models.verdict import COMBINATIONS, Call, Judge
@@ -121,7 +121,7 @@ class Analyser:
         opinions = {key.frame: self._key_frame(picture, key) for key in progress.track("Reading key frames", in_order)}
         return {
             "status": "ok",
-            "malignancy": round(reader.malignancy(stacked(voters)), 4),
+            "malignancy": round(reader.malignancy(voters), 4),
             "lesions": [opinions[key.frame] for key in keys],
             "sweep": reader.sweep(voters),
             "note": note,

@@ -29,7 +29,9 @@ def scan_areas(grey: Array, calibration: Calibration) -> list[ScanArea]:
         if all(box.overlap(other).area < box.area / 2 for other in outer):
             outer.append(box)
     areas = [area for box in sorted(outer) for area in _areas_in(grey, box)]
-    return areas or _areas_in(grey, Box(0, 0, grey.shape[1], grey.shape[0]))
+    areas = areas or _areas_in(grey, Box(0, 0, grey.shape[1], grey.shape[0]))
+    # One probe made the whole screen.
+    return [ScanArea(area.box, any(other.fan for other in areas)) for area in areas]
 
 
 def _areas_in(grey: Array, window: Box) -> list[ScanArea]:

@@ -18,6 +18,13 @@ KEY_FRAMES = 3
 SHARED_BACKBONE = "densenet121"
 
 
+Voters = list[list[Sighting]]
+
+
+def in_order(voters: Voters) -> list[Sighting]:
+    return sorted((voter for lesion in voters for voter in lesion), key=lambda voter: voter.frame)
+
+
 def stacked(voters: Sequence[Sighting]) -> Array:
     return np.array([voter.features for voter in voters], np.float32)
 
@@ -45,35 +52,42 @@ class SweepReader:
                     "Run `cadx train video` for that folder."
                 )
 
-    def voters(self, followed: Followed) -> list[Sighting]:
+    def voters(self, followed: Followed) -> Voters:
         return followed.voters(self.settings["least_confidence"], self.settings["sure"])
 
-    def malignancy(self, features: Array) -> float:
+    def malignancy(self, voters: Voters) -> float:
         slope, offset = self.settings["line"]
-        return float(sigmoid(slope * clip_score(features, self.head, self.forest, self.settings["frames"]) + offset))
+        return float(sigmoid(slope * clip_score(voters, self.head, self.forest, self.settings["frames"]) + offset))
 
-    def ranked(self, voters: Sequence[Sighting], sign: int = 1) -> list[Sighting]:
+    def ranked(self, by_lesion: Voters, sign: int = 1) -> list[Sighting]:
         """The responsible frames for malignant, or with a sign of -1 for benign. A frame appears once."""
+        voters = in_order(by_lesion)
         rows = responsible_frames(entropy_matrix(stacked(voters), sign * self.head[:-1]), KEY_FRAMES)
         first: dict[int, Sighting] = {}
         for row in rows:
             first.setdefault(voters[row].frame, voters[row])
         return list(first.values())
 
-    def sweep(self, voters: Sequence[Sighting]) -> Sweep:
+    def sweep(self, by_lesion: Voters) -> Sweep:
+        voters = in_order(by_lesion)
         slope, offset = self.settings["frame_line"]
         curve: dict[int, float] = {}
         for voter, chance in zip(voters, sigmoid(slope * linear(stacked(voters), self.head) + offset), strict=True):
             curve[voter.frame] = max(curve.get(voter.frame, 0), round(float(chance), 3))
         return Sweep(
-            key_frames=tuple(voter.frame for voter in self.ranked(voters)),
-            benign_frames=tuple(voter.frame for voter in self.ranked(voters, -1)),
+            key_frames=tuple(voter.frame for voter in self.ranked(by_lesion)),
+            benign_frames=tuple(voter.frame for voter in self.ranked(by_lesion, -1)),
             largest_frame=max(voters, key=lambda voter: voter.section).frame,
             curve=tuple(curve.items()),
         )
 
 
-def clip_score(features: Array, head: Array, forest: dict[str, Array], frames: int | None) -> float:
+def clip_score(voters: Voters, head: Array, forest: dict[str, Array], frames: int | None) -> float:
+    """The worst lesion decides, so that a long look at a cyst cannot hide a short one at a cancer."""
+    return max(_lesion_score(stacked(lesion), head, forest, frames) for lesion in voters)
+
+
+def _lesion_score(features: Array, head: Array, forest: dict[str, Array], frames: int | None) -> float:
     """The forest's log odds, steadied by the frames' mean: a maximum alone grows with a clip's length."""
     chance = np.clip(forest_chance(forest, pooled_evidence(features, head, frames)), 0.01, 0.99)
     return float(logit(chance) + linear(features, head).mean()) / 2

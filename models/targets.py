@@ -76,7 +76,7 @@ def marked(picture: Picture, mark: Mark, outliner: Outliner) -> Target:
         return Target(scan, area, box, outliner.in_box(scan, box))
     if mark.kind == "outline":
         drawn = polygon_mask(mark.points, picture.width, picture.height)
-        if len(mark.points) < 3 or not drawn[area.slices].any():
+        if not drawn[area.slices].any():
             raise BadInputError("The outline encloses no part of the scan.")
         return Target(scan, area, box, Outline.of(drawn).moved(-area.x, -area.y))
     if outline := outliner.at_point(scan, box.centre):

@@ -55,12 +55,12 @@ class Followed:
     read: int = 0
     declined: Counter[str] = field(default_factory=Counter)
 
-    def voters(self, least_confidence: float, sure: float) -> list[Sighting]:
-        """A glimpse cannot outvote a lesion that lasts, but a sure one counts where there is nothing else."""
+    def voters(self, least_confidence: float, sure: float) -> list[list[Sighting]]:
+        """By lesion. A glimpse cannot outvote a lesion that lasts, but a sure one counts if there is nothing else."""
         tracks = [track for track in self.tracks if track.confidence >= least_confidence]
         lasting = [t for t in tracks if t.frozen_on or len(t.sightings) >= min(_LASTING, self.read)]
         chosen = lasting or [track for track in tracks if track.confidence >= sure]
-        return sorted((sighting for track in chosen for sighting in track.central()), key=lambda s: s.frame)
+        return [track.central() for track in chosen]
 
     def why_unsuitable(self, *, lesion_seen: bool) -> str | None:
         """Doppler may be switched on for most of a breast sweep. The other reasons hold for a clip as a whole."""

@@ -80,7 +80,8 @@ def _closest(named: PurePosixPath, files: Sequence[Path]) -> list[Path]:
         return len(list(takewhile(bool, map(operator.eq, wanted, folders)))), file.name == named.name
 
     best = max(map(fit, files), default=None)
-    return [file for file in files if fit(file) == best]
+    # A row for one folder's 1.png must not fall on another's.
+    return [file for file in files if fit(file) == best and (best[0] or not wanted)]
 
 
 def inputs(paths: Sequence[Path], table: Path | None) -> list[Path]:

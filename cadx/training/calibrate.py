@@ -101,7 +101,9 @@ def safety_cut(cancers: Array, patients: Sequence[str]) -> float:
     quantiles = cancers[order][(below > (1 - SENSITIVITY) * below[:, -1:]).argmax(1)]
     count = max(2, len(set(patients)))
     reach = stats.nct.ppf(CONFIDENCE, count - 1, stats.norm.ppf(SENSITIVITY) * np.sqrt(count)) / np.sqrt(count)
-    return float(min(np.quantile(quantiles, 1 - CONFIDENCE), cancers.mean() - reach * cancers.std()))
+    return float(
+        min(np.quantile(quantiles, 1 - CONFIDENCE), cancers.mean() - reach * cancers.std(ddof=min(1, len(cancers) - 1)))
+    )
 
 
 def _class_bias(samples: Sequence[Sample], logits: Array) -> list[float]:

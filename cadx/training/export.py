@@ -2,7 +2,9 @@
 
 import contextlib
 import io
+import json
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from cadx.domain.errors import ModelError
+from cadx.models.card import checksum
 from cadx.models.odds import linear, sigmoid
 from cadx.models.preprocess import Array
 from cadx.models.runtime import Network, probe_input
@@ -28,6 +31,17 @@ class Exported:
     content: bytes
     # For the card: Keras's answer to the probe, and how far the export lies from Keras on real images.
     check: dict[str, Any]
+
+
+def kept(name: str, model: keras.Model, checkpoints: Path, export: Callable[[], Exported]) -> Exported:
+    """An export takes a minute or two, so a resumed run finds it beside the checkpoint, named for its weights."""
+    path = checkpoints / f"{name}-{checksum(b''.join(part.tobytes() for part in model.get_weights()))[:12]}.onnx"
+    check = path.with_suffix(".json")
+    if not check.exists():
+        exported = export()
+        path.write_bytes(exported.content)
+        check.write_text(json.dumps(exported.check))
+    return Exported(path.read_bytes(), json.loads(check.read_text()))
 
 
 def member_head(model: keras.Model) -> Array:

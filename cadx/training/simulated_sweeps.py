@@ -49,7 +49,7 @@ def simulate(views: Sequence[Sample], rng: Generator, steps: int = 5) -> Simulat
         stills.append((grey, mask_box(mask)))
         tissue = lesion_free(grey, mask, width, rng)
         # The distance from the lesion's middle, in radii. No frame lies on the physician's own plane.
-        depths = [-2.0, *(np.linspace(-0.8, 0.8, steps) + rng.uniform(0.03, 0.15) * rng.choice([-1, 1])), 2.0]
+        depths = [-2.0, *(np.linspace(-0.7, 0.7, steps) + rng.uniform(0.03, 0.15) * rng.choice([-1, 1])), 2.0]
         drift = np.cumsum(rng.normal(0, 0.012, (len(depths), 3)), 0)
         for depth, motion in zip(depths, drift - drift.mean(0), strict=True):
             if abs(depth) < 1:

@@ -1,13 +1,12 @@
 """`cadx train birads`: fine-tune the members, export them, and calibrate the ensemble."""
 
-import json
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
 from cadx.domain.suggestion import CLASSES, MALIGNANCY_MEANING
-from cadx.models.card import Model, checksum, packed, write_model
+from cadx.models.card import Model, packed, write_model
 from cadx.models.ensemble import MEMBER_NAMES, VIEWS, Ensemble, member_scores
 from cadx.models.networks.birads import MEMBERS
 from cadx.models.outliner import Outliner
@@ -15,7 +14,7 @@ from cadx.models.preprocess import MARGIN, Array, lesion_square, network_input
 from cadx.training.birads_members import train_member
 from cadx.training.calibrate import fit_judge, require_both_outcomes, seen_by_paths
 from cadx.training.datasets import Sample
-from cadx.training.export import Exported, export_member, member_head
+from cadx.training.export import Exported, export_member, kept, member_head
 from cadx.training.folders import RESEARCH_ONLY, Run, data_facts
 
 
@@ -46,16 +45,8 @@ def train_birads(samples: list[Sample], run: Run) -> Model:
 
 
 def trained_member(name: str, samples: list[Sample], run: Run) -> tuple[Exported, Array]:
-    """The export takes minutes, so it is kept beside the checkpoint, under a name that its weights decide."""
     model = train_member(name, samples, run.checkpoints, run.progress, seed=run.seed, epochs=run.epochs)
-    head = member_head(model)
-    kept = run.checkpoints / f"{name}-{checksum(head.tobytes())[:12]}.onnx"
-    check = kept.with_suffix(".check.json")
-    if not check.exists():
-        run.progress.report(f"Exporting {name}")
-        held = [(sample, sample.box) for sample in samples if sample.split == "validation" and sample.box][:16]
-        crops = np.array([network_input(s.grey(), lesion_square(box), MEMBERS[name].size) for s, box in held])
-        exported = export_member(name, model, crops)
-        kept.write_bytes(exported.content)
-        check.write_text(json.dumps(exported.check))
-    return Exported(kept.read_bytes(), json.loads(check.read_text())), head
+    held = [(sample, sample.box) for sample in samples if sample.split == "validation" and sample.box][:16]
+    crops = np.array([network_input(s.grey(), lesion_square(box), MEMBERS[name].size) for s, box in held])
+    run.progress.report(f"Exporting {name}")
+    return kept(name, model, run.checkpoints, lambda: export_member(name, model, crops)), member_head(model)

@@ -12,7 +12,7 @@ from cadx.models.networks.outline import SIZE
 from cadx.models.outliner import Outliner
 from cadx.models.preprocess import network_input
 from cadx.training.datasets import Sample
-from cadx.training.export import export_outliner
+from cadx.training.export import export_outliner, kept
 from cadx.training.folders import RESEARCH_ONLY, Run, data_facts
 from cadx.training.outline_heads import fit_descriptors, fit_detection, fit_ultrasound
 from cadx.training.outline_network import train_outliner
@@ -26,7 +26,8 @@ def train_outline(samples: list[Sample], run: Run) -> Model:
     model = train_outliner(samples, run.checkpoints, run.progress, seed=run.seed, epochs=run.epochs)
     run.progress.report("Exporting the outline network")
     greys = [sample.grey() for sample in held[:8]]
-    exported = export_outliner(model, np.array([network_input(g, Box(0, 0, *g.shape[::-1]), SIZE) for g in greys]))
+    scans = np.array([network_input(grey, Box(0, 0, grey.shape[1], grey.shape[0]), SIZE) for grey in greys])
+    exported = kept("outline", model, run.checkpoints, lambda: export_outliner(model, scans))
     files = {"outline.onnx": exported.content, "heads.npz": packed({})}
     with tempfile.TemporaryDirectory() as draft:
         outliner = Outliner(write_model(Path(draft), {"task": "outline", "settings": {}}, files))

@@ -17,7 +17,7 @@ from cadx.models.odds import linear
 from cadx.models.outliner import Outliner
 from cadx.models.preprocess import Array
 from cadx.models.runtime import Network
-from cadx.models.sweep import SHARED_BACKBONE, SweepReader, clip_score, pooled_evidence, stacked
+from cadx.models.sweep import SHARED_BACKBONE, SweepReader, Voters, clip_score, in_order, pooled_evidence, stacked
 from cadx.training.calibrate import require_both_outcomes
 from cadx.training.clips import labelled_clips, simulated_clips
 from cadx.training.datasets import Sample, read_samples
@@ -44,24 +44,23 @@ def train_video(folders: Sequence[Path], backbone: str, run: Run) -> Model:
     # A lesion that lasts must once be as plain as a still's further lesion, since a clip has many chances to err.
     settings: dict[str, Any] = {"least_confidence": outliner.settings["further"], "sure": 0.95}
 
-    def features_of(split: str) -> tuple[list[Array], Array]:
+    def voters_of(split: str) -> tuple[list[Voters], Array]:
         rows = []
         for clip in run.progress.track(f"Reading the {split} clips", splits[split]):
             if voters := clip.followed(outliner, trunk, run.seed).voters(**settings):
-                rows.append((stacked(voters), clip.malignant))
+                rows.append((voters, clip.malignant))
         if len({malignant for _, malignant in rows}) < 2:
             raise BadInputError(f"The {split} clips in which a lesion was found are not both benign and malignant.")
-        return [features for features, _ in rows], np.array([malignant for _, malignant in rows])
+        return [voters for voters, _ in rows], np.array([malignant for _, malignant in rows])
 
-    training, (held, truth) = features_of("train"), features_of("validation")
+    training, (held, truth) = voters_of("train"), voters_of("validation")
     forests = {frames: _forest(*training, head, frames, run.seed) for frames in _POOLINGS}
-    scores = {
-        n: np.array([clip_score(features, head, forest, n) for features in held]) for n, forest in forests.items()
-    }
+    scores = {n: np.array([clip_score(voters, head, forest, n) for voters in held]) for n, forest in forests.items()}
     aucs = {frames: round(float(roc_auc_score(truth, each)), 3) for frames, each in scores.items()}
     frames = max(aucs, key=aucs.__getitem__)
-    lengths = np.array([len(features) for features in held])
-    by_frame = linear(np.concatenate(held), head), np.repeat(truth, lengths), np.repeat(1 / lengths, lengths)
+    features = [stacked(in_order(voters)) for voters in held]
+    lengths = np.array([len(each) for each in features])
+    by_frame = linear(np.concatenate(features), head), np.repeat(truth, lengths), np.repeat(1 / lengths, lengths)
     simulated = not any(real.values())
     card = {
         "task": "video",
@@ -99,7 +98,8 @@ def _backbone(name: str, stills: list[Sample], run: Run) -> tuple[bytes, Array, 
     return exported.content, head[:, MALIGNANCY], {"backbone": name}
 
 
-def _forest(clips: list[Array], truth: Array, head: Array, frames: int | None, seed: int) -> dict[str, Array]:
+def _forest(clips: list[Voters], truth: Array, head: Array, frames: int | None, seed: int) -> dict[str, Array]:
     forest = RandomForestClassifier(_TREES, max_depth=_DEPTH, min_samples_leaf=2, random_state=seed)
-    forest.fit([pooled_evidence(features, head, frames) for features in clips], truth)
+    evidence = [pooled_evidence(stacked(lesion), head, frames) for voters in clips for lesion in voters]
+    forest.fit(evidence, np.repeat(truth, [len(voters) for voters in clips]))
     return forest_arrays([tree.tree_ for tree in forest.estimators_])

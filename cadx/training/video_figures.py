@@ -10,9 +10,9 @@ from cadx.models.forest import forest_chance
 from cadx.models.frame_selection import entropy_matrix
 from cadx.models.odds import linear
 from cadx.models.outliner import Outliner
-from cadx.models.preprocess import Array, lesion_square, network_input
+from cadx.models.preprocess import lesion_square, network_input
 from cadx.models.runtime import Network
-from cadx.models.sweep import SweepReader, pooled_evidence, stacked
+from cadx.models.sweep import SweepReader, Voters, in_order, pooled_evidence, stacked
 from cadx.models.tracking import follow
 from cadx.training.clips import Clip
 from cadx.training.folders import Run
@@ -33,7 +33,7 @@ def video_figures(
     rows, on_lesion, moves = [], [], []
     for number, clip in enumerate(run.progress.track("Reading the test clips", clips)):
         voters = reader.voters(clip.followed(outliner, trunk, run.seed))
-        row = _scores(stacked(voters), reader) if voters else {}
+        row = _scores(voters, reader) if voters else {}
         if not clip.file:
             sweep = clip.simulated(run.seed)
             crops = np.array([network_input(grey, lesion_square(box), trunk.size) for grey, box in sweep.stills])
@@ -42,7 +42,7 @@ def video_figures(
             on_lesion.append(bool(top and (box := sweep.boxes[top.frame]) and box.iou(top.box) > 0.1))
             if voters and number % _REPLAYED == 0:
                 replayed = [reader.voters(follow(again, outliner, trunk, Progress())) for again in _replays(sweep)]
-                moves.append([abs((reader.malignancy(stacked(v)) if v else 0) - row["clip"]) for v in replayed])
+                moves.append([abs((reader.malignancy(v) if v else 0) - row["clip"]) for v in replayed])
         rows.append(row)
 
     bootstrap, truth = Bootstrap([clip.patient for clip in clips]), np.array([clip.malignant for clip in clips])
@@ -59,11 +59,12 @@ def video_figures(
     return figures
 
 
-def _scores(features: Array, reader: SweepReader) -> dict[str, float]:
+def _scores(voters: Voters, reader: SweepReader) -> dict[str, float]:
+    features = stacked(in_order(voters))
     logits = linear(features, reader.head)
     strongest = np.argsort(-entropy_matrix(features, reader.head[:-1]).sum(1))[:3]
     return {
-        "clip": reader.malignancy(features),
+        "clip": reader.malignancy(voters),
         "mean_over_frames": float(logits.mean()),
         "three_highest_fscores": float(logits[strongest].mean()),
         **{
