@@ -27,6 +27,11 @@ class Split:
     removed: bytes
 
 
+class _Original(Joined):
+    # pydicom asks a buffered stream for its name.
+    name = ""
+
+
 def split(file: DicomFile, pseudonyms: Pseudonyms) -> Split:
     try:
         alias = pseudonyms.patient(read_patient(file.header), text(file.header, "StudyInstanceUID"))
@@ -47,4 +52,4 @@ def original(stored: DicomFile, removed: bytes) -> BinaryIO:
         raise WorkspaceError("This image was stored by a later release of cadx. Update cadx to open it.")
     rest, cut = io.BytesIO(data), _PREFIX.size + length
     pieces = [(rest, Span(_PREFIX.size, cut)), (stored.stream, stored.element), (rest, Span(cut, len(data)))]
-    return io.BufferedReader(Joined(pieces))
+    return io.BufferedReader(_Original(pieces))

@@ -83,7 +83,11 @@ def _kind(core: Core, rgb: Array, steepness: float, known: Identifiers) -> Kind 
         return Kind.TEXT
     if certain and reading.gap < 1.5 and is_clinical_label(reading.text.lstrip("十米小中大")):
         return Kind.LABEL
-    if certain and _CALIPERS.fullmatch(reading.text) and (len(reading.text) > 1 or core.length < 3 * core.thickness):
+    if (
+        reading.confidence > 0.3
+        and _CALIPERS.fullmatch(reading.text)
+        and (len(reading.text) > 1 or core.length < 3 * core.thickness)
+    ):
         return Kind.CALIPER
     if _is_sign(core, letters, reading):
         return Kind.SIGN
@@ -101,7 +105,8 @@ def _is_sign(core: Core, letters: str, reading: Reading) -> bool:
     if len(letters) > 2 or ideographs == 2 or (reading.confidence > 0.85 and (ideographs or len(words) == 2)):
         return False
     if core.score > _SURE:
-        return reading.confidence > 0.5 and not ideographs and core.length < 1.7 * core.thickness
+        is_read = reading.confidence > 0.5 or (bool(letters) and not words)
+        return is_read and not ideographs and core.length < (2 if letters.isdigit() else 1.7) * core.thickness
     # A caliper's number often stands above it.
     longest = 3.6 if core.box.h > core.box.w else 1.7 if core.score > 0.7 else 2.4
     return core.length < max(longest * core.thickness, 16)
@@ -110,7 +115,7 @@ def _is_sign(core: Core, letters: str, reading: Reading) -> bool:
 def _is_anatomy(core: Core, rgb: Array, steepness: float, letters: int) -> bool:
     """Of a box that cannot be read. Text in an unknown script still has steep edges, and ink of one colour."""
     is_a_line = core.score > _SURE and core.length > 2.5 * core.thickness
-    if steepness < DRAWN:
+    if steepness < (DRAWN if core.score > 0.3 else 2 * DRAWN):
         return not (is_a_line and core.thickness < 20 and steepness > 2 * FLAT)
     coloured = np.ptp(rgb, axis=2) > 80
     if coloured.mean() < 0.08:
@@ -137,7 +142,7 @@ def _fitted(core: Core, edges: Array, steepness: float) -> Box:
     height, width = edges.shape
     size = core.thickness + 2 * core.margin
     # The less sure the detector, the likelier that it marked only part of the line.
-    further = size * (0.4 if core.score > 0.85 else 1 if core.score > _SURE else 5)
+    further = size * (0.4 if core.score > 0.85 else 5 if FIRM < core.score < _SURE else 1)
     reach = core.box.grown(core.margin + further, core.margin + size / 10).clipped(width, height)
     around = edges[reach.slices].copy()
     around[core.line(edges).moved(-reach.x, -reach.y).clipped(reach.w, reach.h).slices] = 0

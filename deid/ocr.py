@@ -32,7 +32,7 @@ class Reading:
 @cache
 def _network(task: str) -> Any:
     package = importlib.util.find_spec("rapidocr")
-    path = Path(package and package.origin or "").parent / "models" / f"PP-OCRv6_{task}_small.onnx"
+    path = Path((package and package.origin) or "").parent / "models" / f"PP-OCRv6_{task}_small.onnx"
     if not path.is_file():
         raise ModelError(f"rapidocr's model {path.name} is missing, so no pixels can be cleaned. Install cadx again.")
     options = onnxruntime.SessionOptions()

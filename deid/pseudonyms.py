@@ -28,9 +28,6 @@ class Pseudonyms:
     def __init__(self, key: bytes) -> None:
         self._key = key
 
-    def for_project(self, name: str) -> "Pseudonyms":
-        return Pseudonyms(self.digest("project", name))
-
     def digest(self, *parts: str) -> bytes:
         return hmac.digest(self._key, json.dumps(parts).encode(), "sha256")
 

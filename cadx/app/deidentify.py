@@ -1,0 +1,18 @@
+"""De-identify files outside any workspace, under a project's key."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from cadx.deid.profile import Options
+from cadx.deid.pseudonyms import Pseudonyms
+from cadx.deid.tree import Outcome, deidentify
+from cadx.domain.progress import Progress
+from cadx.storage.keyfile import load_or_create_key
+
+
+def deidentify_tree(
+    source: Path, destination: Path, project: str | None, options: Options, progress: Progress
+) -> Iterator[Outcome]:
+    """With no name, the destination is a project of its own."""
+    which = ("name", project.strip()) if project else ("folder", str(destination.resolve()))
+    return deidentify(source, destination, Pseudonyms(load_or_create_key()).digest(*which), options, progress)

@@ -1,0 +1,55 @@
+"""A small workspace to export from."""
+
+import csv
+from datetime import date
+from types import SimpleNamespace
+
+from cadx.app import importing, pathology, reporting
+from cadx.domain.calibration import Region
+from cadx.domain.geometry import Box
+from cadx.domain.lesion import KeyImage
+from cadx.domain.outcomes import Result
+from cadx.domain.progress import Progress
+from cadx.domain.report import Report
+from cadx.domain.study import Patient
+from cadx.storage import images, studies
+from support.cleaned import tissue
+from support.reports import CANCER
+from support.samples import ANNA, a_study, an_image, saved
+from support.stamps import write
+
+BETH = Patient("0099887", "Samplewoman^Beth", born=date(1930, 1, 1), sex="F")
+OUTLINE = ((60, 50), (100, 50), (100, 80), (60, 80))
+
+
+def named_image(header):
+    pixels = tissue(96, 192)
+    ink = write(pixels, header.patient.name.split("^")[0], (8, 8), size=14)
+    return an_image(header, pixels=pixels, region=Region(Box(0, 0, 192, 96), 0.1, 0.1)), ink
+
+
+def add_study(session, folder, header):
+    dataset, ink = named_image(header)
+    importing.import_paths(session, [saved(dataset, folder / f"{header.uid}.dcm")], Progress())
+    study = studies.with_uid(session.store, header.uid)[0].id
+    return SimpleNamespace(id=study, uid=header.uid, image=images.of_study(session.store, study)[0].id, ink=ink)
+
+
+def two_patients(session, folder):
+    """Anna has a signed cancer with its pathology. Beth's study is unread."""
+    anna = add_study(session, folder, a_study())
+    beth = add_study(session, folder, a_study(BETH, date(2025, 6, 1), "ACC0042"))
+    key = KeyImage(image=anna.image, box=Box(60, 50, 41, 31), contour=OUTLINE, outlined_by="model")
+    report = Report(
+        indication="diagnostic",
+        history="Anna felt a lump, and her neighbour Quillfeather drove her in.",
+        lesions=[CANCER.but(key_images=[key], accepted=["shape"])],
+    )
+    reporting.sign(session, anna.id, reporting.save_draft(session, anna.id, 0, report).revision, override="A test.")
+    pathology.enter(session, anna.id, CANCER.track, date(2026, 3, 9), Result.INVASIVE, f"{ANNA.name}: carcinoma")
+    return anna, beth
+
+
+def labels(folder):
+    with (folder / "labels.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
