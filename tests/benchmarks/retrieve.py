@@ -1,0 +1,88 @@
+"""The whole `cadx retrieve` command, from starting Python to its exit, beside DCMTK's movescu with TCP_NODELAY=1.
+
+Both move the same study from Orthanc on loopback to the same disk, in turn, and the figure is the median of three
+rounds. movescu writes plain files and does not flush them. cadx de-identifies, encrypts and indexes each instance, and
+flushes file and row before it answers Success; its workspace is new each round, and is set up before the clock starts.
+The stills are 800×592 grey, and the clip has 422 such frames.
+"""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from cadx.app.archives import save_archive
+from cadx.app.session import Session
+from support.archives import orthanc, program
+from support.samples import a_study, an_image, saved
+
+PICTURE = np.random.default_rng(0).integers(0, 256, (592, 800), np.uint8)
+CADX = [sys.executable, "-c", "from cadx.cli import main; main()"]
+
+
+def timed(command):
+    # Or this command would pay for flushing what the one before it left unflushed.
+    os.sync()
+    start = time.perf_counter()
+    subprocess.run([str(part) for part in command], check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def race(folder, archive, study, count):
+    theirs, ours = folder / "movescu", folder / "workspace"
+    theirs.mkdir()
+    keys = ["-k", "QueryRetrieveLevel=STUDY", "-k", f"StudyInstanceUID={study.uid}"]
+    titles = ["-aet", archive.local_aet, "-aem", archive.local_aet, "-aec", archive.aet]
+    peer = timed(
+        [program("movescu"), "-S", *titles, "+P", archive.local_port, "-od", theirs, *keys, archive.host, archive.port]
+    )
+    assert len(list(theirs.iterdir())) == count
+
+    with Session.open(ours) as session:
+        save_archive(session, archive)
+    own = timed([*CADX, "--workspace", ours, "retrieve", archive.name, "--study", study.uid])
+    (held,) = json.loads(subprocess.check_output([*CADX, "--workspace", ours, "studies", "--json"]))
+    assert (held["instances"], held["complete"]) == (count, True)
+    for made in (theirs, ours):
+        shutil.rmtree(made)
+    return own, peer
+
+
+def run():
+    with tempfile.TemporaryDirectory() as name, orthanc(Path(name)) as archive:
+        folder = Path(name)
+        os.environ.update(TCP_NODELAY="1", CADX_KEY_FILE=str(folder / "key"))
+        # An installed package has its bytecode, whatever this shell says.
+        if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
+            os.environ.setdefault("PYTHONPYCACHEPREFIX", str(folder / "bytecode"))
+        subprocess.run([*CADX, "--workspace", folder / "warm", "pacs", "list"], check=True, capture_output=True)
+        for job, count, frames in [
+            ("`cadx retrieve`, 200 stills of 474 kB", 200, 1),
+            ("`cadx retrieve`, a 200 MB clip", 1, 422),
+        ]:
+            study = a_study()
+            files = [saved(an_image(study, n, frames, PICTURE), folder / "in" / f"{n}.dcm") for n in range(count)]
+            timed(
+                [
+                    program("storescu"),
+                    "-aet",
+                    archive.local_aet,
+                    "-aec",
+                    archive.aet,
+                    archive.host,
+                    archive.port,
+                    *files,
+                ]
+            )
+            shutil.rmtree(folder / "in")
+            own, peer = map(
+                statistics.median, zip(*(race(folder, archive, study, count) for _ in range(3)), strict=True)
+            )
+            yield job, f"{own:.2f} s beside {peer:.2f} s for movescu: {own / peer:.1f} times its time"
