@@ -7,6 +7,7 @@ import select
 import socket
 import socketserver
 import ssl
+import struct
 import threading
 import time
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from typing import Any
 
 from pynetdicom import AE, _config, evt
 from pynetdicom.association import Association
+from pynetdicom.dul import DULServiceProvider
 from pynetdicom.transport import T_CONNECT, AssociationSocket, RequestHandler, ThreadedAssociationServer
 
 from cadx.domain import limits
@@ -27,6 +29,7 @@ PDU_BYTES = 2**20
 # Some archives overrun the size that was agreed, so only an absurd one is refused.
 _ABSURD_PDU_BYTES = 64 * 2**20
 _POLL_SECONDS = 0.005
+_PDU, _FRAGMENT, _P_DATA = struct.Struct(">BxI"), struct.Struct(">IBB"), 4
 
 
 class Wire(AssociationSocket):
@@ -41,10 +44,11 @@ class Wire(AssociationSocket):
         # While it is our turn, the other side has nothing to say.
         self._our_turn = False
         self._has_spoken = association.is_acceptor
-        self._peeked = b""
+        self._peeked, self._scratch = b"", memoryview(bytearray(PDU_BYTES))
         self._message_bytes = 0
         self.last_active = time.monotonic()
         association.dul._run_loop_delay = 0
+        association.dul._read_pdu_data = self._read_pdus  # type: ignore[method-assign]
         association.bind(evt.EVT_DIMSE_RECV, self._on_message)
         self._act = association.dul.state_machine.do_action
         association.dul.state_machine.do_action = self._act_or_hang_up  # type: ignore[method-assign]
@@ -100,21 +104,48 @@ class Wire(AssociationSocket):
                 select.select([self._connection], [], [], _POLL_SECONDS)
 
     def recv(self, nr_bytes: int) -> bytearray:
-        self._message_bytes += nr_bytes
-        if nr_bytes > _ABSURD_PDU_BYTES or self._message_bytes > limits.FILE_BYTES:
-            raise ConnectionAbortedError("The message is past the size limit.")
+        if nr_bytes > _ABSURD_PDU_BYTES:
+            raise ConnectionAbortedError("The PDU is past the size limit.")
         data = bytearray(nr_bytes)
-        done, view = len(self._peeked), memoryview(data)
-        view[:done], self._peeked = self._peeked, b""
-        while done < nr_bytes:
+        self._fill(memoryview(data))
+        return data
+
+    def _fill(self, view: memoryview) -> None:
+        self._message_bytes += len(view)
+        if self._message_bytes > limits.FILE_BYTES:
+            raise ConnectionAbortedError("The message is past the size limit.")
+        done = min(len(view), len(self._peeked))
+        view[:done], self._peeked = self._peeked[:done], self._peeked[done:]
+        while done < len(view):
             # DCMTK writes a header and its body apart, and by default waits 40 ms for the first to be acknowledged.
             if hasattr(socket, "TCP_QUICKACK"):
                 self._connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
             if not (count := self._connection.recv_into(view[done:])):
-                return data[:done]
+                raise ConnectionResetError("The connection was closed.")
             done += count
             self.last_active = time.monotonic()
-        return data
+
+    def _read_pdus(self) -> None:
+        """Appends the middle of a data set to its message directly, since pynetdicom copies each PDU eight times."""
+        dul, message = self.assoc.dul, self.assoc.dimse.message
+        is_open = dul.state_machine.current_state == "Sta6"
+        try:
+            while is_open and message and message.context_id and message.data_set and self.event_queue.empty():
+                head = self.recv(_PDU.size)
+                kind, length = _PDU.unpack(head)
+                if kind == _P_DATA and _FRAGMENT.size < length <= len(self._scratch):
+                    head += self.recv(_FRAGMENT.size)
+                    # One fragment that fills the PDU, of this context, that is neither a command nor the last.
+                    if _FRAGMENT.unpack_from(head, _PDU.size) == (length - 4, message.context_id, 0):
+                        self._fill(fragment := self._scratch[: length - _FRAGMENT.size])
+                        message.data_set.write(fragment)
+                        continue
+                self._peeked = bytes(head)
+                break
+        except OSError:
+            self.event_queue.put("Evt17")
+            return
+        DULServiceProvider._read_pdu_data(dul)
 
     def send(self, bytestream: bytes) -> None:
         super().send(bytestream)
