@@ -94,7 +94,7 @@ class WorkspaceTab(Page):
 
     def _back_up(self) -> None:
         def done(left_out: list[str]) -> None:
-            self._tell("The backup is incomplete." if left_out else "The backup is written.", *left_out)
+            self._tell("The backup had faults." if left_out else "The backup is written.", *left_out)
             self.backed_up.emit()
 
         text = "One file with the database, images and key. Put it on another disk. Nobody can recover its passphrase."

@@ -1,12 +1,13 @@
 """Backup and restore."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from cadx.app.session import Session
 from cadx.domain.access import Right
 from cadx.domain.dates import now
-from cadx.domain.errors import BadInputError, ConflictError
+from cadx.domain.errors import BadInputError, ConflictError, WorkspaceError
 from cadx.domain.progress import Progress
 from cadx.domain.study import StudyFilter
 from cadx.storage import preferences, studies
@@ -17,26 +18,30 @@ _LAST = "last backup"
 
 
 def make_backup(session: Session, path: Path, passphrase: str, progress: Progress) -> list[str]:
-    """Replaces an earlier backup at the path only once the new one is whole. Gives what had to be left out."""
+    """Replaces an earlier backup at the path only once the new one is whole. Gives what went wrong short of failing."""
     from cadx.storage.backup_file import write_backup
 
     session.require(Right.ADMINISTER)
     store = session.store
     if any(path.resolve().is_relative_to(folder.resolve()) for folder in (store.folder, store.vault.folder)):
         raise BadInputError("A backup inside the workspace would be lost with it. Put it on another disk.")
-    # Logged first, so that the backup knows of itself and a copy never leaves unrecorded.
-    session.log("began a backup")
+    # A full or failing disk is when a backup is needed most, so a log that cannot be written does not stop it.
+    with suppress(WorkspaceError):
+        session.log("began a backup")
     try:
         written, unreadable = write_backup(store, path, passphrase, progress)
     except ConflictError:
         # Someone erased or dropped images meanwhile, which seldom happens twice running.
         written, unreadable = write_backup(store, path, passphrase, progress)
-    with store.transaction():
-        preferences.put_fact(store, _LAST, now().isoformat())
-        session.log("made a backup")
     failures = [f"The backup lacks an unreadable image of study {study}. Run `cadx doctor`." for study in unreadable]
     if written != path:
         failures.append(f"The earlier backup may hold what this one lacks, so it was kept. This one is {written}.")
+    try:
+        with store.transaction():
+            preferences.put_fact(store, _LAST, now().isoformat())
+            session.log("made a backup")
+    except WorkspaceError as error:
+        failures.append(f"The backup is written, but not recorded in the workspace. {error}")
     return failures
 
 
