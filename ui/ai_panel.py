@@ -181,9 +181,8 @@ class AiPanel(QFrame):
         case, image, frame = pane.case, pane.reel.image.id, pane.reel.frame
         lines = [MALIGNANCY_MEANING, ""]
         for name, member in opinion.members.items() if opinion else ():
-            lines.append(
-                f"{_NAMES[name]}: {member.category} ({_shares(member.probabilities)}), {percent(member.malignancy)} malignant"
-            )
+            call = f"{member.category} ({_shares(member.probabilities)})"
+            lines.append(f"{_NAMES[name]}: {call}, {percent(member.malignancy)} malignant")
         notice = Notice(self, "The AI's opinion in detail", "\n".join(lines))
         start = "\nClassical second opinion (PHOG, whole scan; much weaker, and not part of the suggestion): "
         case.jobs.run(

@@ -1,25 +1,26 @@
 """What the window does unasked: fetch today's studies, analyse arrivals, send reports, watch the backup."""
 
-import importlib
 from collections.abc import Callable
 from datetime import date
 from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from cadx.app import archives, backup, delivery, suggestions, worklist
 from cadx.app.session import Session
 from cadx.domain.access import Right, User
-from cadx.domain.errors import CancelledError, describe
+from cadx.domain.errors import CancelledError, NotFoundError, describe
 from cadx.domain.progress import Progress
+from cadx.domain.report import Status as ReportStatus
+from cadx.domain.study import Study, StudyFilter
 from cadx.ui.jobs import Jobs, Lane
 from cadx.ui.status import Status
 
 _ROUND_SECONDS = 60
+_UNREAD = StudyFilter(statuses=(ReportStatus.UNREAD,), limit=50)
 
 
 class Background(QObject):
-    """Its jobs import the use cases themselves, which keeps that wait off the Qt thread."""
-
     changed = Signal(int)
     _arrived = Signal(int)
 
@@ -41,7 +42,8 @@ class Background(QObject):
             self._status.warn(topic, None)
         if user.may(Right.VIEW):
             self._round.start()
-            self._jobs.run(self, self._warm_up, lane=Lane.MODEL)
+            self._jobs.run(self, lambda _: suggestions.warm_up(self._session), lane=Lane.MODEL)
+            self._jobs.run(self, lambda _: worklist.list_studies(self._session, _UNREAD), self._catch_up)
             self.run_round()
         else:
             self.stop()
@@ -52,7 +54,7 @@ class Background(QObject):
 
     def run_round(self) -> None:
         self._once("fetch", self._fetch, Lane.BACKGROUND)
-        self._once("backup", self._check_backup, Lane.BACKGROUND)
+        self._once("backup", lambda _: backup.backup_warning(self._session), Lane.BACKGROUND)
         self._once("reports", self._send, Lane.DELIVERY)
 
     def send_reports(self) -> None:
@@ -68,6 +70,11 @@ class Background(QObject):
         if analysis := self._busy.get("analysis"):
             analysis.cancel()
 
+    def _catch_up(self, unread: list[Study]) -> None:
+        """On studies that arrived while the window was closed."""
+        self._unanalysed += [study.id for study in unread]
+        self._analyse_next()
+
     def _announce(self) -> None:
         fresh, self._fresh = self._fresh, set()
         for study in sorted(fresh):
@@ -82,16 +89,14 @@ class Background(QObject):
         self._unanalysed = [other for other in self._unanalysed if other != study]
 
         def analyse(progress: Progress) -> None:
-            from cadx.app.suggestions import prepare_study
-
-            prepare_study(self._session, study, progress.quiet())
+            suggestions.prepare_study(self._session, study, progress.quiet())
 
         def ended(outcome: Exception | None) -> None:
             del self._busy["analysis"]
             if isinstance(outcome, CancelledError):
                 if self._round.isActive():
                     self._unanalysed.append(study)
-            else:
+            elif not isinstance(outcome, NotFoundError):
                 self._status.warn("analysis", outcome and f"AI: {describe(outcome)[:90]}")
             self._analyse_next()
 
@@ -108,31 +113,15 @@ class Background(QObject):
         if topic not in self._busy:
             self._busy[topic] = self._jobs.run(self, work, ended, ended, lane=lane)
 
-    def _warm_up(self, _: Progress) -> None:
-        from cadx.app.suggestions import warm_up
-
-        for module in ("cadx.app.viewing", "cadx.app.delivery"):
-            importlib.import_module(module)
-        warm_up(self._session)
-
     def _fetch(self, progress: Progress) -> str | None:
-        from cadx.app.archives import fetch_day
-
         if not self._session.settings.fetch_today:
             return None
-        result = fetch_day(self._session, date.today(), progress.quiet(), self._arrived.emit)
+        result = archives.fetch_day(self._session, date.today(), progress.quiet(), self._arrived.emit)
         for study in result.studies:
             self._arrived.emit(study)
         return "Today's studies were not all fetched: see the PACS page" if result.failures else None
 
     def _send(self, progress: Progress) -> str | None:
-        from cadx.app import delivery
-
         delivery.send_waiting(self._session, progress, only_due=True)
         count = len(delivery.waiting(self._session))
         return f"{count} unsent report{'s' * (count > 1)}: see the Reports page" if count else None
-
-    def _check_backup(self, _: Progress) -> str | None:
-        from cadx.app.backup import backup_warning
-
-        return backup_warning(self._session)

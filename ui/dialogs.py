@@ -1,6 +1,7 @@
 """Questions to the user. None blocks: each calls back if the answer is yes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QWidget
@@ -43,17 +44,24 @@ class Question(QDialog):
 
 
 class Notice(QDialog):
-    """Text of any length, to read or copy."""
+    """Text of any length, to read or copy. Each of the `choices` is a button that closes it and acts."""
 
-    def __init__(self, parent: QWidget, title: str, text: str) -> None:
+    def __init__(
+        self, parent: QWidget, title: str, text: str, choices: Mapping[str, Callable[[], object]] | None = None
+    ) -> None:
         super().__init__(parent)
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize(680, 420)
         self.text = QPlainTextEdit(text, readOnly=True)
-        self.buttons = row(None, button("Close", self.reject))
-        self.setLayout(column(label(title, "heading"), self.text, self.buttons, margin=16, spacing=12))
+        acts = [button(name, partial(self._choose, act)) for name, act in (choices or {}).items()]
+        buttons = row(None, button("Close", self.reject), *acts)
+        self.setLayout(column(label(title, "heading"), self.text, buttons, margin=16, spacing=12))
         self.open()
+
+    def _choose(self, act: Callable[[], object]) -> None:
+        self.accept()
+        act()
 
 
 def show_failures(parent: QWidget, title: str, failures: Sequence[str]) -> None:

@@ -14,7 +14,7 @@ from cadx.ui.widgets import Choice, button, row
 
 def optional_choice(empty: str, values: Iterable[object], edited: Callable[[object], object]) -> Choice:
     made = Choice([(empty, None), *((str(value), value) for value in values)])
-    made.setMinimumContentsLength(6)
+    made.setMinimumContentsLength(4)
     made.activated.connect(lambda: edited(made.value))
     return made
 
@@ -25,7 +25,7 @@ class Number(QLineEdit):
     def __init__(self, hint: str, digits: int, edited: Callable[[float | None], object]) -> None:
         super().__init__(placeholderText=hint)
         self.setValidator(QRegularExpressionValidator(QRegularExpression(rf"\d{{0,{digits}}}([.,]\d?)?"), self))
-        self.setFixedWidth(56)
+        self.setFixedWidth(53)
         self.textEdited.connect(lambda: edited(self.value))
 
     @property

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import shiboken6
 from PySide6.QtCore import QObject, Qt, Signal
 
-from cadx.domain.errors import CancelledError, describe
+from cadx.domain.errors import CadxError, CancelledError, describe
 from cadx.domain.progress import Progress
 
 T = TypeVar("T")
@@ -70,7 +70,7 @@ class Jobs(QObject):
                 progress.check()
                 outcome = done, work(progress)
             except Exception as error:
-                if os.environ.get("CADX_DEBUG"):
+                if os.environ.get("CADX_DEBUG") and not isinstance(error, CadxError):
                     traceback.print_exc()
                 outcome = failed or self._complain, error
             self._ended.emit((owner, progress, *outcome))

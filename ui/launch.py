@@ -5,13 +5,25 @@ import signal
 import sys
 from pathlib import Path
 from types import TracebackType
+from typing import TYPE_CHECKING
 
 from cadx.app.session import Session
 from cadx.domain.errors import CadxError, describe
 
+if TYPE_CHECKING:
+    from PySide6.QtWidgets import QApplication
+
 
 def has_display() -> bool:
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
+
+
+def prepare(application: "QApplication") -> None:
+    from cadx.ui import theme
+
+    theme.apply(application)
+    # Each call into Qt gives up the interpreter, and at the default 5 ms a busy job would make drawing crawl.
+    sys.setswitchinterval(0.0005)
 
 
 def open_window(workspace: Path | None) -> None:
@@ -21,15 +33,12 @@ def open_window(workspace: Path | None) -> None:
         from PySide6.QtWidgets import QApplication
     except ImportError as error:
         raise CadxError(f"The window needs a system library: {error}. The README names the packages.") from None
-    from cadx.ui import theme
     from cadx.ui.dialogs import Question
     from cadx.ui.window import Window
 
     application = QApplication(["cadx"])
-    theme.apply(application)
+    prepare(application)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # Each call into Qt gives up the interpreter, and at the default 5 ms a busy job would make drawing crawl.
-    sys.setswitchinterval(0.0005)
     try:
         session = Session.open(workspace)
     except (CadxError, OSError) as error:

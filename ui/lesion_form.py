@@ -34,6 +34,7 @@ class LesionForm(QWidget):
             [("Place…", None), *((f"{hour} o'clock", hour) for hour in range(1, 13)), *((a, a) for a in AREAS)]
         )
         self.place.setMaxVisibleItems(16)
+        self.place.setMinimumContentsLength(7)
         self.place.activated.connect(self._place_picked)
         self.distance = Number("cm", 2, lambda cm: self._set(distance_cm=cm))
         self.sizes = [

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
 
+from cadx.app.archives import priors_in_archives, retrieve
 from cadx.domain.progress import Progress
 from cadx.domain.study import StudyHeader
 from cadx.ui.case import Case
@@ -15,8 +16,6 @@ def offer_priors(parent: QWidget, case: Case, say: Callable[[str], object], fetc
     session, study = case.session, case.opened.study.id
 
     def find(progress: Progress) -> list[tuple[str, StudyHeader]]:
-        from cadx.app.archives import priors_in_archives
-
         return priors_in_archives(session, study, progress)
 
     def ask(found: list[tuple[str, StudyHeader]]) -> None:
@@ -25,8 +24,6 @@ def offer_priors(parent: QWidget, case: Case, say: Callable[[str], object], fetc
             return
 
         def fetch(progress: Progress) -> list[str]:
-            from cadx.app.archives import retrieve
-
             return [
                 failure
                 for name, header in found

@@ -291,4 +291,4 @@ class ReadingPage(Page):
 
     def _enter_pathology(self) -> None:
         if self.draft and self.draft.lesion:
-            PathologyDialog(self, self.session, self.jobs, self.draft.study.id, self.draft.lesion.track).open()
+            PathologyDialog(self, self.session, self.jobs, self.draft.study.id, self.draft.lesion.track)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFormLayout, QPlainTextEdit, QScrollArea, QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QFormLayout, QPlainTextEdit, QScrollArea, QSizePolicy, QStackedWidget, QTabBar, QWidget
 
 from cadx.app import reporting
 from cadx.app.viewing import OpenStudy
@@ -59,6 +59,7 @@ class ReportPanel(QWidget):
         for form in (self._study_form, self.lesion_form):
             scroll = QScrollArea(widgetResizable=True, horizontalScrollBarPolicy=Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
             scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            form.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
             scroll.setWidget(form)
             self._pages.addWidget(scroll)
         self._pages.addWidget(self.text)

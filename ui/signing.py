@@ -190,15 +190,9 @@ class SigningBar(QWidget):
                 + ("\n".join(f"{h}: {w}" for h, w in reporting.preview(r, draft.study)) if r else "(deleted)")
                 for title, r in versions.items()
             )
-            notice = Notice(self, "Two versions of this report", text)
-
-            def settle(keep_mine: bool) -> None:
-                notice.accept()
-                draft.settle_conflict(theirs, keep_mine=keep_mine)
-
-            notice.buttons.addWidget(button("Keep theirs", lambda: settle(False)))
-            notice.buttons.addWidget(
-                button("Make mine an addendum" if theirs.locked else "Keep mine", lambda: settle(True))
-            )
+            mine = "Make mine an addendum" if theirs.locked else "Keep mine"
+            settle = partial(draft.settle_conflict, theirs)
+            choices = {"Keep theirs": partial(settle, keep_mine=False), mine: partial(settle, keep_mine=True)}
+            Notice(self, "Two versions of this report", text, choices)
 
         self._jobs.run(draft, lambda _: reporting.report_state(self._session, draft.study.id), offer)

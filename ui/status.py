@@ -12,6 +12,7 @@ class Status(QStatusBar):
     def __init__(self, jobs: Jobs) -> None:
         super().__init__()
         self.setSizeGripEnabled(False)
+        self.setContentsMargins(6, 0, 8, 0)
         self.message, self.standing, self._activity = label(wrap=True), label(style="warning"), label(style="muted")
         self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._bar = QProgressBar(textVisible=False)

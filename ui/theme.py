@@ -28,6 +28,14 @@ QHeaderView::section {{ background: {BACKGROUND}; color: {MUTED}; border: none; 
 QTabWidget::pane {{ border: none; border-top: 1px solid {LINE}; }}
 QTabBar::tab {{ color: {MUTED}; padding: 7px 13px; border-bottom: 2px solid transparent; }}
 QTabBar::tab:selected {{ color: {TEXT}; border-bottom-color: {ACCENT}; }}
+QScrollBar {{ background: transparent; }}
+QScrollBar:vertical {{ width: 9px; }}
+QScrollBar:horizontal {{ height: 9px; }}
+QScrollBar::handle {{ background: {LINE}; border-radius: 3px; margin: 1px; min-width: 7px; min-height: 7px; }}
+QScrollBar::handle:vertical {{ min-height: 24px; }}
+QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
+QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
+QCheckBox::indicator:unchecked {{ border: 1px solid {MUTED}; border-radius: 2px; background: {FIELD}; }}
 QScrollArea {{ border: none; }}
 QStatusBar::item {{ border: none; }}
 QProgressBar {{ background: {FIELD}; border: none; max-height: 6px; }}
@@ -37,7 +45,7 @@ QProgressBar::chunk {{ background: {ACCENT}; }}
 
 def apply(application: QApplication) -> None:
     application.setStyle("Fusion")
-    palette, role = QPalette(QColor(FIELD), QColor(BACKGROUND)), QPalette.ColorRole
+    palette, role = QPalette(QColor(PANEL), QColor(BACKGROUND)), QPalette.ColorRole
     for name, colour in {
         role.Base: FIELD,
         role.AlternateBase: PANEL,

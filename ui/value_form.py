@@ -42,6 +42,7 @@ class ValueForm(QWidget):
                 editor.choose(content)
             else:
                 editor.setText(str(content))
+                editor.home(False)
 
     def entered(self) -> dict[str, object]:
         return {

@@ -3,24 +3,19 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QMenu, QPushButton
 
-from cadx.app import patients, worklist
+from cadx.app import importing, patients, worklist
 from cadx.app.session import Session
-from cadx.domain.progress import Progress
 from cadx.domain.report import Status
 from cadx.domain.study import Study, StudyFilter
 from cadx.ui.dialogs import Question, show_failures
 from cadx.ui.jobs import Jobs, Lane
 from cadx.ui.study_list import COLUMNS, StudyList
 from cadx.ui.widgets import button, column, row
-
-if TYPE_CHECKING:
-    from cadx.app.importing import Imported
 
 _TO_READ = (Status.UNREAD, Status.DRAFT)
 _FILTERS = {
@@ -61,19 +56,16 @@ class WorklistPage(StudyList):
         self.jobs.run(self, lambda _: worklist.list_studies(self.session, wanted), choose)
 
     def import_paths(self, paths: list[Path]) -> None:
-        def work(progress: Progress) -> "Imported":
-            from cadx.app.importing import import_paths
-
-            return import_paths(self.session, paths, progress)
-
-        def done(result: "Imported") -> None:
+        def done(result: importing.Imported) -> None:
             self.said.emit(str(result))
             for study in result.studies:
                 self.study_arrived.emit(study)
             show_failures(self, "Some files were set aside", result.failures)
 
         if paths:
-            self.jobs.run(self, work, done, lane=Lane.LONG)
+            self.jobs.run(
+                self, lambda progress: importing.import_paths(self.session, paths, progress), done, lane=Lane.LONG
+            )
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
@@ -113,7 +105,7 @@ class WorklistPage(StudyList):
 
         text = (
             f"{study.patient.display_name}, ID {study.patient.patient_id or 'none'}: all her studies, images, reports "
-            "and pathology will be erased from this workspace for good. Archives, backups and exports keep their copies."
+            "and pathology will be erased from this workspace for good. Archives, backups and exports keep theirs."
         )
         return Question(self, "Erase this patient?", text, "Erase", erase, prompt="Type ERASE")
 

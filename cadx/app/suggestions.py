@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cadx.app.session import Session
 from cadx.app.stored import stored_file
@@ -16,10 +15,8 @@ from cadx.domain.report import Status
 from cadx.domain.study import Image
 from cadx.domain.suggestion import Analysis, Opinion, Verdict, highest_class
 from cadx.imaging.dicom_picture import DicomPicture
+from cadx.models.analyser import Analyser
 from cadx.storage import findings, images, studies
-
-if TYPE_CHECKING:
-    from cadx.models.analyser import Analyser
 
 FOUND_NOTHING = "no lesion"
 
@@ -30,18 +27,16 @@ class HiddenError(RefusedError):
 
 
 @lru_cache(maxsize=1)
-def _loaded(folder: str, combine: str) -> "Analyser":
-    from cadx.models.analyser import Analyser
-
+def _loaded(folder: str, combine: str) -> Analyser:
     return Analyser(Path(folder) if folder else None, combine)
 
 
-def _analyser(session: Session) -> "Analyser":
+def _analyser(session: Session) -> Analyser:
     settings = session.settings
     return _loaded(settings.models, settings.combine)
 
 
-def _model(analyser: "Analyser") -> str:
+def _model(analyser: Analyser) -> str:
     return analyser.version if analyser.combine == "average" else f"{analyser.version} {analyser.combine}"
 
 

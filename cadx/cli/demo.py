@@ -1,6 +1,7 @@
 """The demo command."""
 
 from contextlib import ExitStack
+from datetime import date
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +20,7 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Try cadx on an embedded PACS with sample studies. It has a workspace of its own, unless --workspace is given."""
+    from cadx.app.archives import fetch_day
     from cadx.app.demo.stage import demo_workspace, staged
     from cadx.app.demo.studies import simulated_subjects
     from cadx.app.demo.walkthrough import walk_through
@@ -30,6 +32,8 @@ def demo(
         with progress_bar() as progress:
             made = stage.enter_context(staged(session, real_subjects(data) if data else simulated_subjects(), progress))
             walked = walk_through(session, made, progress) if headless or not has_display() else None
+            if walked is None:
+                fetch_day(session, made[0].header.date or date.today(), progress)
         if walked is None:
             open_window(workspace)
             return

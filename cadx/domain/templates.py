@@ -5,7 +5,8 @@ from cadx.domain.errors import BadInputError
 from cadx.domain.lesion import Lesion
 from cadx.domain.report import Report
 
-_SMOOTH_OVAL = {"shape": ("oval",), "orientation": ("parallel",), "margin": ("circumscribed",)}
+_Terms = dict[str, tuple[str, ...]]
+_SMOOTH_OVAL: _Terms = {"shape": ("oval",), "orientation": ("parallel",), "margin": ("circumscribed",)}
 
 
 def normal(report: Report) -> Report:
@@ -15,7 +16,7 @@ def normal(report: Report) -> Report:
 
 
 def simple_cyst(lesion: Lesion) -> Lesion:
-    terms = {"echo_pattern": ("anechoic",), "posterior": ("enhancement",), "special": ("simple cyst",)}
+    terms: _Terms = {"echo_pattern": ("anechoic",), "posterior": ("enhancement",), "special": ("simple cyst",)}
     return _filled(lesion, terms, Category.BENIGN)
 
 
@@ -25,7 +26,7 @@ def fibroadenoma(lesion: Lesion) -> Lesion:
     )
 
 
-def _filled(lesion: Lesion, terms: dict[str, tuple[str, ...]], category: Category) -> Lesion:
+def _filled(lesion: Lesion, terms: _Terms, category: Category) -> Lesion:
     for name, values in {**_SMOOTH_OVAL, **terms}.items():
         lesion = lesion.described(name, values)
     return lesion.but(category=category, management=None)

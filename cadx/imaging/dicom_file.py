@@ -1,10 +1,12 @@
 """Read a DICOM file's header and find its pixels, without loading them."""
 
 import io
+import logging
 import struct
 import warnings
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -18,6 +20,7 @@ from cadx.domain.errors import BadInputError, CadxError
 from cadx.imaging.joined import Span as Span
 
 # pydicom warns about untidy values by quoting them, and a value can be a name.
+logging.getLogger("pydicom").disabled = True
 warnings.filterwarnings("ignore", module=r"pydicom(\.|$)")
 
 UNDEFINED = 0xFFFFFFFF
@@ -51,7 +54,8 @@ class DicomFile:
 
 
 def text(header: Dataset, keyword: str) -> str:
-    value = header.get(keyword)
+    with malformed_as_error():
+        value = header.get(keyword)
     if value is None or isinstance(value, bytes):
         return ""
     # A backslash in a name or description reads as several values.
@@ -79,8 +83,15 @@ def read_dicom(stream: BinaryIO) -> DicomFile:
     stream.seek(0)
     if not looks_like_dicom(stream.read(132)):
         raise BadInputError("This is not a DICOM file." if size else "The file is empty.")
-    try:
+    with malformed_as_error():
         return _parse(stream, size)
+
+
+@contextmanager
+def malformed_as_error() -> Iterator[None]:
+    """pydicom decodes a value when it is first used, and can fail in any way."""
+    try:
+        yield
     except CadxError:
         raise
     except RecursionError:

@@ -13,7 +13,7 @@ from pydicom.encaps import encapsulate
 from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
 
 from cadx.domain.errors import BadInputError, CadxError
-from cadx.imaging.dicom_file import DicomFile, Span, number, text
+from cadx.imaging.dicom_file import DicomFile, Span, malformed_as_error, number, text
 from cadx.imaging.joined import Joined
 from cadx.imaging.picture import Array, Picture
 from cadx.imaging.regions import read_calibration, unsuitable_by_header
@@ -32,17 +32,19 @@ class DicomPicture(Picture):
         self.file, self.header = file, file.header
         self.width, self.height, self.frames = int(self.header.Columns), int(self.header.Rows), file.frames
         self.photometric = text(self.header, "PhotometricInterpretation")
-        self.calibration = read_calibration(self.header)
-        self.unsuitable = unsuitable_by_header(self.header)
         self._video = None
         if file.syntax in uid.MPEGTransferSyntaxes:
             self._video = Video(
                 io.BufferedReader(Joined([(file.stream, part) for part in file.parts[1:]])), self.frames
             )
-        self.frames_per_second = self._frame_rate() if self.frames > 1 else None
+        with malformed_as_error():
+            self.calibration = read_calibration(self.header)
+            self.unsuitable = unsuitable_by_header(self.header)
+            self.frames_per_second = self._frame_rate() if self.frames > 1 else None
 
     def frame(self, index: int) -> Array:
-        return self.displayed(self.stored(index))
+        with malformed_as_error():
+            return self.displayed(self.stored(index))
 
     def stream(self, step: int = 1) -> Iterator[tuple[int, Array]]:
         return self._video.stream(step) if self._video else super().stream(step)

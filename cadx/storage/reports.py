@@ -117,7 +117,7 @@ def _add_outcome_rows(db: Connection, study: Study, first: Version, last: Versio
 def _hours_until(signed: datetime, day: date | None, clock: str) -> float | None:
     """Scanners write local time."""
     try:
-        examined = day and datetime.combine(day, time.fromisoformat(clock[:4]))
+        examined = datetime.combine(day, time.fromisoformat(clock[:4])) if day else None
     except ValueError:
         return None
     return max(0.0, (signed.astimezone().replace(tzinfo=None) - examined).total_seconds() / 3600) if examined else None

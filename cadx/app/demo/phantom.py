@@ -64,4 +64,4 @@ class Phantom:
         self._scatter = 0.94 * self._scatter + 0.34 * self._rng.standard_normal(self._scatter.shape, np.float32)
         field = cv2.GaussianBlur(self._scatter * echo[..., None].astype(np.float32), (0, 0), sigmaX=1.9, sigmaY=0.8)
         envelope = cv2.GaussianBlur(np.linalg.norm(field, axis=2), (0, 0), 0.8) * np.exp(-0.5 * self._y / HEIGHT)
-        return (255 * np.clip(np.log1p(envelope * 7) / 2.1, 0, 1) ** 1.25).astype(np.uint8), box
+        return (255 * np.clip(np.log1p(envelope * 7) / 2.6, 0, 1) ** 1.4).astype(np.uint8), box

@@ -42,7 +42,9 @@ def staged(session: Session, subjects: Iterable[Subject], progress: Progress) ->
                 study.patient.issuer == DEMO_ISSUER
                 for study in studies.matching(session.store, StudyFilter(limit=None))
             ):
-                simulate_year(session, day, progress)
+                if not session.settings.signer:
+                    session.change_settings(signer="Demo User")
+                simulate_year(session, day, progress.quiet())
             yield made
         finally:
             preferences.remove_archive(session.store, ARCHIVE)

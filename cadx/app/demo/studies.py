@@ -105,6 +105,7 @@ def as_study(subject: Subject, number: int, first_day: date) -> DemoStudy:
         region = Region(scan, scale, scale) if scale else None
         dataset = ultrasound_dataset(screens, header, number=index, side=view.side, region=region, frames_per_second=15)
         dataset.Manufacturer, dataset.ManufacturerModelName = "cadx", "demo"
+        dataset.SeriesNumber = 1 if view.side is subject.views[0].side else 2
         datasets.append(dataset)
     return DemoStudy(header, subject, datasets)
 

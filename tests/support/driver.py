@@ -1,0 +1,110 @@
+"""Drive the real window as a user does: by keys, clicks and drags."""
+
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QDialog, QPushButton
+
+from cadx.ui import theme
+from cadx.ui.window import Window
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+class Driver:
+    def __init__(self, session, size=(1366, 768)):
+        if not QApplication.instance().styleSheet():
+            theme.apply(QApplication.instance())
+        self.window = Window(session)
+        self.window.resize(*size)
+        self.window.show()
+        self.settle()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.window.jobs.cancel_all()
+        self.window._may_close = True
+        self.window.close()
+        self.window.deleteLater()
+        QTest.qWait(1)
+
+    @property
+    def reading(self):
+        return self.window.reading
+
+    @property
+    def pane(self):
+        return self.reading.viewer.active
+
+    @property
+    def message(self):
+        return self.window.status.message.text()
+
+    @property
+    def dialog(self):
+        return [dialog for dialog in self.window.findChildren(QDialog) if dialog.isVisible()][-1]
+
+    def until(self, condition):
+        """The test's own time-out ends a wait that never does."""
+        while not condition():
+            QApplication.processEvents()
+            QTest.qWait(2)
+
+    def settle(self):
+        """Waits for every job, and for those that they lead to."""
+        QApplication.processEvents()
+        self.until(lambda: self.window.jobs.idle and not self.window.background._settle.isActive())
+        if not QApplication.activeModalWidget() and not self.window.isActiveWindow():
+            self.window.activateWindow()
+            self.until(self.window.isActiveWindow)
+
+    def press(self, *keys):
+        for key in keys:
+            QTest.keySequence(QApplication.focusWidget() or self.window, QKeySequence(key))
+            self.settle()
+
+    def type(self, field, text):
+        field.setFocus()
+        field.selectAll()
+        QTest.keyClicks(field, text)
+        self.settle()
+
+    def click(self, widget, place=None):
+        assert widget.isVisible() and widget.isEnabled()
+        QTest.mouseClick(widget, LEFT, pos=place.toPoint() if place else widget.rect().center())
+        self.settle()
+
+    def push(self, title, within=None):
+        buttons = (within or self.window).findChildren(QPushButton)
+        self.click(next(button for button in buttons if button.text() == title and button.isVisible()))
+
+    def pick(self, choice, index):
+        choice.setCurrentIndex(index)
+        choice.activated.emit(index)
+        self.settle()
+
+    def answer(self, text=""):
+        dialog = self.dialog
+        QTest.keyClicks(dialog.answer, text)
+        self.click(dialog.yes)
+
+    def drag(self, *points):
+        """Through points of the active pane's image. One point is a click."""
+        canvas = self.pane.canvas
+        places = [canvas.view.map(QPointF(*point)).toPoint() for point in points]
+        QTest.mousePress(canvas, LEFT, pos=places[0])
+        for place in places[1:]:
+            QTest.mouseMove(canvas, place)
+        QTest.mouseRelease(canvas, LEFT, pos=places[-1])
+        self.settle()
+
+    def go(self, title):
+        page = self.window.show_page(title)
+        self.settle()
+        return page
+
+    def open(self, study):
+        self.window.open_study(study)
+        self.settle()
