@@ -172,11 +172,14 @@ def test_the_reader_corrects_an_outline_or_asks_for_one_with_a_click(qapp, sessi
         user.press("Return")
         found = user.reading.ai.opinion
         assert found.box.iou(box) > 0.7
+        user.press("A")
         x, y = max(found.contour)
         user.drag((x, y), (x + 40, y))
         corrected = user.reading.ai.opinion
         assert (corrected.outlined_by, len(user.pane.canvas.findings)) == ("reader", 1)
         assert corrected.size_mm[0] == pytest.approx(found.size_mm[0] + 40 * MM_PER_PIXEL, abs=0.5)
+        user.press("A")
+        assert [lesion.size_mm[:2] for lesion in user.reading.draft.report.lesions] == [corrected.size_mm]
         user.press("Ctrl+Z", "O")
         assert user.reading.ai.opinion == found
         user.reading.case.analyses.clear()

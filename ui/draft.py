@@ -94,6 +94,11 @@ class Draft(QObject):
             self.busy = True
             self._jobs.run(self, work, ended, ended)
 
+    def discard(self) -> None:
+        """Gives up the changes that could not be saved."""
+        self.report, self.error = self._saved, None
+        self.select(0)
+
     def settle_conflict(self, theirs: ReportState, *, keep_mine: bool) -> None:
         """Mine goes on top of their revision: as an addendum, if they have signed."""
         mine = self.report

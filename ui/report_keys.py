@@ -39,7 +39,8 @@ def accept(draft: Draft, pane: Pane) -> None:
     finding = pane.lesion_finding
     if finding is None or (opinion := finding.opinion) is None:
         raise BadInputError("There is no suggestion to accept here. Draw a box on the lesion.")
-    _fill(draft, pane, lambda lesion: opinion.accepted_into(lesion, finding.image))
+    # Accepting again, after a corrected outline, replaces what was accepted before and nothing that the reader entered.
+    _fill(draft, pane, lambda lesion: opinion.accepted_into(lesion.without_accepted(), finding.image))
 
 
 def add_key_image(draft: Draft, pane: Pane) -> None:

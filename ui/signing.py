@@ -43,7 +43,8 @@ class SigningBar(QWidget):
             "delete": menu.addAction("Delete the draft…", self._ask_to_delete),
         }
         self.fault, self.resolve = label(style="danger", wrap=True), button("Resolve…", self._resolve)
-        trouble = row(self.fault, self.resolve)
+        self._discard = button("Discard", lambda: self._draft and self._draft.discard(), "danger")
+        trouble = row(self.fault, self._discard, self.resolve)
         trouble.setStretch(0, 1)
         self._trouble = panel(trouble)
         words = column(self.overall, self.state, spacing=0)
@@ -79,6 +80,7 @@ class SigningBar(QWidget):
             self.acts[name].setEnabled(enabled)
         self._trouble.setVisible(draft.error is not None)
         self.fault.setText(f"Not saved. {describe(draft.error)}" if draft.error else "")
+        self._discard.setVisible(draft.unsaved and not isinstance(draft.error, ConflictError))
         self.resolve.setText("Resolve…" if isinstance(draft.error, ConflictError) else "Try again")
 
     def sign(self) -> None:

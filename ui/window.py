@@ -135,7 +135,7 @@ class Window(QMainWindow):
             page.complained.connect(self.status.complain)
             page.study_arrived.connect(self.background.arrived)
             if title == "Worklist":
-                page.patient_erased.connect(lambda key: "Read" in self.pages and self.reading.forget_patient(key))
+                page.erasing.connect(lambda key: "Read" in self.pages and self.reading.forget_patient(key))
             if title == "Read":
                 page.finished.connect(self._open_next)
                 page.left.connect(lambda: self.show_page("Worklist"))

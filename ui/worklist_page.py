@@ -29,7 +29,8 @@ _EMPTY = "No studies here. Search the archive on the PACS page, or drop DICOM fi
 
 
 class WorklistPage(StudyList):
-    patient_erased = Signal(int)
+    # Told beforehand, since Windows cannot remove a file that the viewer holds open.
+    erasing = Signal(int)
 
     def __init__(self, session: Session, jobs: Jobs) -> None:
         super().__init__(session, jobs, _FILTERS, list(COLUMNS), _EMPTY)
@@ -96,11 +97,11 @@ class WorklistPage(StudyList):
             if typed.casefold() != "erase":
                 self.complained.emit("Nothing was erased: the word typed was not ERASE.")
                 return
+            self.erasing.emit(study.patient_key)
             self.jobs.run(self, lambda _: patients.erase_patient(self.session, study.id), erased)
 
         def erased(count: int) -> None:
             self.said.emit(f"Erased the patient and {count} studies.")
-            self.patient_erased.emit(study.patient_key)
             self.reload()
 
         text = (

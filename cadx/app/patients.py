@@ -1,7 +1,10 @@
 """Act on a patient as a whole. She is named by any of her studies, since an ID can belong to several people."""
 
+from contextlib import suppress
+
 from cadx.app.session import Session
 from cadx.domain.access import Right
+from cadx.domain.errors import WorkspaceError
 from cadx.domain.study import StudyFilter
 from cadx.storage import studies
 
@@ -23,7 +26,12 @@ def erase_patient(session: Session, study: int) -> int:
         files = studies.erase_patient(store, patient)
         for erased in hers:
             session.log("erased", erased.id)
-    for file in files:
-        store.vault.remove(file)
     store.database.purge()
+    for file in files:
+        with suppress(OSError):
+            store.vault.remove(file)
+    if left := sum(store.vault.path(file).exists() for file in files):
+        raise WorkspaceError(
+            f"Her records are erased, but {left} encrypted files are in use. Run `cadx doctor --mend` later."
+        )
     return len(hers)

@@ -94,6 +94,10 @@ class Lesion(Value):
         sizes = [millimetres if index == axis else size for index, size in enumerate(self.size_mm)]
         return self.but(size_mm=sizes, accepted=[field for field in self.accepted if field != "size"])
 
+    def without_accepted(self) -> "Lesion":
+        own = {name: values for name, values in self.descriptors.items() if name not in self.accepted}
+        return self.but(descriptors=own, accepted=(), size_mm=[None] * 3 if "size" in self.accepted else self.size_mm)
+
     def with_key_image(self, key: KeyImage) -> "Lesion":
         if any(key.is_same_view(old) for old in self.key_images):
             return self.but(key_images=[key if key.box and key.is_same_view(old) else old for old in self.key_images])
