@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import BinaryIO, cast
 
 from pynetdicom import evt
+from pynetdicom.dimse_primitives import C_STORE
 
 from cadx.domain.errors import CadxError, CancelledError
 from cadx.domain.progress import Progress
@@ -98,12 +99,12 @@ def deliver(event: evt.Event, awaited: list[Arrival]) -> int:
 
 def _as_file(event: evt.Event) -> BinaryIO:
     """The received bytes behind a file header, without a copy of them."""
-    request, meta = event.request, b""
+    request, meta = cast(C_STORE, event.request), b""
     uids = {2: request.AffectedSOPClassUID, 3: request.AffectedSOPInstanceUID, 0x10: event.context.transfer_syntax}
     for element, uid in uids.items():
         value = str(uid).encode() + b"\0" * (len(str(uid)) % 2)
         meta += struct.pack("<HH2sH", 2, element, b"UI", len(value)) + value
     head = bytes(128) + b"DICM" + struct.pack("<HH2sHI", 2, 0, b"UL", 4, len(meta)) + meta
-    body = cast(BinaryIO, getattr(request, "DataSet", None) or io.BytesIO())
-    pieces = [(io.BytesIO(head), Span(0, len(head))), (body, Span(0, body.seek(0, io.SEEK_END)))]
-    return io.BufferedReader(Joined(pieces))
+    body = request.DataSet or io.BytesIO()
+    size = body.seek(0, io.SEEK_END)
+    return io.BufferedReader(Joined([(io.BytesIO(head), Span(0, len(head))), (body, Span(0, size))]))

@@ -72,6 +72,6 @@ def accept_storage(proposed: list[PresentationContext]) -> list[PresentationCont
             chosen.setdefault(sop_class, []).append(syntax)
     # What cannot be shown is declined where the archive has another way to send it.
     return [
-        build_context(sop_class, [syntax for syntax in syntaxes if not undecodable(syntax)] or syntaxes)
+        build_context(sop_class, [syntax for syntax in syntaxes if not undecodable(syntax)] or [*syntaxes])
         for sop_class, syntaxes in chosen.items()
     ]

@@ -11,7 +11,6 @@ from sqlalchemy import event
 
 import cadx.app
 from cadx.app import accounts
-from cadx.app.research_cohort import Cohort
 from cadx.app.session import Session
 from cadx.domain.errors import RefusedError
 from cadx.domain.progress import Progress
@@ -45,7 +44,6 @@ ALLOWED = {
     "reporting.report_state": CLINICAL,
     "reporting.blank_report": CLINICAL,
     "research": EXPORTERS,
-    "research_cohort": ADMIN,
     "research_release": EXPORTERS,
     "session.change_settings": ADMIN,
     "sharing": ADMIN,
@@ -58,8 +56,8 @@ ALLOWED = {
     "viewing.remove_mark": READER,
     "worklist": CLINICAL,
 }
-# It asks for the old password and not for a right, and has a test of its own.
-OTHERWISE_GUARDED = {"accounts.change_own_password"}
+# The first asks for the old password. The second is a step of research.prepare, and pulls through `archives`.
+OTHERWISE_GUARDED = {"accounts.change_own_password", "research_cohort.listed_studies"}
 
 
 def use_cases():
@@ -86,13 +84,7 @@ class Watched(Session):
 
 
 def outcome(function, session, folder):
-    stand_ins = {
-        int: 1,
-        str: "txt",
-        Path: folder,
-        Progress: Progress(),
-        Cohort: Cohort(accessions=folder, archive="pacs"),
-    }
+    stand_ins = {int: 1, str: "txt", Path: folder, Progress: Progress()}
     needed = [one for one in inspect.signature(function).parameters.values() if one.default is one.empty]
     arguments = [stand_ins.get(one.annotation, ()) for one in needed[1:] if one.kind is one.POSITIONAL_OR_KEYWORD]
     try:

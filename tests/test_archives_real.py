@@ -7,7 +7,7 @@ from datetime import date
 
 import pytest
 from PIL import Image
-from pydicom import uid
+from pydicom import dcmread, uid
 from pydicom.encaps import encapsulate
 
 from cadx.dicom_services import echo, find, held_instances, retrieve, store
@@ -19,6 +19,7 @@ from cadx.domain.study import Patient
 from support.archives import dcmqrscp, free_port, orthanc
 from support.samples import a_study, an_image
 from support.scripted import fetched
+from support.shared import shared
 
 JANE = a_study(Patient("007", "Doe^Jane"), date(2026, 1, 5), "A1")
 JOHN = a_study(Patient("0071", "DOE^JOHN"), date(2026, 2, 5), "A2")
@@ -140,6 +141,24 @@ def test_each_instance_keeps_its_own_compression_and_a_retired_class_arrives(tmp
     assert (transfer.received, transfer.failures) == (3, [])
     assert got[clip.SOPInstanceUID][0] == uid.JPEGBaseline8Bit
     assert got[still.SOPInstanceUID] == (uid.ExplicitVRLittleEndian, still.PixelData)
+
+
+@pytest.mark.parametrize("method", ["move", "get"])
+def test_real_vendor_files_come_back_as_they_were_stored(tmp_path, method):
+    study, sent = uid.generate_uid(), {}
+    with orthanc(tmp_path, method=method) as archive:
+        for path in sorted(shared("dicom/files").iterdir()):
+            # The first is malformed, and JPEG XL is newer than Orthanc 1.10.
+            if "stray_item" in path.name or "jpegxl" in path.name:
+                continue
+            dataset = dcmread(path, force=True)
+            dataset.PatientID, dataset.StudyInstanceUID, dataset.SOPInstanceUID = "1", study, uid.generate_uid()
+            store(archive, [dataset])
+            sent[dataset.SOPInstanceUID] = dataset.file_meta.TransferSyntaxUID
+        transfer, got = fetched(archive, study)
+    assert (transfer.received, transfer.failures) == (len(sent), [])
+    compressed = {instance: syntax for instance, syntax in sent.items() if syntax.is_compressed}
+    assert {instance: syntax for instance, (syntax, _) in got.items() if syntax.is_compressed} == compressed != {}
 
 
 def test_files_that_dcmqrscp_has_lost_leave_the_study_partial_until_a_retry(tmp_path, cadx):

@@ -31,7 +31,7 @@ class LogTab(Page):
             },
             "No entries match. Clear a filter and press Enter.",
         )
-        self.table.opened.connect(lambda entry: entry.study and self.study_chosen.emit(entry.study))
+        self.table.opened.connect(lambda entry: self.study_chosen.emit(entry.study) if entry.study else None)
         self._count = label(style="muted")
         filters = row(*self.filters, button("Filter", self.refresh), None, self._count)
         self.setLayout(column(filters, self.table, margin=10))

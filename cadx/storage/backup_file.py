@@ -138,7 +138,7 @@ def restore_backup(path: Path, folder: Path, phrase: str, progress: Progress) ->
                     _clear(folder)
             raise
     Manifest(station, data_key).write(folder, replace=False)
-    (folder / RESTORING).unlink()
+    (folder / RESTORING).unlink(missing_ok=True)
 
 
 def _data_key(file: BinaryIO, path: Path, phrase: str) -> bytes:

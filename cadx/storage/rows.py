@@ -64,8 +64,10 @@ def _create_schema(db: Connection, revision: str) -> None:
 
 def _last_id(db: Connection, table: Table) -> int | None:
     if db.dialect.name == "postgresql":
-        return db.scalar(select(func.pg_sequence_last_value(func.pg_get_serial_sequence(table.name, "id"))))
-    last: int | None = db.scalar(text("SELECT seq FROM sqlite_sequence WHERE name = :name"), {"name": table.name})
+        query = "SELECT pg_sequence_last_value(pg_get_serial_sequence(:name, 'id'))"
+    else:
+        query = "SELECT seq FROM sqlite_sequence WHERE name = :name"
+    last: int | None = db.scalar(text(query), {"name": table.name})
     return last
 
 

@@ -36,6 +36,9 @@ def open_store(folder: Path) -> Store:
     check_key_is_outside(folder)
     if not (folder / MANIFEST).exists():
         _create(folder)
+    elif (folder / RESTORING).exists():
+        # The restore was whole. Its marker would let a later one clear the folder.
+        (folder / RESTORING).unlink(missing_ok=True)
     return connect(folder, Manifest.read(folder))
 
 

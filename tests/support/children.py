@@ -49,7 +49,7 @@ class Child:
         if kill_after is not None:
             time.sleep(kill_after)
             os.kill(self._pid, signal.SIGKILL)
-        with open(self._pipe, "rb") as pipe:
+        with os.fdopen(self._pipe, "rb") as pipe:
             said = [json.loads(line) for line in pipe]
         code = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
         if code == _NO_NAMESPACE:
