@@ -78,7 +78,7 @@ class _Search:
         """Reads only the rows where strokes are denser than on any frame read so far, or where a label changed."""
         strokes, height = _strokes(rgb), self._picture.height
         energy = self._energy(strokes)
-        cells = (energy > 1.3 * self._seen + 2.5).any(axis=1) | whole
+        cells = np.asarray((energy > 1.3 * self._seen + 2.5).any(axis=1) | whole)
         changed = cells[np.arange(height) * len(cells) // height]
         for box, before in list(self._kept.items()):
             if cv2.absdiff(_strokes(rgb[box.slices]), before).sum() > 0.3 * before.sum():

@@ -1,6 +1,7 @@
 """Search a cleaned header for the identifiers of its source, wherever someone may have typed them."""
 
 from functools import cache
+from typing import Any
 
 from pydicom import DataElement, Dataset
 from pydicom.datadict import keyword_for_tag
@@ -29,7 +30,7 @@ def sweep(header: Dataset, known: Identifiers) -> None:
     """Replaces each value that holds one. Dates, UIDs and person names are ours by now."""
     for tag, element in list(header.items()):
         if element.VR == "SQ":
-            for item in element.value:
+            for item in header[tag].value:
                 sweep(item, known)
         elif element.VR in ("IS", "DS"):
             value = element.value.decode() if isinstance(element.value, bytes) else str(element.value)
@@ -53,6 +54,7 @@ def _is_standard(keyword: str, value: str) -> bool:
 def _code_meanings() -> frozenset[str]:
     from pydicom.sr.codedict import CONCEPTS  # type: ignore[attr-defined]
 
+    schemes: dict[str, Any] = CONCEPTS
     return frozenset(
-        meaning.casefold() for scheme in CONCEPTS.values() for codes in scheme.values() for meaning, _ in codes.values()
+        meaning.casefold() for scheme in schemes.values() for codes in scheme.values() for meaning, _ in codes.values()
     )

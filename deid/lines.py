@@ -18,7 +18,7 @@ from cadx.imaging.picture import Array
 _SURE = 0.8
 # In line heights. A longer line is no label, so it need not be read.
 _LONGEST_LABEL = 30
-_CALIPERS = re.compile(r"(?:\d?[-.·…_ ]*[+十米×*※Xx][-.·…_ ]*\d?){1,2}|[-.·…_ ]+")
+_CALIPERS = re.compile(r"(?:[\dABD]?[-.·…_ ]*[+十米×*※][-.·…_ ]*[\dABD]?|\d? ?[Xx] ?\d?){1,2}|[-.·…_ ]+")
 # What the recogniser makes of a caliper with its number.
 _CALIPER_LIKE = set("十干于千中米大丰木本水火小七士土力卡市平半午牛年斗计什汁艹一二三工上下")
 
@@ -64,7 +64,7 @@ def find_lines(rgb: Array, scale: float, known: Identifiers, erased: Array, tone
 def _judge(core: Core, rgb: Array, edges: Array, known: Identifiers) -> Line | None:
     box = core.line(rgb)
     steepness = float(np.percentile(edges[box.slices], 97))
-    if steepness <= FLAT / 2:
+    if steepness <= (FLAT / 2 if core.score > FIRM else DRAWN / 2):
         return None
     if box.w > _LONGEST_LABEL * box.h:
         kind = Kind.TEXT if core.score > FIRM or steepness > DRAWN else None
@@ -104,6 +104,8 @@ def _is_sign(core: Core, letters: str, reading: Reading) -> bool:
     ideographs = sum(ord(letter) > 0x3000 for letter in words)
     if len(letters) > 2 or ideographs == 2 or (reading.confidence > 0.85 and (ideographs or len(words) == 2)):
         return False
+    if core.length <= min(13, 1.3 * core.thickness):
+        return True
     if core.score > _SURE:
         is_read = reading.confidence > 0.5 or (bool(letters) and not words)
         return is_read and not ideographs and core.length < (2 if letters.isdigit() else 1.7) * core.thickness
@@ -115,16 +117,26 @@ def _is_sign(core: Core, letters: str, reading: Reading) -> bool:
 def _is_anatomy(core: Core, rgb: Array, steepness: float, letters: int) -> bool:
     """Of a box that cannot be read. Text in an unknown script still has steep edges, and ink of one colour."""
     is_a_line = core.score > _SURE and core.length > 2.5 * core.thickness
-    if steepness < (DRAWN if core.score > 0.3 else 2 * DRAWN):
+    doubt = 2 if core.score < 0.3 else 1.5 if core.score < 0.7 and letters < 3 else 1
+    if steepness < doubt * DRAWN:
         return not (is_a_line and core.thickness < 20 and steepness > 2 * FLAT)
-    coloured = np.ptp(rgb, axis=2) > 80
-    if coloured.mean() < 0.08:
+    coloured = np.ptp(rgb, axis=2) > 60
+    if coloured.mean() < 0.04:
         return core.thickness > THICK and not is_a_line
-    hues = cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV)[coloured][:, 0] * (2 * np.pi / 180)
-    one_hue = abs(np.exp(1j * hues).mean()) > 0.99
+    # Flow comes in blobs, often dark, and of several hues where it is fast.
+    if steepness < 3 * DRAWN and coloured.mean() < 0.6 and _crossings(coloured) < 5:
+        return True
+    hues, _, values = cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV)[coloured].T
+    is_ink = abs(np.exp(2j * np.pi / 180 * hues).mean()) > 0.99 and np.percentile(values, 90) > 150
     if core.thickness > THICK:
-        return not (is_a_line and one_hue)
-    return not (is_a_line or letters >= 4 or (one_hue and core.score > 0.6))
+        return not (is_a_line and is_ink)
+    return not (is_a_line or letters >= 4 or (is_ink and core.score > 0.6))
+
+
+def _crossings(marked: Array) -> float:
+    """How many borders the busier rows cross, along the longer side."""
+    along = marked if marked.shape[1] >= marked.shape[0] else marked.T
+    return float(np.percentile(np.diff(along, axis=1).sum(axis=1), 85))
 
 
 def _read(rgb: Array, box: Box) -> Reading:
@@ -142,18 +154,24 @@ def _fitted(core: Core, edges: Array, steepness: float) -> Box:
     height, width = edges.shape
     size = core.thickness + 2 * core.margin
     # The less sure the detector, the likelier that it marked only part of the line.
-    further = size * (0.4 if core.score > 0.85 else 5 if FIRM < core.score < _SURE else 1)
+    further = size * (0.4 if core.score > 0.85 else 4 if FIRM < core.score < _SURE and steepness > 2 * DRAWN else 1)
     reach = core.box.grown(core.margin + further, core.margin + size / 10).clipped(width, height)
     around = edges[reach.slices].copy()
     around[core.line(edges).moved(-reach.x, -reach.y).clipped(reach.w, reach.h).slices] = 0
     threshold = max(np.clip(np.percentile(around, 99), 0.35 * steepness, 0.6 * steepness), FLAT)
-    strokes = (edges[reach.slices] > threshold).astype(np.uint8)
-    bridge = np.ones((2 * round(size / 16) + 1, 2 * round(size / 6) + 1), np.uint8)
-    _, numbers = cv2.connectedComponents(cv2.dilate(strokes, bridge))
     middle = core.box.moved(-reach.x, -reach.y)
-    ink = np.isin(numbers, np.unique(numbers[middle.slices])) & (strokes > 0)
-    ink[middle.grown(core.margin / 2, core.margin / 2).clipped(reach.w, reach.h).slices] = True
+    ink = _joined_to(middle, edges[reach.slices] > threshold, size)
+    if (ink[0].any() and reach.y > 0) or (ink[-1].any() and reach.bottom < height):
+        # The strokes ran on into coarse tissue.
+        ink = _joined_to(middle, edges[reach.slices] > 0.7 * steepness, size)
+    ink[middle.grown(0.6 * core.margin, 0.6 * core.margin).clipped(reach.w, reach.h).slices] = True
     return Box(*cv2.boundingRect(ink.astype(np.uint8))).moved(reach.x, reach.y).grown(1, 2).clipped(width, height)
+
+
+def _joined_to(middle: Box, strokes: Array, size: float) -> Array:
+    bridge = np.ones((2 * round(size / 16) + 1, 2 * round(size / 6) + 1), np.uint8)
+    _, numbers = cv2.connectedComponents(cv2.dilate(strokes.astype(np.uint8), bridge))
+    return np.asarray(np.isin(numbers, np.unique(numbers[middle.slices])) & strokes)
 
 
 def _by_its_neighbours(line: Line, lines: list[Line]) -> Line:
@@ -172,4 +190,4 @@ def _by_its_neighbours(line: Line, lines: list[Line]) -> Line:
 
 def _in_a_row(one: Box, other: Box) -> bool:
     shared = one.grown(one.h, 0).overlap(other)
-    return shared.w > 0 and shared.h > 0.6 * max(one.h, other.h)
+    return shared.w > 0 and shared.h > 0.6 * max(one.h, other.h) and not one.holds(other.centre)

@@ -23,7 +23,7 @@ _LINE_HEIGHT, _LINE_WIDTH = 48, 2400
 @dataclass(frozen=True)
 class Reading:
     text: str
-    # Of the least certain character.
+    # Of the least certain letter or digit.
     confidence: float
     # The longest stretch that gave no character, in line heights. Letters of an unknown script leave such a gap.
     gap: float
@@ -57,7 +57,7 @@ def text_likelihood(rgb: Array, scale: float) -> Array:
     """For each pixel, from 0 to 1. It is high along the middle of a line of text."""
     height, width = rgb.shape[:2]
     sides = (max(1, round(side * scale / _STRIDE)) * _STRIDE for side in (width, height))
-    return cv2.resize(_run("det", rgb, *sides)[0], (width, height))
+    return np.asarray(cv2.resize(_run("det", rgb, *sides)[0], (width, height)))
 
 
 def read_line(rgb: Array) -> Reading:
@@ -66,8 +66,9 @@ def read_line(rgb: Array) -> Reading:
     best, alphabet = steps.argmax(axis=1), _alphabet()
     starts = np.flatnonzero((best != 0) & (np.diff(best, prepend=0) != 0))
     inked = [step for step in starts if alphabet[best[step]] != " "]
+    letters = [step for step in inked if alphabet[best[step]].isalnum()]
     return Reading(
         "".join(alphabet[index] for index in best[starts]).strip(),
-        min((float(steps[step].max()) for step in inked), default=0),
+        min((float(steps[step].max()) for step in letters or inked), default=0),
         float(np.diff([-1, *inked, len(steps)]).max()) * width / len(steps) / _LINE_HEIGHT,
     )

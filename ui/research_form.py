@@ -10,7 +10,7 @@ from cadx.app.research_cohort import Cohort, parse_categories
 from cadx.deid.profile import Options
 from cadx.domain.archive import date_range
 from cadx.domain.errors import BadInputError
-from cadx.ui.widgets import Choice, button, column, label, row
+from cadx.ui.widgets import Choice, Part, button, column, label, row
 
 
 class ExportForm(QWidget):
@@ -30,7 +30,7 @@ class ExportForm(QWidget):
         self.archive = Choice([("Only studies already here", None)])
         self.plain = QCheckBox("Leave out dates, age and sex")
         self.free_text = QCheckBox("Keep reports' free text, to review")
-        fields = {
+        fields: dict[str, Part] = {
             "Folder": row(self.folder, button("…", self._choose_folder)),
             "Project name": self.project,
             "Exam dates": self.dates,

@@ -92,7 +92,7 @@ def rows(project: Project, options: Options, case: Case, pictured: Sequence[Row]
         "study": project.study_name(study),
         "date": study.date and alias.shifted(study.date) if options.modified_dates else None,
         "age": age and min(age, OLDEST_AGE),
-        "study_category": case.report and case.report.overall,
+        "study_category": case.report.overall if case.report else None,
         "report": report_file,
     }
     lesions = {

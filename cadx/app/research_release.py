@@ -108,7 +108,7 @@ def _cases(store: Store, wanted: set[int]) -> dict[int, Case]:
     for study in everyone:
         if study.id in allowed:
             latest = reports.state(store, study.id).latest if study.status is Status.SIGNED else None
-            cases[study.id] = Case(study, latest and latest.report, results.get(study.patient_key, []))
+            cases[study.id] = Case(study, latest.report if latest else None, results.get(study.patient_key, []))
     return cases
 
 
