@@ -1,5 +1,6 @@
 """Find and outline lesions in a scan: one look at the whole, then a close-up of each."""
 
+import math
 from dataclasses import dataclass, replace
 
 import cv2
@@ -15,6 +16,8 @@ from cadx.models.runtime import Network
 MOST_LESIONS = 4
 # Under this chance the network has seen nothing at all.
 _FAINTEST = 0.02
+# Past this ratio of width to depth, a scan is wider than any that the network learned from.
+_WIDE = 1.9
 # Close-ups around a click, as shares of the scan's longer side.
 _CLICK_SPANS = (0.2, 0.4, 0.7)
 
@@ -35,6 +38,15 @@ class Outliner:
 
     def survey(self, scan: Array, *, mirrored: bool = True) -> Survey:
         chance, texture = self._look(scan, _whole(scan), mirrored)
+        if tiles := _tiles(scan):
+            closer, cover = np.zeros_like(chance), np.zeros_like(chance)
+            for tile in tiles:
+                # Each tile counts most at its middle, where no lesion is cut by its edge.
+                weight = np.hanning(tile.w + 2)[1:-1]
+                seen, texture = self._look(scan, tile, mirrored=False)
+                closer[tile.slices] += seen * weight
+                cover[tile.slices] += weight
+            chance = np.maximum(chance, closer / cover)
         return Survey(_parts(chance)[:MOST_LESIONS], texture)
 
     def is_ultrasound(self, survey: Survey) -> bool:
@@ -47,7 +59,7 @@ class Outliner:
 
     def lesions(self, scan: Array, survey: Survey) -> list[Outline]:
         found: list[Outline] = []
-        for rough in self.likely(survey):
+        for rough in self.likely(survey) or self._from_afar(scan):
             # A close-up often joins what the first look saw as two.
             if not any(_shared(rough, other) > 0.5 for other in found):
                 outline = self.refined(scan, rough)
@@ -85,6 +97,14 @@ class Outliner:
                 break
         return self.refined(scan, max(hits, key=lambda hit: hit.confidence)) if hits else None
 
+    def _from_afar(self, scan: Array) -> list[Outline]:
+        """Before saying that there is no lesion: one that fills the scan can look like background from close by."""
+        whole = _whole(scan)
+        window = whole.grown(0.3 * whole.w, 0.3 * whole.h)
+        chance, _ = self._look(scan, window, mirrored=True)
+        parts = _parts(chance[whole.moved(-window.x, -window.y).slices])
+        return [part for part in parts[:1] if part.confidence >= self.settings["first"] and part.box.w > whole.w / 2]
+
     def _look(self, scan: Array, window: Box, mirrored: bool) -> tuple[Array, Array]:
         """Each pixel's chance of being lesion, and the trunk's pooled features."""
         view = network_input(scan, window, self.network.size)
@@ -96,6 +116,16 @@ class Outliner:
 
 def _whole(scan: Array) -> Box:
     return Box(0, 0, scan.shape[1], scan.shape[0])
+
+
+def _tiles(scan: Array) -> list[Box]:
+    """Overlapping windows along a wide or panoramic scan, in which a small lesion would be squeezed to nothing."""
+    height, width = scan.shape
+    if width < _WIDE * height:
+        return []
+    span = max(round(1.3 * height), width // 6)
+    starts = np.linspace(0, width - span, 1 + math.ceil((width - span) / (0.6 * span)))
+    return [Box(round(start), 0, span, height) for start in starts]
 
 
 def _close_up(box: Box, scan: Array) -> Box:

@@ -51,7 +51,7 @@ def _beyond_tint(luma: Array, chroma: Array) -> Array:
         if own.size > 0.02 * sample.size:
             level, tint = 16 * band + 8, complex(np.median(own.real), np.median(own.imag))
             # A tint changes gently. A jump is a symbol or a colour map that has this brightness to itself.
-            if abs(tint - tints[-1]) < min(2 * (level - levels[-1]), 60):
+            if abs(tint - tints[-1]) < 80:
                 levels.append(level)
                 tints.append(tint)
     # Where the scan has too few bright pixels to tell, the tint may go on deepening or may fade to white.

@@ -57,6 +57,13 @@ def test_a_cancer_that_fills_the_picture_is_found():
     assert analysed(cv2.resize(close, None, fx=3, fy=3)).category == "4/5"
 
 
+def test_a_small_lesion_is_found_in_a_panorama():
+    grey, box = scan(BENIGN)
+    beside = np.pad(tissue(), ((0, 0), (0, 2 * grey.shape[1])), mode="reflect")
+    (lesion,) = analysed(np.hstack([beside, grey])).lesions
+    assert lesion.box.iou(box.moved(beside.shape[1], 0)) > 0.6
+
+
 def test_no_lesion_is_never_called_normal():
     analysis = analysed(tissue())
     assert (analysis.status, analysis.malignancy) == ("no_lesion", None)

@@ -4,16 +4,18 @@ import csv
 import importlib.util
 import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from cadx.domain.errors import CancelledError
+from cadx.domain.errors import BadInputError, CancelledError
 from cadx.domain.progress import Progress
 from cadx.models.card import SHIPPED, Model, version_of
+from cadx.models.odds import linear
+from cadx.models.runtime import Network, probe_input
 from cadx.training.clips import labelled_clips
 from cadx.training.datasets import read_samples, split_of
+from cadx.training.folders import Run
 from support.scans import BENIGN, CANCER, drifting, scan, scan_path, write_video
 from support.shared import shared
 
@@ -101,20 +103,41 @@ def test_training_says_what_it_lacks(cadx, tmp_path, monkeypatch):
 
 
 @pytest.mark.download
-def test_a_stopped_training_resumes_and_its_export_matches_keras(export, tmp_path):
-    from cadx.models.runtime import Network, probe_input
-    from cadx.training.folders import Run
+def test_a_stopped_run_resumes_to_the_same_weights(tmp_path):
+    import keras
+
+    from cadx.training.fit import Plan, fit
+
+    def train(folder, progress, rate=0.01):
+        keras.utils.set_random_seed(0)
+        model = keras.Sequential([keras.Input((3,)), keras.layers.Dense(1)])
+        fit(
+            model,
+            Plan("line", 3, rate, 32, 0),
+            losses={"loss": "mse"},
+            batch=lambda indices, rng: (rng.random((len(indices), 3)), np.array(indices, float)),
+            validate=lambda _: {},
+            checkpoints=tmp_path / folder,
+            progress=progress,
+        )
+        return model.get_weights()[0]
+
+    stopping, steps = Progress(lambda _, done, total: done == 3 and stopping.cancel()), []
+    with pytest.raises(CancelledError):
+        train("stopped", stopping)
+    resumed = train("stopped", Progress(lambda _, done, total: steps.append(done)))
+    assert steps == [3, 4, 5, 6]
+    assert resumed == pytest.approx(train("straight", Progress()), abs=1e-7)
+    with pytest.raises(BadInputError, match="other data or settings"):
+        train("stopped", Progress(), rate=0.02)
+
+
+@pytest.mark.download
+def test_a_member_trains_from_imagenet_and_its_export_matches_keras(export, tmp_path):
     from cadx.training.train_birads import trained_member
 
-    samples, steps = read_samples([export]), []
-    stopping = Progress(lambda *_: stopping.cancel())
-    run = Run(tmp_path, SHIPPED, tmp_path, stopping, epochs=2)
-    with pytest.raises(CancelledError):
-        trained_member("mobilenet", samples, run)
-    exported, head = trained_member(
-        "mobilenet", samples, replace(run, progress=Progress(lambda *step: steps.append(step)))
-    )
-    assert [step for step in steps if step[2]] == [("Training mobilenet", 2, 2)]
+    run = Run(tmp_path, SHIPPED, tmp_path, Progress(), epochs=1)
+    exported, head = trained_member("mobilenet", read_samples([export]), run)
     network = Network(exported.content)
     features = network.run(probe_input(network.size))[0].mean((0, 1, 2))
-    assert features @ head[:-1] + head[-1] == pytest.approx(exported.check["probe"], abs=0.05)
+    assert linear(features, head) == pytest.approx(exported.check["probe"], abs=0.05)

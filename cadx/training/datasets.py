@@ -11,6 +11,7 @@ import numpy as np
 import openpyxl
 from PIL import Image
 
+from cadx.app.tables import read_table
 from cadx.domain.errors import BadInputError
 from cadx.domain.geometry import Box
 from cadx.models.preprocess import Array, to_grey
@@ -147,16 +148,17 @@ def _breast_descriptors(row: dict[str, str]) -> dict[str, str]:
 
 
 def _read_export(folder: Path) -> Iterator[Sample]:
-    for row in _rows(folder / "labels.csv"):
+    names = ("patient", "split", "png", "mask", "x", "y", "w", "h", "category", "pathology")
+    for _, row, _ in read_table(folder / "labels.csv", dict.fromkeys(names, ())):
         if not (row["png"] and row["w"]):
             continue
         yield Sample(
             source="export",
             patient=row["patient"],
-            split=row["split"],
+            split=row["split"].lower(),
             image=folder / row["png"],
             box=Box(*(int(row[name]) for name in "xywh")),
             mask=folder / row["mask"] if row["mask"] else None,
             birads=int(row["category"][0]) if row["category"] else None,
-            malignant={"malignant": True, "benign": False}.get(row["pathology"]),
+            malignant={"malignant": True, "benign": False}.get(row["pathology"].lower()),
         )

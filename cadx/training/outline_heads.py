@@ -21,7 +21,7 @@ from cadx.training.not_ultrasound import other_picture
 from cadx.training.outline_views import lesion_free
 
 # The shares of validation lesions that the thresholds for a first and for a further lesion let through.
-FIRST_RECALL, FURTHER_RECALL = 0.985, 0.9
+FIRST_RECALL, FURTHER_RECALL = 0.985, 0.95
 _EXAMPLES = 300
 _DESCRIPTOR_COST = 0.1
 # A descriptor is offered if it beats the commonest value in this share of resamples.

@@ -1,5 +1,10 @@
 """ImageNet trunks that take one grey channel in 0..1."""
 
+import contextlib
+import io
+from functools import partial
+from typing import Any
+
 import keras
 import keras_hub
 
@@ -7,9 +12,19 @@ import keras_hub
 _MEAN, _SPREAD = 0.449, 0.226
 
 
+def _depthwise(strides: tuple[int, int], padding: str, inputs: Any, kernel: Any) -> Any:
+    """MobileNet's one group a channel. As a grouped convolution it needs XLA, which ONNX cannot take."""
+    return keras.ops.depthwise_conv(inputs, keras.ops.swapaxes(kernel, 2, 3), strides, padding)
+
+
 def pretrained_trunk(preset: str, size: int, taps: list[str], frozen_through: str | None) -> keras.Model:
     """A model from the grey input to the named layers' outputs. Freezing the first layers saves a third of the time."""
-    backbone = keras_hub.models.Backbone.from_preset(f"hf://timm/{preset}", image_shape=(size, size, 3))
+    # Its MobileNet loader prints every layer, and standard output is for results.
+    with contextlib.redirect_stdout(io.StringIO()):
+        backbone = keras_hub.models.Backbone.from_preset(f"hf://timm/{preset}", image_shape=(size, size, 3))
+    for layer in backbone._flatten_layers():
+        if getattr(layer, "groups", 1) > 1:
+            layer.convolution_op = partial(_depthwise, layer.strides, layer.padding)
     if frozen_through:
         for layer in backbone.layers[: backbone.layers.index(backbone.get_layer(frozen_through)) + 1]:
             layer.trainable = False
