@@ -40,8 +40,8 @@ def _level(values: Array, otherwise: float = 0.0) -> float:
 
 def _echoes(grey: Array, mask: Array) -> list[float]:
     """How dark and how even the inside is, and how sharply it ends."""
-    depth = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, 3)
-    depth -= cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 3)
+    inward, outward = (cv2.distanceTransform(side.astype(np.uint8), cv2.DIST_L2, 3) for side in (mask, ~mask))
+    depth: Array = inward - outward
     smooth = cv2.GaussianBlur(grey, (0, 0), 1)
     core = smooth[depth >= min(3, depth.max())]
     inside = _level(core)

@@ -59,7 +59,7 @@ class Outliner:
 
     def lesions(self, scan: Array, survey: Survey) -> list[Outline]:
         found: list[Outline] = []
-        for rough in self.likely(survey) or self._from_afar(scan):
+        for rough in self.likely(survey):
             # A close-up often joins what the first look saw as two.
             if not any(_shared(rough, other) > 0.5 for other in found):
                 outline = self.refined(scan, rough)
@@ -96,14 +96,6 @@ class Outliner:
             if window is whole and hits and hits[0].confidence >= self.settings["further"]:
                 break
         return self.refined(scan, max(hits, key=lambda hit: hit.confidence)) if hits else None
-
-    def _from_afar(self, scan: Array) -> list[Outline]:
-        """Before saying that there is no lesion: one that fills the scan can look like background from close by."""
-        whole = _whole(scan)
-        window = whole.grown(0.3 * whole.w, 0.3 * whole.h)
-        chance, _ = self._look(scan, window, mirrored=True)
-        parts = _parts(chance[whole.moved(-window.x, -window.y).slices])
-        return [part for part in parts[:1] if part.confidence >= self.settings["first"] and part.box.w > whole.w / 2]
 
     def _look(self, scan: Array, window: Box, mirrored: bool) -> tuple[Array, Array]:
         """Each pixel's chance of being lesion, and the trunk's pooled features."""

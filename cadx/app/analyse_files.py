@@ -141,7 +141,7 @@ def names_of(files: Sequence[Path]) -> dict[Path, str]:
     alike = defaultdict(list)
     for file in files:
         alike[file.name].append(file)
-    names = {}
+    names: dict[Path, str] = {}
     for same in alike.values():
         common = os.path.commonpath([file.absolute().parent for file in same])
         names |= {file: file.absolute().relative_to(common).as_posix() for file in same}

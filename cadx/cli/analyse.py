@@ -60,20 +60,20 @@ def analyse(
         say(f"Files with no row, searched without a box: {len(bare)}, the first being {bare[0].name}.")
 
     names = names_of(files)
-    rows, failures, notes = [], [], {}
+    rows, failures, notes = [], [], []
     with progress_bar() as progress:
         for file, analysis in analyse_files(files, Analyser(models, combine), progress, table or box, method):
             if as_json:
                 print(json.dumps(as_record(names[file], analysis), ensure_ascii=False), flush=True)
             else:
                 rows += _rows(names[file], analysis)
-                notes |= dict.fromkeys([analysis.note, analysis.status == "ok" and MALIGNANCY_MEANING])
+                notes += [analysis.note, MALIGNANCY_MEANING if analysis.status == "ok" else None]
             if analysis.status == "error":
                 failures.append(f"{file}: {analysis.reason}")
     if not as_json:
         show(rows, False)
-        for note in filter(None, notes):
-            say(str(note))
+        for note in dict.fromkeys(filter(None, notes)):
+            say(note)
     finish(failures)
 
 

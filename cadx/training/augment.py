@@ -26,7 +26,7 @@ def warp(grey: Array, mask: Array, rng: Generator, *, turn: float, stretch: floa
 
 def rescan(grey: Array, rng: Generator) -> Array:
     """Vary sharpness, speckle, gain with depth, the grey map and compression."""
-    image = grey.astype(np.float32) / 255
+    image: Array = grey.astype(np.float32) / 255
     filtering = rng.random()
     if filtering < 0.25:
         image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.5, 1.8))
