@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import queue
 import select
 import socket
 import socketserver
@@ -192,7 +193,16 @@ class _Handler(RequestHandler):
             self.server.handshake_fault = str(error)
             self.request.close()
             return
+        association.dimse.get_msg = lambda block=False: _next_request(association)  # type: ignore[method-assign]
         association.start()
+
+
+def _next_request(association: Association) -> Any:
+    """Waits for it, where pynetdicom would look, sleep and look again."""
+    try:
+        return association.dimse.msg_queue.get(timeout=_POLL_SECONDS)
+    except queue.Empty:
+        return None, None
 
 
 class Listener(ThreadedAssociationServer):
