@@ -108,7 +108,7 @@ def _failing_closed() -> Iterator[None]:
 def _refuse_unknown(file: DicomFile) -> None:
     header = file.header
     kind = uid.UID(text(header, "SOPClassUID"))
-    if "EncapsulatedDocument" in header or "Encapsulated" in kind.name:
+    if "Encapsulated" in kind.name:
         raise BadInputError("This is an embedded document, such as a PDF, which cannot be cleaned.")
     if kind.name == kind or not (_IMAGES if file.parts else _REPORTS).search(kind.name):
         name = "an unknown class" if kind.name == kind else f"the class {kind.name}"

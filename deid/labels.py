@@ -8,8 +8,8 @@ _HOUR = r"(?:1[0-2]|0?[1-9])"
 # One of these makes a line a label: a side, a place in the breast, a clock position or a measurement.
 _SURE = (
     r"RIGHT|LEFT|RT|LT|BREASTS?|AXILLA(?:RY)?|NIPPLE|(?:RETRO|SUB|PERI)?AREOLAR?|[UL][OI]Q"
-    r"|(?:ANTI-?|A)RAD(?:IAL)?"
-    r"|RADIAL|TRANSVERSE|SAGITTAL|LYMPH(?: ?NODES?)?|MAMA|MAMMA|MAMMELLA|DIREITA|ESQUERDA|DERECHA|IZQUIERDA|RECHTS|LINKS"
+    r"|(?:ANTI-?|A)RAD(?:IAL)?|RADIAL|TRANSVERSE|SAGITTAL|LYMPH(?: ?NODES?)?"
+    r"|MAMA|MAMMA|MAMMELLA|DIREITA|ESQUERDA|DERECHA|IZQUIERDA|RECHTS|LINKS"
     r"|DROITE?|GAUCHE|DESTRA|SINISTRA|AXILA|Q[SI][EILM]"
     rf"|{_HOUR}(?:[:.][03]0)? ?(?:[O0] ?['’]? ?CLOCK|O['’]?C|UHR|H)|{_HOUR}:[03]0"
     rf"|(?:N ?\+? ?)?(?:{_NUMBER} ?[X×*] ?){{0,2}}{_NUMBER} ?(?:[CM]M[23]?|ML)(?: ?FN)?"

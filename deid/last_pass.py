@@ -14,11 +14,13 @@ from cadx.imaging.dicom_file import text
 # The standard's words in these are no leak, even for a patient who is called after one.
 _STANDARD_WORDS = {
     "BodyPartExamined": "BREAST CHEST AXILLA",
+    "CodeValue": "mm cm ml ms",
     "CodingSchemeDesignator": "DCM SCT SRT LN UCUM BI",
     "CompletionFlag": "COMPLETE PARTIAL",
     "ImageType": "ORIGINAL DERIVED PRIMARY SECONDARY BREAST",
     "Modality": "US OT SR MG MR CT",
     "PhotometricInterpretation": "MONOCHROME1 MONOCHROME2 PALETTE COLOR RGB YBR_FULL YBR_FULL_422",
+    "RelationshipType": "CONTAINS HAS PROPERTIES OBS ACQ CONTEXT CONCEPT MOD INFERRED SELECTED FROM",
     "SpecificCharacterSet": "ISO_IR 192",
     "ValueType": "CONTAINER TEXT CODE NUM IMAGE DATE TIME",
     "VerificationFlag": "VERIFIED UNVERIFIED",

@@ -16,6 +16,8 @@ from cadx.domain.geometry import Box
 from cadx.imaging.picture import Array
 
 _SURE = 0.8
+# The thickness of the middle of a line of 40-pixel type.
+_LARGE = 20
 # In line heights. A longer line is no label, so it need not be read.
 _LONGEST_LABEL = 30
 _CALIPERS = re.compile(r"(?:[\dABD]?[-.·…_ ]*[+十米×*※][-.·…_ ]*[\dABD]?|\d? ?[Xx] ?\d?){1,2}|[-.·…_ ]+")
@@ -77,7 +79,9 @@ def _kind(core: Core, rgb: Array, steepness: float, known: Identifiers) -> Kind 
     box = core.line(rgb)
     reading = _read(rgb, box)
     letters, certain = _letters(reading), reading.confidence > 0.5
-    if not (certain and len(letters) >= 2) and _is_anatomy(core, rgb[box.slices], steepness, len(letters)):
+    # Any blob can be read as a letter or two, so a large box needs more of them.
+    legible = certain and len(letters) >= (4 if core.thickness > _LARGE else 2)
+    if not legible and _is_anatomy(core, rgb[box.slices], steepness, len(letters)):
         return None
     if known.found_in(reading.text):
         return Kind.TEXT
@@ -117,9 +121,9 @@ def _is_sign(core: Core, letters: str, reading: Reading) -> bool:
 def _is_anatomy(core: Core, rgb: Array, steepness: float, letters: int) -> bool:
     """Of a box that cannot be read. Text in an unknown script still has steep edges, and ink of one colour."""
     is_a_line = core.score > _SURE and core.length > 2.5 * core.thickness
-    doubt = 2 if core.score < 0.3 else 1.5 if core.score < 0.7 and letters < 3 else 1
+    doubt = 2 if core.score < 0.3 or core.thickness > _LARGE else 1.5 if core.score < 0.7 and letters < 3 else 1
     if steepness < doubt * DRAWN:
-        return not (is_a_line and core.thickness < 20 and steepness > 2 * FLAT)
+        return not (is_a_line and core.thickness < _LARGE and steepness > 2 * FLAT)
     coloured = np.ptp(rgb, axis=2) > 60
     if coloured.mean() < 0.04:
         return core.thickness > THICK and not is_a_line

@@ -169,6 +169,18 @@ def test_arrival_keeps_the_picture_and_gives_the_original_back():
             assert (before.calibration, before.frames_per_second) == (after.calibration, after.frames_per_second)
 
 
+def test_no_vendor_header_keeps_a_name_a_number_a_date_or_a_uid():
+    searched = 0
+    for path in (path for path in shared("dicom/files").iterdir() if "stray" not in path.name):
+        source, result = dcmread(path), cleaned(path.read_bytes(), Options(pixels=False))
+        kept = {str(element.value) for element in [*result.iterall(), *result.file_meta] if element.VR != "OB"}
+        for element in source.iterall():
+            if element.tag in table() and element.VR in (*TEXT, "DA", "UI") and len(str(element.value or "")) > 4:
+                searched += 1
+                assert str(element.value) not in kept, (path.name, element.keyword)
+    assert searched > 150
+
+
 def test_arrival_does_not_load_the_text_reader():
     code = "import sys, cadx.deid.arrival; sys.exit(bool({'cv2', 'onnxruntime'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
@@ -205,7 +217,6 @@ def test_scrubbing(prose, scrubbed):
     ("attributes", "reason"),
     [
         ({"SOPClassUID": uid.EncapsulatedPDFStorage}, "embedded document"),
-        ({"EncapsulatedDocument": b"%PDF"}, "embedded document"),
         ({"SOPClassUID": "1.2.3.4.5"}, "unknown class"),
         ({"SOPClassUID": uid.VLPhotographicImageStorage}, "Photographic"),
         ({"SOPClassUID": uid.BasicTextSRStorage}, "cannot be cleaned"),

@@ -7,7 +7,7 @@ from pydicom import Dataset
 from pydicom.datadict import dictionary_has_tag, dictionary_VR
 
 # Without these the object is not readable at all.
-_STRUCTURAL = {0x00080005, 0x00080016, 0x00420011}
+_STRUCTURAL = {0x00080005, 0x00080016}
 
 
 def plant(dataset, tags):
