@@ -1,5 +1,6 @@
 """Start the window."""
 
+import gc
 import os
 import signal
 import sys
@@ -22,6 +23,9 @@ def prepare(application: "QApplication") -> None:
     from cadx.ui import theme
 
     theme.apply(application)
+    # A full collection over every imported module would stall the window.
+    gc.freeze()
+    gc.set_threshold(5000)
     # Each call into Qt gives up the interpreter, and at the default 5 ms a busy job would make drawing crawl.
     sys.setswitchinterval(0.0005)
 

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QDialog, QMainWindow, QStackedWidget, QTabBar
 
 from cadx.app.session import Session
 from cadx.domain.access import Right, User
+from cadx.ui.accounts_tab import ask_own_password
 from cadx.ui.background import Background
 from cadx.ui.dialogs import Question
 from cadx.ui.jobs import Jobs
@@ -61,9 +62,9 @@ class Window(QMainWindow):
         self.tabs.setDrawBase(False)
         self.tabs.setExpanding(False)
         self.tabs.currentChanged.connect(lambda index: index >= 0 and self.show_page(self.tabs.tabText(index)))
-        self._lock_button = button("Lock", self.lock)
+        self._account = panel(row(self._who, button("Password…", self._change_password), button("Lock", self.lock)))
         notice = label("Research software, not a medical device", "muted")
-        top = row(self.tabs, None, notice, self._who, button("Keys  F1", lambda: ShortcutList(self)), self._lock_button)
+        top = row(self.tabs, None, notice, self._account, button("Keys  F1", lambda: ShortcutList(self)))
         top.setContentsMargins(4, 0, 8, 0)
         top.setSpacing(12)
         self.lock_screen = LockScreen(session, self.jobs)
@@ -106,6 +107,18 @@ class Window(QMainWindow):
             self._start_afresh(user)
         self.status.show()
 
+    def _check_user(self) -> None:
+        """The first account, or a change to one's own, makes the user another."""
+        self.jobs.run(
+            self,
+            lambda _: self.session.user,
+            lambda user: user == self.user or self._enter(user),
+            lambda _: self.lock(),
+        )
+
+    def _change_password(self) -> None:
+        ask_own_password(self, self.session, self.jobs, self.status.say)
+
     def _start_afresh(self, user: User) -> None:
         """Nothing that the last user had on screen, or on its way there, stays."""
         self.jobs.cancel_all()
@@ -122,7 +135,7 @@ class Window(QMainWindow):
             self.tabs.addTab(title)
         self.tabs.blockSignals(False)
         self._who.setText(f"{user.name} · {user.role}" if user.role else "")
-        self._lock_button.setVisible(user.role is not None)
+        self._account.setVisible(user.role is not None)
         self.show_page(self.tabs.tabText(0))
         self.background.start(user)
 
@@ -136,6 +149,9 @@ class Window(QMainWindow):
             page.study_arrived.connect(self.background.arrived)
             if title == "Worklist":
                 page.erasing.connect(lambda key: "Read" in self.pages and self.reading.forget_patient(key))
+            if title == "Admin":
+                page.accounts_changed.connect(self._check_user)
+                page.backed_up.connect(self.background.run_round)
             if title == "Read":
                 page.finished.connect(self._open_next)
                 page.left.connect(lambda: self.show_page("Worklist"))

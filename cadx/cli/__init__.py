@@ -1,5 +1,7 @@
 """The command line: parse, print, set the exit status. Commands import what they need when they run."""
 
+import atexit
+import gc
 import importlib
 import os
 import pkgutil
@@ -46,6 +48,10 @@ def build() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        # Collecting cycles among freshly imported modules, and again at exit, takes a third of a short command's time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

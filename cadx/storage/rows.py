@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, MetaData, Table, func, insert, select, text
 
-from cadx.domain.errors import WorkspaceError
 from cadx.storage import migrations
 
 _BATCH_ROWS = 500
@@ -41,7 +39,7 @@ def dump(db: Connection) -> Iterator[Batch]:
 
 def load(db: Connection, revision: str, batches: Iterable[Batch]) -> None:
     """Into an empty database, which is left at the revision that the rows were written under."""
-    _create_schema(db, revision)
+    migrations.migrate(db, revision)
     tables = {table.name: table for table in tables_of(db)}
     for batch in batches:
         table = tables[batch.table]
@@ -49,17 +47,6 @@ def load(db: Connection, revision: str, batches: Iterable[Batch]) -> None:
             db.execute(insert(table), [dict(zip(batch.columns, row, strict=True)) for row in batch.rows])
         if batch.last_id:
             _set_last_id(db, table, batch.last_id)
-
-
-def _create_schema(db: Connection, revision: str) -> None:
-    from alembic import command
-    from alembic.config import Config
-
-    if revision not in migrations.REVISIONS:
-        raise WorkspaceError("This was written by a newer release of cadx. Upgrade cadx to read it.")
-    config = Config(attributes={"connection": db})
-    config.set_main_option("script_location", str(Path(migrations.__file__).parent).replace("%", "%%"))
-    command.upgrade(config, revision)
 
 
 def _last_id(db: Connection, table: Table) -> int | None:

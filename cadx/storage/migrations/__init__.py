@@ -22,16 +22,23 @@ def upgrade(database: Database) -> None:
     """In one transaction, so that an interrupted upgrade leaves the old schema."""
     with database.read() as connection:
         current = revision(connection)
-    if current == REVISIONS[-1]:
-        return
-    if current and current not in REVISIONS:
-        raise WorkspaceError("This workspace was written by a newer release of cadx. Upgrade cadx to open it.")
+    if current != REVISIONS[-1]:
+        _require_known(current or REVISIONS[0])
+        with database.write() as connection:
+            migrate(connection, REVISIONS[-1])
 
+
+def migrate(connection: Connection, target: str) -> None:
     # Alembic is slow to import, and is needed once a release.
     from alembic import command
     from alembic.config import Config
 
-    config = Config()
+    _require_known(target)
+    config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
-    with database.write() as config.attributes["connection"]:
-        command.upgrade(config, "head")
+    command.upgrade(config, target)
+
+
+def _require_known(name: str) -> None:
+    if name not in REVISIONS:
+        raise WorkspaceError("This was written by a newer release of cadx. Upgrade cadx to open it.")
