@@ -54,7 +54,7 @@ def _is_standard(keyword: str, value: str) -> bool:
 
 @cache
 def _code_meanings() -> frozenset[str]:
-    from pydicom.sr.codedict import CONCEPTS  # type: ignore[attr-defined]
+    from pydicom.sr.codedict import CONCEPTS
 
     schemes: dict[str, Any] = CONCEPTS
     return frozenset(

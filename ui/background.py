@@ -97,7 +97,7 @@ class Background(QObject):
                 if self._round.isActive():
                     self._unanalysed.append(study)
             elif not isinstance(outcome, NotFoundError):
-                self._status.warn("analysis", outcome and f"AI: {describe(outcome)[:90]}")
+                self._status.warn("analysis", f"AI: {describe(outcome)[:90]}" if outcome else None)
             self._analyse_next()
 
         self._busy["analysis"] = self._jobs.run(self, analyse, ended, ended, lane=Lane.ANALYSIS)

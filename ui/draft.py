@@ -13,6 +13,10 @@ from cadx.ui.jobs import Jobs
 
 
 class Draft(QObject):
+    state: ReportState
+    report: Report
+    _saved: Report
+
     changed = Signal()
     # A save or another step has ended, well or badly.
     settled = Signal()
@@ -130,7 +134,7 @@ class Draft(QObject):
 
     def _adopt(self, state: ReportState) -> None:
         self.state, self.error = state, None
-        self.report: Report = state.draft or (state.latest.report if state.latest else self._opened.blank)
+        self.report = state.draft or (state.latest.report if state.latest else self._opened.blank)
         self._saved = self.report
         self.selected = max(0, min(self.selected, len(self.report.lesions) - 1))
 

@@ -1,15 +1,16 @@
 """The report's input fields. Each tells of the reader's edits only, never of being filled."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
-from PySide6.QtCore import QRegularExpression, Qt
+from PySide6.QtCore import QRegularExpression
 from PySide6.QtGui import QRegularExpressionValidator
 from PySide6.QtWidgets import QLineEdit, QMenu, QPlainTextEdit, QPushButton, QSizePolicy, QWidget
 
 from cadx.domain.categories import Category
 from cadx.domain.lexicon import Descriptor
 from cadx.ui import theme
-from cadx.ui.widgets import Choice, button, row
+from cadx.ui.widgets import Choice, button, keyless, row
 
 
 def optional_choice(empty: str, values: Iterable[object], edited: Callable[[object], object]) -> Choice:
@@ -62,9 +63,7 @@ class Terms(QPushButton):
         self._colour = ""
         menu = QMenu(self)
         menu.addAction("not assessed", lambda: edited(()))
-        self.ticks = {
-            value: menu.addAction(value, lambda value=value: self._tick(value)) for value in descriptor.values
-        }
+        self.ticks = {value: menu.addAction(value, partial(self._tick, value)) for value in descriptor.values}
         for tick in self.ticks.values():
             tick.setCheckable(True)
         self.setMenu(menu)
@@ -103,5 +102,4 @@ class Categories(QWidget):
         made = button(category, lambda: edited(category), "tight")
         made.setCheckable(True)
         made.setToolTip(category.meaning)
-        made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        return made
+        return keyless(made)

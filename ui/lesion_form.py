@@ -53,7 +53,8 @@ class LesionForm(QWidget):
             button("Pathology…", self.pathology_asked.emit),
         )
 
-        grid = QGridLayout(spacing=3)
+        grid = QGridLayout()
+        grid.setSpacing(3)
         for place, terms in enumerate(self.terms.values()):
             grid.addWidget(terms, *divmod(place, 2))
         where = column(

@@ -70,7 +70,7 @@ def paint_finding(
     elif mark and mark.kind == "spot" and not opinion:
         painter.drawEllipse(placed(mark.points).at(0), 4, 4)
 
-    words = " · ".join(filter(None, [title, opinion and f"AI {opinion.category}"]))
+    words = " · ".join(filter(None, [title, f"AI {opinion.category}" if opinion else ""]))
     if words and (key := finding.key_image) and key.box:
         colour = theme.category_colour(opinion.category) if opinion else READER
         paint_caption(painter, view.map(QPointF(key.box.x, key.box.y)) - QPointF(0, 6), words, colour)

@@ -12,7 +12,7 @@ from cadx.ui.canvas import Canvas, Tools
 from cadx.ui.case import Case, Finding
 from cadx.ui.reel import Reel
 from cadx.ui.sweep_bar import Curve, KeyFrames
-from cadx.ui.widgets import button, column, label, panel, restyle
+from cadx.ui.widgets import button, column, keyless, label, panel, restyle
 
 
 class Pane(QFrame):
@@ -37,11 +37,10 @@ class Pane(QFrame):
         self.canvas.picked.connect(self._pick)
         self.canvas.drawn.connect(self._drawn)
 
-        self._play, self._counter, self.curve = button("Play", self.toggle_play), label(style="muted"), Curve()
+        self._play, self._counter, self.curve = keyless(button("Play", self.toggle_play)), label(style="muted"), Curve()
         self._play.setFixedWidth(60)
-        self._play.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._counter.setFixedWidth(130)
-        self.scrubber = QSlider(Qt.Orientation.Horizontal, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.scrubber = keyless(QSlider(Qt.Orientation.Horizontal))
         self.scrubber.actionTriggered.connect(lambda: self.seek(self.scrubber.sliderPosition()))
         self.curve.sought.connect(self.seek)
         grid = QGridLayout()
@@ -95,6 +94,14 @@ class Pane(QFrame):
     def toggle_play(self) -> None:
         if self.reel:
             self.reel.play(not self.reel.playing)
+
+    def step_frame(self, by: int) -> None:
+        if self.reel:
+            self.reel.step(by)
+
+    def delete_selected(self) -> None:
+        if self.case and self.selected:
+            self.case.change_mark(self.selected.image, self.selected.mark, None)
 
     def seek(self, frame: int) -> None:
         if self.reel:

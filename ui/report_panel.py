@@ -15,7 +15,7 @@ from cadx.domain.report import Indication
 from cadx.ui.draft import Draft
 from cadx.ui.fields import Categories, Words, optional_choice
 from cadx.ui.lesion_form import LesionForm
-from cadx.ui.widgets import button, column, label, panel, row
+from cadx.ui.widgets import button, column, keyless, label, panel, row
 
 _STUDY, _LESION, _TEXT = range(3)
 
@@ -53,20 +53,20 @@ class ReportPanel(QWidget):
         )
         self.lesion_form = LesionForm()
         self.lesion_form.complained.connect(self.complained)
-        self.text = QPlainTextEdit(readOnly=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.text = keyless(QPlainTextEdit(readOnly=True))
 
         self._pages = QStackedWidget()
         for form in (self._study_form, self.lesion_form):
-            scroll = QScrollArea(widgetResizable=True, horizontalScrollBarPolicy=Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-            scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            scroll = keyless(QScrollArea(widgetResizable=True))
+            scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
             form.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
             scroll.setWidget(form)
             self._pages.addWidget(scroll)
         self._pages.addWidget(self.text)
-        self.tabs = QTabBar(expanding=False, drawBase=False, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.tabs = keyless(QTabBar(expanding=False, drawBase=False))
         self.tabs.tabBarClicked.connect(self._tab_picked)
         acts = {"normal": "Normal  N", "cyst": "Cyst  C", "fibroadenoma": "Fibroadenoma  F", "lesion": "Lesion  L"}
-        buttons = [button(title, partial(self.asked.emit, act), "tight") for act, title in acts.items()]
+        buttons = [keyless(button(title, partial(self.asked.emit, act), "tight")) for act, title in acts.items()]
         self._templates = panel(row(*buttons, spacing=3))
         self.setLayout(column(self._templates, self.tabs, self._pages, spacing=4))
 

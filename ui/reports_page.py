@@ -1,6 +1,7 @@
 """Saved reports, and those still on their way to an archive."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QGuiApplication
@@ -37,7 +38,7 @@ class ReportsPage(StudyList):
         self.table.selected.connect(self._preview)
         save_menu, self._send_menu = QMenu(self), QMenu(self)
         for title, form in _FORMS.items():
-            save_menu.addAction(title, lambda form=form: self._save(form))
+            save_menu.addAction(title, partial(self._save, form))
         save, self._send = QPushButton("Save as"), QPushButton("Send to")
         save.setMenu(save_menu)
         self._send.setMenu(self._send_menu)
@@ -83,7 +84,7 @@ class ReportsPage(StudyList):
     def _offer_archives(self, known: list[Archive]) -> None:
         self._send_menu.clear()
         for archive in known:
-            self._send_menu.addAction(archive.name.replace("&", "&&"), lambda name=archive.name: self._send_to(name))
+            self._send_menu.addAction(archive.name.replace("&", "&&"), partial(self._send_to, archive.name))
         self._send.setEnabled(bool(known))
 
     def _preview(self) -> None:

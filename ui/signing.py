@@ -43,7 +43,7 @@ class SigningBar(QWidget):
             "delete": menu.addAction("Delete the draft…", self._ask_to_delete),
         }
         self.fault, self.resolve = label(style="danger", wrap=True), button("Resolve…", self._resolve)
-        self._discard = button("Discard", lambda: self._draft and self._draft.discard(), "danger")
+        self._discard = button("Discard", lambda: self._draft.discard() if self._draft else None, "danger")
         trouble = row(self.fault, self._discard, self.resolve)
         trouble.setStretch(0, 1)
         self._trouble = panel(trouble)

@@ -10,7 +10,7 @@ from cadx.domain.suggestion import Sweep
 from cadx.ui import theme
 from cadx.ui.case import Case
 from cadx.ui.thumbnails import load_thumbnail
-from cadx.ui.widgets import button, column, row
+from cadx.ui.widgets import button, column, keyless, row
 
 # Half a slider's handle, so that a frame lies under its place on the scrubber.
 _INSET = 7
@@ -72,7 +72,9 @@ class KeyFrames(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
     def _tile(self, case: Case, image: int, frame: int, title: str) -> QLayout:
-        tile = QToolButton(text=title, autoRaise=True, iconSize=QSize(80, 50), focusPolicy=Qt.FocusPolicy.NoFocus)
+        tile = keyless(QToolButton(autoRaise=True))
+        tile.setText(title)
+        tile.setIconSize(QSize(80, 50))
         tile.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
         tile.setToolTip(f"Go to frame {frame + 1}")
         tile.clicked.connect(lambda: self.sought.emit(frame))

@@ -13,7 +13,7 @@ from cadx.ui.canvas import Tools
 from cadx.ui.case import Case
 from cadx.ui.pane import Pane
 from cadx.ui.thumbnails import Thumbnails
-from cadx.ui.widgets import Choice, button, column, panel, row
+from cadx.ui.widgets import Choice, button, column, keyless, panel, row
 
 TOOLS = {"box": "Box  B", "caliper": "Measure  M", "outline": "Outline  O", "hand": "Hand  H"}
 LAYOUTS = (1, 2, 4)
@@ -35,8 +35,7 @@ class Viewer(QWidget):
             pane.activated.connect(partial(self._activate, pane))
             pane.changed.connect(self.changed)
             pane.kept.connect(self.kept)
-        self.studies, self.thumbnails = Choice(), Thumbnails()
-        self.studies.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.studies, self.thumbnails = keyless(Choice()), keyless(Thumbnails())
         self.studies.activated.connect(self._study_picked)
         self.thumbnails.chosen.connect(self._thumbnail_picked)
 
@@ -48,7 +47,7 @@ class Viewer(QWidget):
         self._heat.setCheckable(True)
         self.bar = row(*self._tool_buttons.values(), self._heat, None, *self._layout_buttons.values(), spacing=3)
         for made in (self._heat, *self._tool_buttons.values(), *self._layout_buttons.values()):
-            made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            keyless(made)
         self._grid = QGridLayout()
         self._grid.setSpacing(2)
         for place, pane in enumerate(self.panes):
@@ -91,7 +90,9 @@ class Viewer(QWidget):
             self.studies.setCurrentIndex(
                 next((i for i, s in enumerate(self.studies.values) if getattr(s, "id", 0) == study.id), 0)
             )
-            self.thumbnails.show_images(self.case, self._images[study.id], self.active.reel and self.active.reel.image)
+            self.thumbnails.show_images(
+                self.case, self._images[study.id], self.active.reel.image if self.active.reel else None
+            )
 
     def use(self, tool: str) -> None:
         self.tools.tool = tool

@@ -1,6 +1,7 @@
 """Small building blocks. All of them show a user's text as text."""
 
 from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -11,6 +12,7 @@ from cadx.imaging.picture import Array
 
 # In `row` and `column`, None is a stretch.
 Part = QWidget | QLayout | None
+W = TypeVar("W", bound=QWidget)
 
 
 def label(text: str = "", style: str = "", *, wrap: bool = False) -> QLabel:
@@ -87,6 +89,12 @@ def _filled(layout: QBoxLayout, parts: Iterable[Part], margin: int, spacing: int
         else:
             layout.addLayout(part)
     return layout
+
+
+def keyless(widget: W) -> W:
+    """Leaves the keyboard's focus where it is, so that the reading keys keep working after a click."""
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return widget
 
 
 def panel(layout: QLayout) -> QWidget:

@@ -76,7 +76,7 @@ class Window(QMainWindow):
         self.idle_watch = IdleWatch(self, session, self.jobs)
         self.idle_watch.expired.connect(self.lock)
         QShortcut(QKeySequence("F1"), self, lambda: ShortcutList(self))
-        QShortcut(QKeySequence("Ctrl+L"), self._cover.widget(1), self.lock)
+        QShortcut(QKeySequence("Ctrl+L"), self, self.lock)
         if session.has_accounts:
             self.lock()
         else:
@@ -112,7 +112,7 @@ class Window(QMainWindow):
         self.jobs.run(
             self,
             lambda _: self.session.user,
-            lambda user: user == self.user or self._enter(user),
+            lambda user: None if self.locked else self._enter(user),
             lambda _: self.lock(),
         )
 
@@ -148,7 +148,7 @@ class Window(QMainWindow):
             page.complained.connect(self.status.complain)
             page.study_arrived.connect(self.background.arrived)
             if title == "Worklist":
-                page.erasing.connect(lambda key: "Read" in self.pages and self.reading.forget_patient(key))
+                page.erasing.connect(lambda key: self.reading.forget_patient(key) if "Read" in self.pages else None)
             if title == "Admin":
                 page.accounts_changed.connect(self._check_user)
                 page.backed_up.connect(self.background.run_round)

@@ -5,6 +5,7 @@ from typing import Any
 from cadx.app import suggestions
 from cadx.app.session import Session
 from cadx.domain.access import Right
+from cadx.domain.categories import Category
 from cadx.domain.checks import WarningsError, signing_warnings
 from cadx.domain.dates import now
 from cadx.domain.errors import BadInputError, ConflictError
@@ -143,7 +144,7 @@ def _add_version(session: Session, study: Study, state: ReportState, **fields: A
         number=len(state.versions) + 1,
         signer=session.user.name,
         signed_at=now(),
-        first_category=study.first_category,
+        first_category=Category(study.first_category) if study.first_category else None,
         document_key=new_key(),
         **fields,
     )

@@ -1,6 +1,6 @@
 """Commands that mark a stored image and ask the AI about it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -47,7 +47,7 @@ def suggest(image: ImageId) -> None:
     """Print, as JSON, the AI's opinion on a stored image and on each of its marks."""
     from cadx.app import suggestions, viewing
 
-    no_heat = {"members": {"__all__": {"heat"}}, "heat_window": True}
+    no_heat: dict[str, Any] = {"members": {"__all__": {"heat"}}, "heat_window": True}
     with open_session() as session, progress_bar() as progress:
         analysis = suggestions.analyse_image(session, image, progress)
         marks = {

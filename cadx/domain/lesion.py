@@ -26,7 +26,7 @@ class Side(StrEnum):
 
 class KeyImage(Value):
     image: int
-    frame: int = Field(0, ge=0)
+    frame: int = Field(default=0, ge=0)
     box: Box | None = None
     contour: tuple[Point, ...] = ()
     outlined_by: Literal["reader", "model"] = "reader"
@@ -60,9 +60,9 @@ class Lesion(Value):
     # A lesion keeps its track from study to study, and pathology is filed under it.
     track: str = Field(default_factory=new_key, min_length=1, max_length=32)
     side: Side | None = None
-    clock: int | None = Field(None, ge=1, le=12)
+    clock: int | None = Field(default=None, ge=1, le=12)
     area: Literal["retroareolar", "central", "axillary tail"] | None = None
-    distance_cm: float | None = Field(None, ge=0, le=40)
+    distance_cm: float | None = Field(default=None, ge=0, le=40)
     size_mm: tuple[Millimetres | None, Millimetres | None, Millimetres | None] = (None, None, None)
     descriptors: dict[str, tuple[str, ...]] = {}
     # The descriptors, and "size", that are still as the AI suggested them.

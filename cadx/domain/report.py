@@ -32,7 +32,7 @@ class Report(Value):
     examined: Side | None = None
     composition: str | None = None
     comparison: Text = ""
-    lesions: tuple[Lesion, ...] = Field((), max_length=200)
+    lesions: tuple[Lesion, ...] = Field(default=(), max_length=200)
     # These two count only while there is no lesion.
     category: Category | None = None
     management: Management | None = None

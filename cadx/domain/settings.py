@@ -9,16 +9,22 @@ from cadx.domain.value import Value
 
 
 class Settings(Value):
-    institution: str = Field("", max_length=64, description="Name printed on reports")
-    signer: str = Field("", max_length=64, description="Signer's name while there are no accounts")
-    indication: Indication = Field(Indication.DIAGNOSTIC, description="Indication when the study does not name one")
-    read_first: bool = Field(False, description="Hide the AI until the reader has chosen a category")
-    combine: Literal["average", "vote"] = Field("average", description="How the ensemble's members are combined")
-    models: str = Field("", description="Folder of models to use in place of the shipped ones")
-    fetch_today: bool = Field(True, description="Fetch today's ultrasound studies in the background")
+    institution: str = Field(default="", max_length=64, description="Name printed on reports")
+    signer: str = Field(default="", max_length=64, description="Signer's name while there are no accounts")
+    indication: Indication = Field(
+        default=Indication.DIAGNOSTIC, description="Indication when the study does not name one"
+    )
+    read_first: bool = Field(default=False, description="Hide the AI until the reader has chosen a category")
+    combine: Literal["average", "vote"] = Field(
+        default="average", description="How the ensemble's members are combined"
+    )
+    models: str = Field(default="", description="Folder of models to use in place of the shipped ones")
+    fetch_today: bool = Field(default=True, description="Fetch today's ultrasound studies in the background")
     fetch_words: str = Field(
-        "breast mamm mama axill brust borst sein seno piers молоч 乳",
+        default="breast mamm mama axill brust borst sein seno piers молоч 乳",
         description="Only fetch studies with no description, or one of these words in it",
     )
-    send_signed: bool = Field(True, description="Send a signed report to the archive that its study came from")
-    idle_minutes: int = Field(10, ge=1, le=480, description="Minutes idle before the window locks, with accounts")
+    send_signed: bool = Field(default=True, description="Send a signed report to the archive that its study came from")
+    idle_minutes: int = Field(
+        default=10, ge=1, le=480, description="Minutes idle before the window locks, with accounts"
+    )

@@ -143,4 +143,4 @@ class DicomPicture(Picture):
         if milliseconds > 0:
             return 1000 / milliseconds
         stated = number(self.header, "CineRate") or number(self.header, "RecommendedDisplayFrameRate") or 0
-        return stated if stated > 0 else self._video and self._video.frames_per_second
+        return stated if stated > 0 else self._video.frames_per_second if self._video else None
