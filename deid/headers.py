@@ -56,7 +56,7 @@ class HeaderCleaner:
         self._narrate = narrate
 
     def clean(self, header: Dataset) -> Dataset:
-        self._implicit, self._little = header.original_encoding
+        self._encoding: tuple[Any, Any] = header.original_encoding
         self._is_report = text(header, "ValueType") == "CONTAINER"
         clean = self._dataset(header, blank=False)
         clean.SpecificCharacterSet = _UTF8
@@ -71,7 +71,7 @@ class HeaderCleaner:
             if action != REMOVE and (kept := self._element(source, element, action, vr, blank)) is not None:
                 elements[tag] = kept
         clean = Dataset(elements, parent_encoding=convert_encodings(_UTF8))
-        clean.set_original_encoding(self._implicit, self._little, convert_encodings(_UTF8))
+        clean.set_original_encoding(*self._encoding, convert_encodings(_UTF8))
         if self._is_report and "ConceptNameCodeSequence" in clean:
             _hide_age(clean, self._options)
         return clean

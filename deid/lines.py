@@ -132,7 +132,7 @@ def _is_anatomy(core: Core, rgb: Array, steepness: float, letters: int) -> bool:
         return True
     hues, _, values = cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV)[coloured].T
     is_ink = abs(np.exp(2j * np.pi / 180 * hues).mean()) > 0.99 and np.percentile(values, 90) > 150
-    if core.thickness > THICK:
+    if core.thickness > _LARGE:
         return not (is_a_line and is_ink)
     return not (is_a_line or letters >= 4 or (is_ink and core.score > 0.6))
 
