@@ -174,8 +174,8 @@ def test_no_vendor_header_keeps_a_name_a_number_a_date_or_a_uid():
     for path in (path for path in shared("dicom/files").iterdir() if "stray" not in path.name):
         source, result = dcmread(path), cleaned(path.read_bytes(), Options(pixels=False))
         kept = {str(element.value) for element in [*result.iterall(), *result.file_meta] if element.VR != "OB"}
-        # The same words describe the procedure in its code.
-        kept.discard(source.get("StudyDescription"))
+        # A procedure's description is often the meaning of its code, which stays.
+        kept -= {element.value for element in source.iterall() if element.keyword == "CodeMeaning"}
         for element in source.iterall():
             if element.tag in table() and element.VR in (*TEXT, "DA", "UI") and len(str(element.value or "")) > 4:
                 searched += 1
