@@ -159,6 +159,22 @@ def test_deep_nesting_is_refused():
         opened(encoded(dataset))
 
 
+def test_damaged_lossless_jpeg_cannot_end_the_process():
+    source, chance = shared("dicom/files/philips_jpegll_mono.dcm").read_bytes(), random.Random(0)
+    whole, start, refused = opened(source).frame(0), source.index(b"\xff\xd8\xff"), 0
+    # Four of these make GDCM abort or fault.
+    for _ in range(40):
+        data = bytearray(source)
+        for _ in range(2):
+            data[start + chance.randrange(90)] = chance.randrange(256)
+        try:
+            opened(data).frame(0)
+        except BadInputError:
+            refused += 1
+    assert refused > 20
+    assert np.array_equal(opened(source).frame(0), whole)
+
+
 def test_damaged_files_are_imported_or_refused_and_nothing_else(session, tmp_path, cadx, caplog):
     chance = random.Random(9)
     rle = an_image()

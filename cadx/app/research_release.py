@@ -132,6 +132,9 @@ def _settle(
 ) -> None:
     """Leaves the folder with exactly the written items, and with the tables that describe them."""
     folder, present = review.project.folder, [item for item in items if item.name in written]
+    # The checksums are written last, so their absence tells of a run that was cut short.
+    redraw = redraw or not (folder / _SUMS).exists()
+    (folder / _SUMS).unlink(missing_ok=True)
     review.project.remember({name: entry.model_dump() for name, entry in written.items()})
     checksums = {name: digest for entry in written.values() for name, digest in entry.checksums.items()}
     _remove_others(folder, checksums)

@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 from pydicom import uid
 from pydicom.encaps import encapsulate
-from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
+from pydicom.pixels import apply_color_lut, as_pixel_options
 
 from cadx.domain.errors import BadInputError, CadxError
+from cadx.imaging.decoding import decode
 from cadx.imaging.dicom_file import DicomFile, Span, malformed_as_error, number, text
 from cadx.imaging.joined import Joined
 from cadx.imaging.picture import Array, Picture
 from cadx.imaging.regions import read_calibration, unsuitable_by_header
-from cadx.imaging.syntaxes import PLUGINS, undecodable
+from cadx.imaging.syntaxes import undecodable
 from cadx.imaging.video import Video
 
 
@@ -59,10 +60,7 @@ class DicomPicture(Picture):
             options = {**as_pixel_options(self.header), "number_of_frames": 1, "pixel_keyword": "PixelData"}
             options.pop("extended_offsets", None)
             options.setdefault("planar_configuration", 0)
-            plugin = PLUGINS.get(self.file.syntax, "")
-            decoded, _ = get_decoder(self.file.syntax).as_array(
-                self._encoded(index, options), decoding_plugin=plugin, **options
-            )
+            decoded = decode(self.file.syntax, self._encoded(index, options), options)
         except CadxError:
             raise
         except Exception as error:

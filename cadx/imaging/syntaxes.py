@@ -2,7 +2,7 @@
 
 from pydicom import uid
 
-# GDCM ends the process on some damaged files, so it gets only what nothing else decodes.
+# GDCM is the least robust, so it gets only what nothing else decodes.
 PLUGINS = {
     uid.JPEGBaseline8Bit: "pillow",
     uid.JPEG2000: "pillow",
