@@ -6,7 +6,7 @@ PIP = $(BIN)/python -m pip install --quiet --constraint constraints.txt
 WINDOW_PACKAGES = libegl1 libgl1 libglib2.0-0 libdbus-1-3 libfontconfig1 libxkbcommon-x11-0 libxcb-cursor0 \
 	libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-render-util0 libxcb-shape0 libxcb-xinerama0 fonts-dejavu-core
 TEST_PACKAGES = orthanc dcmtk dicom3tools libpixelmed-java postgresql iproute2 git fonts-noto-cjk fonts-noto-core \
-	fonts-liberation fonts-dejavu-extra default-jre-headless
+	fonts-liberation fonts-dejavu-extra $(if $(shell command -v java),,default-jre-headless)
 
 .PHONY: demo test lint bench faults test-setup
 
