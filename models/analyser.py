@@ -32,7 +32,7 @@ from cadx.models.scan_area import scan_areas
 from cadx.models.sweep import SHARED_BACKBONE, SweepReader
 from cadx.models.targets import Target, box_mark, marked, search
 from cadx.models.tracking import Sighting, follow
-from cadx.models.verdict import COMBINATIONS, Call, Judge
+from cadx.models.verdict import BIOPSY, COMBINATIONS, Call, Judge
 
 T = TypeVar("T")
 
@@ -96,11 +96,16 @@ class Analyser:
 
     def _still(self, picture: Picture) -> dict[str, Any]:
         found = search(picture.frame(0), picture.calibration, self.outliner)
-        if not found.targets:
+        lesions = []
+        for target in found.targets:
+            opinion = self._opinion(target, picture.calibration, 0)
+            # Most faint findings are plain tissue, so one is shown only where it could be a cancer.
+            if opinion.category == BIOPSY or (target.outline and self.outliner.is_plain(target.outline)):
+                lesions.append(opinion)
+        if not lesions:
             if found.declined:
                 return {"status": "unsuitable", "reason": found.declined[0]}
             return {"status": "no_lesion", "reason": NO_LESION}
-        lesions = [self._opinion(target, picture.calibration, 0) for target in found.targets]
         lesions.sort(key=lambda lesion: -lesion.malignancy)
         note = f"Part of the screen was not read. {found.declined[0]}" if found.declined else None
         return {"status": "ok", "malignancy": lesions[0].malignancy, "lesions": lesions, "note": note}

@@ -53,9 +53,10 @@ class Outliner:
         return bool(linear(survey.texture, self.heads["ultrasound"]) > self.settings["ultrasound"])
 
     def likely(self, survey: Survey) -> list[Outline]:
-        """The first candidate needs less confidence than a further one: it decides between a lesion and none."""
-        needed = [self.settings["first"], *[self.settings["further"]] * MOST_LESIONS]
-        return [rough for rough, least in zip(survey.candidates, needed, strict=False) if rough.confidence >= least]
+        return [rough for rough in survey.candidates if rough.confidence >= self.settings["faint"]]
+
+    def is_plain(self, outline: Outline) -> bool:
+        return bool(outline.confidence >= self.settings["plain"])
 
     def lesions(self, scan: Array, survey: Survey) -> list[Outline]:
         found: list[Outline] = []
@@ -93,7 +94,7 @@ class Outliner:
         for window in (whole, *(spot.grown(half, half).overlap(whole) for half in halves)):
             parts = (part.moved(window.x, window.y) for part in _parts(self._look(scan, window, mirrored=False)[0]))
             hits += [part for part in parts if part.within(near).any()]
-            if window is whole and hits and hits[0].confidence >= self.settings["further"]:
+            if window is whole and hits and self.is_plain(hits[0]):
                 break
         return self.refined(scan, max(hits, key=lambda hit: hit.confidence)) if hits else None
 

@@ -18,7 +18,7 @@ from cadx.training.datasets import Sample, split_of
 from cadx.training.simulated_sweeps import SimulatedSweep, simulate
 
 # The trunk has already learned from every training patient, so the forest gains little from more sweeps than this.
-SIMULATED_PER_OUTCOME = 100
+SIMULATED_PER_OUTCOME = 80
 _OUTCOMES = {"benign": False, "malignant": True}
 
 

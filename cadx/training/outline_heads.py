@@ -20,8 +20,8 @@ from cadx.training.metrics import Bootstrap
 from cadx.training.not_ultrasound import other_picture
 from cadx.training.outline_views import lesion_free
 
-# The shares of validation lesions that the thresholds for a first and for a further lesion let through.
-FIRST_RECALL, FURTHER_RECALL = 0.985, 0.95
+# The shares of validation lesions that are at least faintly, and plainly, seen.
+FAINT_RECALL, PLAIN_RECALL = 0.985, 0.96
 _EXAMPLES = 300
 _DESCRIPTOR_COST = 0.1
 # A descriptor is offered if it beats the commonest value in this share of resamples.
@@ -34,8 +34,8 @@ def fit_detection(held: Sequence[Sample], outliner: Outliner, progress: Progress
         assert sample.box
         candidates = outliner.survey(sample.grey()).candidates
         confidences += [rough.confidence for rough in candidates if rough.box.iou(sample.box) > 0.1][:1]
-    first, further = np.quantile(confidences or [0.5], (1 - FIRST_RECALL, 1 - FURTHER_RECALL))
-    return {"first": round(float(first), 3), "further": round(float(further), 3)}
+    faint, plain = np.quantile(confidences or [0.5], (1 - FAINT_RECALL, 1 - PLAIN_RECALL))
+    return {"faint": round(float(faint), 3), "plain": round(float(plain), 3)}
 
 
 def fit_ultrasound(

@@ -41,8 +41,8 @@ def train_video(folders: Sequence[Path], backbone: str, run: Run) -> Model:
     outliner = Outliner(Model(run.out, "outline"))
     content, head, facts = _backbone(backbone, stills, run)
     trunk = Network(content)
-    # A lesion that lasts must once be as plain as a still's further lesion, since a clip has many chances to err.
-    settings: dict[str, Any] = {"least_confidence": outliner.settings["further"], "sure": 0.95}
+    # A clip has many chances to err, so a lesion must be plainly seen at least once.
+    settings: dict[str, Any] = {"least_confidence": outliner.settings["plain"], "sure": 0.95}
 
     def voters_of(split: str) -> tuple[list[Voters], Array]:
         rows = []
