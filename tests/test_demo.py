@@ -1,7 +1,5 @@
 import json
 
-import pydicom
-
 from cadx.app import worklist
 from cadx.domain.study import StudyFilter
 from support.reading import imported
@@ -20,4 +18,4 @@ def test_the_demo_on_real_images_leaves_a_real_workspace_clean(session, cadx, tm
     assert (worklist.get_study(session, own).status, session.settings.signer) == ("unread", "")
 
     assert cadx("report", "export", rows[0]["id"], "--format", "sr", "--out", tmp_path).code == 0
-    assert "demonstration" in str(pydicom.dcmread(next(tmp_path.iterdir())))
+    assert b"This is a demonstration report" in next(tmp_path.iterdir()).read_bytes()
