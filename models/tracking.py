@@ -45,7 +45,8 @@ class Track:
         return max(sighting.confidence for sighting in self.sightings)
 
     def central(self) -> list[Sighting]:
-        largest = max(sighting.section for sighting in self.sightings)
+        # The second largest, or one wrong outline could shut out all the others.
+        largest = min(sorted(sighting.section for sighting in self.sightings)[-2:])
         return [sighting for sighting in self.sightings if sighting.section >= _LEAST_SECTION * largest]
 
 

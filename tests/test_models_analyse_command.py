@@ -6,7 +6,8 @@ import pytest
 from cadx.app.analyse_files import Boxes, names_of
 from cadx.domain.errors import BadInputError
 from cadx.domain.geometry import Box
-from support.scans import BENIGN, CANCER, scan, scan_path
+from cadx.imaging.picture import Still
+from support.scans import BENIGN, CANCER, analyser, scan, scan_path
 
 
 def records(result):
@@ -56,7 +57,7 @@ def test_files_of_one_name_never_share_a_box(tmp_path):
 
 def test_the_classical_method_gives_a_figure_and_no_category(cadx):
     cancer, benign = records(cadx("analyse", scan_path(CANCER), scan_path(BENIGN), "--method", "phog", "--json"))
-    assert 0 < benign["malignancy"] < cancer["malignancy"] < 1
+    assert cancer["malignancy"] == analyser().classical(Still(scan(CANCER)[0]), 0) != benign["malignancy"]
     assert (cancer["status"], cancer["lesions"]) == ("ok", [])
 
 

@@ -28,7 +28,7 @@ _COLUMNS = {
     "h": ("height",),
 }
 # Three digits after a separator could be thousands, so they are not taken for decimals.
-_NUMBER = re.compile(r"[-+]?\d{1,7}([.,](\d{0,2}|\d{4,}))?")
+_NUMBER = re.compile(r"[-+]?\d{1,7}([.,](\d{0,2}|\d{4,}))?([eE][-+]?0?\d)?")
 
 
 def parse_box(parts: Sequence[str]) -> Box:

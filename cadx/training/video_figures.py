@@ -56,6 +56,7 @@ def video_figures(
     if moves:
         twice, padded = np.max(moves, 0).round(3).tolist()
         figures["largest_move"] = {"played_twice": twice, "padded": padded, "clips": len(moves)}
+        figures["clips_moved_by_0.05_or_more"] = int((np.max(moves, 1) >= 0.05).sum())
     return figures
 
 

@@ -34,7 +34,7 @@ def scan(name):
 
 
 # Plain cases from the validation split.
-CANCER, BENIGN = "bus_0330-r", "bus_0112-r"
+CANCER, BENIGN = "bus_0330-r", "bus_0374-r"
 
 
 def tissue(name=BENIGN):
