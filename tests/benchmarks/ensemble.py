@@ -2,7 +2,8 @@
 
 Warm figures are medians of 15 calls. Cold figures are a fresh process's wall time and peak memory, the files being in
 the disk cache. The Keras process builds the same four networks and runs each once, then times `predict_on_batch` on
-the three members' views. It is spared loading the fine-tuned checkpoints, which are not shipped.
+the three members' views. It is spared loading the fine-tuned checkpoints, which are not shipped, and XLA is off,
+since on a CPU it is much slower.
 """
 
 import os
@@ -27,6 +28,7 @@ def call(model, views):
     return model.predict_on_batch(np.zeros((views, *model.input.shape[1:]), "float32"))
 members = [(build_member(MEMBERS[name]), len(views)) for name, views in VIEWS.items()]
 for model, views in (*members, (build_outliner(), 2)):
+    model.compile(jit_compile=False)
     call(model, views)
 print(time.time())
 times = []
