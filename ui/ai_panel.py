@@ -83,7 +83,7 @@ class AiPanel(QFrame):
         top = row(self.headline, None, self.details, self.accept, spacing=4)
         self.setLayout(column(top, self.note, self._evidence, self.together, None, margin=7, spacing=3))
         # A steady height keeps the report's fields from moving under the pointer.
-        self.setMinimumHeight(176)
+        self.setMinimumHeight(166)
 
     def show_pane(self, pane: Pane, lesion: Lesion | None) -> None:
         """`lesion` is the report's lesion that the pane's selection belongs to."""

@@ -43,7 +43,7 @@ class Number(QLineEdit):
 class Words(QPlainTextEdit):
     def __init__(self, hint: str, lines: int, edited: Callable[[str], object]) -> None:
         super().__init__(placeholderText=hint, tabChangesFocus=True)
-        self.setFixedHeight(lines * 17 + 14)
+        self.setFixedHeight(lines * 18 + 16)
         self.textChanged.connect(lambda: edited(self.toPlainText()))
 
     def fill(self, text: str) -> None:

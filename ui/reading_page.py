@@ -60,7 +60,9 @@ class ReadingPage(Page):
             button("Prior  P", self._show_prior),
             button("Priors on the PACS…", self._find_priors),
         )
-        self._side = panel(column(self.ai, self.report, self.bar))
+        side = column(self.ai, self.report, self.bar)
+        side.setStretch(1, 1)
+        self._side = panel(side)
         self._side.setFixedWidth(410)
         top = row(self.patient, self.facts, self.alert, self.prior, self.find_priors, spacing=12)
         top.setStretch(1, 1)

@@ -1,6 +1,7 @@
 """The real window, offscreen at 1366×768, on simulated 800×600 studies from Orthanc.
 
 A stall is the longest gap between ticks of a 2 ms timer on the Qt thread. Times end when the image has been painted.
+The memory figure is of the whole process, which opens, analyses and drafts 200 studies of one still each.
 """
 
 import io
@@ -60,12 +61,12 @@ def run():
         pixels = cv2.resize(Phantom(1, FIBROADENOMA).frame()[0], (800, 600))
         with Session.open() as session:
             session.change_settings(fetch_today=False)
-            clip = imported(session, _clip(pixels))
+            imported(session, an_image(pixels=pixels))
             starts = [_timed(lambda: subprocess.run([sys.executable, "-c", STARTUP], check=True)) for _ in range(3)]
             yield "Start to a filled worklist", f"{statistics.median(starts):.2f} s"
             with Driver(session) as user:
                 yield from _retrieving(user, session, pixels, Path(folder))
-                yield from _playing(user, clip)
+                yield from _playing(user, imported(session, _clip(pixels)))
                 yield from _memory(user, session, pixels)
 
 
@@ -96,14 +97,14 @@ def _until_painted(user, act):
 def _retrieving(user, session, pixels, folder):
     study = a_study(Patient("2", "Bench^Stills"))
     with orthanc(folder) as archive:
-        store(archive, [an_image(study, number, pixels=pixels) for number in range(1, 61)])
+        store(archive, [an_image(study, number, pixels=pixels) for number in range(1, 42)])
         archives.save_archive(session, archive)
         page = user.go("PACS")
         page.search()
         user.settle()
         seconds = _until_painted(user, lambda: page.table.opened.emit(page.table.current))
-        yield "Enter on a PACS study of 60 stills to its first image", f"{seconds:.2f} s"
-        stall = _wait(lambda: user.window.jobs.idle and len(user.reading.case.analyses) == 60)
+        yield "Enter on a PACS study of 41 stills to its first image", f"{seconds:.2f} s"
+        stall = _wait(lambda: user.window.jobs.idle and len(user.reading.case.analyses) == 41)
     yield "Longest stall while it is retrieved and analysed", f"{stall * 1000:.0f} ms"
     steps = [_until_painted(user, lambda: user.reading.act("image", 1)) for _ in range(40)]
     yield "Switch image, median (slowest) of 40", f"{statistics.median(steps) * 1000:.0f} ms ({max(steps) * 1000:.0f})"
