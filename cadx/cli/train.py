@@ -154,7 +154,6 @@ def _need_keras() -> None:
         raise BadInputError(
             f'Training a network needs {", ".join(missing)}. In the cadx source folder, run: pip install ".[train]"'
         )
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 

@@ -2,8 +2,7 @@
 
 Warm figures are medians of 15 calls. Cold figures are a fresh process's wall time and peak memory, the files being in
 the disk cache. The Keras process builds the same four networks and runs each once, then times `predict_on_batch` on
-the three members' views. It is spared loading the fine-tuned checkpoints, which are not shipped, and XLA is off,
-since on a CPU it is much slower.
+the three members' views. It is spared loading the fine-tuned checkpoints, which are not shipped.
 """
 
 import os
@@ -28,7 +27,6 @@ def call(model, views):
     return model.predict_on_batch(np.zeros((views, *model.input.shape[1:]), "float32"))
 members = [(build_member(MEMBERS[name]), len(views)) for name, views in VIEWS.items()]
 for model, views in (*members, (build_outliner(), 2)):
-    model.compile(jit_compile=False)
     call(model, views)
 print(time.time())
 times = []
@@ -53,9 +51,8 @@ def median_ms(call):
 def cold(*arguments):
     """The process's start time, seconds, peak megabytes and output."""
     start = time.time()
-    environment = {**os.environ, "TF_ENABLE_ONEDNN_OPTS": "1"}
     with subprocess.Popen(
-        [sys.executable, "-c", *arguments], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment
+        [sys.executable, "-c", *arguments], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
