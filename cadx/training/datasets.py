@@ -50,7 +50,7 @@ class Sample:
 
     def pixels(self) -> Array:
         with Image.open(self.image) as picture:
-            return np.asarray(picture.convert("RGB"))
+            return np.asarray(picture.convert("RGBA").convert("RGB"))
 
     def grey(self) -> Array:
         return to_grey(self.pixels())
@@ -58,7 +58,7 @@ class Sample:
 
 def read_mask(path: Path) -> Array:
     with Image.open(path) as picture:
-        return (np.asarray(picture.convert("L")) > 0).astype(np.uint8)
+        return (np.asarray(picture.convert("RGBA").convert("L")) > 0).astype(np.uint8)
 
 
 def read_samples(folders: Iterable[Path]) -> list[Sample]:
