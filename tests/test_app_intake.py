@@ -4,17 +4,20 @@ from dataclasses import replace
 from datetime import date
 
 import pytest
+from pydicom.encaps import encapsulate
 from pydicom.fileset import FileSet
+from pydicom.uid import MPEG4HP41
 
-from cadx.app import archives, patients, viewing, worklist
+from cadx.app import archives, patients, suggestions, viewing, worklist
 from cadx.app.importing import import_paths
 from cadx.app.stored import original_file, stored_file
 from cadx.dicom_services import store
 from cadx.domain.errors import CancelledError, NotFoundError
 from cadx.domain.progress import Progress
 from cadx.domain.study import Patient, StudyFilter
+from cadx.imaging.files import open_picture
 from cadx.imaging.joined import Span
-from support.archives import dcmqrscp
+from support.archives import dcmqrscp, orthanc
 from support.reading import a_lesion, imported, signed
 from support.samples import ANNA, a_study, an_image, encoded, saved
 from support.shared import shared
@@ -179,3 +182,21 @@ def test_the_days_fetch_takes_new_breast_studies_once_and_flags_late_images(sess
         archives.retrieve(session, archive.name, [breast.uid], Progress())
     (late,) = worklist.list_studies(session, StudyFilter(statuses=("unread",), or_late=True))
     assert (late.status, late.late_images, late.complete) == ("signed", 1, True)
+
+
+def test_a_clip_with_h264_inside_comes_from_an_archive_and_shows_any_frame(session, tmp_path):
+    with open_picture(source := shared("data/clips/low_risk_2.mp4")) as video:
+        frames = [pixels for _, pixels in video.stream()]
+    header = a_study()
+    dataset = an_image(header, frames=2, pixels=frames[0])
+    dataset.NumberOfFrames, dataset.PixelData = len(frames), encapsulate([source.read_bytes()])
+    dataset.file_meta.TransferSyntaxUID, dataset.PhotometricInterpretation = MPEG4HP41, "YBR_PARTIAL_420"
+    dataset["PixelData"].is_undefined_length = True
+    with orthanc(tmp_path) as archive:
+        store(archive, [dataset])
+        archives.save_archive(session, archive)
+        (study,) = archives.retrieve(session, archive.name, [header.uid], Progress()).studies
+    (image,) = viewing.list_images(session, study)
+    with viewing.open_image(session, image.id) as picture:
+        assert all((picture.frame(index) == frames[index]).all() for index in (30, 3, len(frames) - 1, 0))
+    assert suggestions.analyse_image(session, image.id, Progress()).sweep.key_frames
