@@ -10,9 +10,9 @@ from cadx.deid.headers import HeaderCleaner, file_head
 from cadx.deid.profile import Options
 from cadx.deid.pseudonyms import Pseudonyms
 from cadx.domain.errors import BadInputError, WorkspaceError
-from cadx.imaging.dicom_file import DicomFile, Span, text
+from cadx.imaging.dicom_file import DicomFile, text
 from cadx.imaging.identity import read_patient
-from cadx.imaging.joined import Joined
+from cadx.imaging.joined import Joined, Span
 
 _OPTIONS = Options(patient_characteristics=False)
 # The format's version, and how many of the bytes that follow came before the Pixel Data element.

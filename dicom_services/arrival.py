@@ -14,8 +14,8 @@ from pynetdicom.dimse_primitives import C_STORE
 
 from cadx.domain.errors import CadxError, CancelledError
 from cadx.domain.progress import Progress
-from cadx.imaging.dicom_file import DicomFile, Span, read_dicom, text
-from cadx.imaging.joined import Joined
+from cadx.imaging.dicom_file import DicomFile, read_dicom, text
+from cadx.imaging.joined import Joined, Span
 
 Sink = Callable[[DicomFile], None]
 

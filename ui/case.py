@@ -32,9 +32,8 @@ class Finding:
 
     @property
     def key_image(self) -> KeyImage | None:
-        if opinion := self.opinion:
-            drawn = {name: getattr(opinion, name) for name in ("frame", "box", "contour", "outlined_by")}
-            return KeyImage(image=self.image, **drawn)
+        if self.opinion:
+            return self.opinion.key_image(self.image)
         if self.mark and self.mark.kind in ("box", "outline"):
             contour = self.mark.points if self.mark.kind == "outline" else ()
             return KeyImage(image=self.image, frame=self.mark.frame, box=self.mark.box, contour=contour)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMenu, QPlainTextEdit, QPushButton, QSplitter
 
 from cadx.app import archives, delivery, documents
@@ -12,6 +11,7 @@ from cadx.app.session import Session
 from cadx.domain.archive import Archive
 from cadx.domain.report import Status
 from cadx.domain.study import Study, StudyFilter
+from cadx.ui.clipboard import copy_report
 from cadx.ui.dialogs import show_failures
 from cadx.ui.jobs import Jobs, Lane
 from cadx.ui.study_list import StudyList
@@ -105,12 +105,7 @@ class ReportsPage(StudyList):
             self.text.setPlainText(text)
 
     def _copy(self) -> None:
-        def copy(text: str) -> None:
-            QGuiApplication.clipboard().setText(text)
-            self.said.emit("The report is on the clipboard.")
-
-        study = self.table.current.id
-        self.jobs.run(self, lambda _: documents.render(self.session, study, "txt").decode(), copy)
+        copy_report(self, self.session, self.jobs, self.table.current.id, self.said.emit)
 
     def _save(self, form: str) -> None:
         study, suffix = self.table.current.id, documents.SUFFIXES[form]

@@ -3,7 +3,6 @@
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
 from cadx.app import documents, reporting
@@ -13,6 +12,7 @@ from cadx.domain.dates import local_minute
 from cadx.domain.errors import ConflictError, describe
 from cadx.domain.report import ReportState, Status
 from cadx.ui import theme
+from cadx.ui.clipboard import copy_report
 from cadx.ui.dialogs import Notice, Question
 from cadx.ui.draft import Draft
 from cadx.ui.jobs import Jobs
@@ -103,13 +103,8 @@ class SigningBar(QWidget):
             self._sign(draft, "")
 
     def copy(self) -> None:
-        def copied(text: str) -> None:
-            QGuiApplication.clipboard().setText(text)
-            self.said.emit("The report is on the clipboard.")
-
         if self._draft and self._draft.state.locked:
-            study = self._draft.study.id
-            self._jobs.run(self, lambda _: documents.render(self._session, study, "txt").decode(), copied)
+            copy_report(self, self._session, self._jobs, self._draft.study.id, self.said.emit)
         else:
             self.complained.emit("Only a signed report can be copied.")
 

@@ -46,9 +46,6 @@ class Session:
         self._login = login
         self.log("logged in")
 
-    def log_out(self) -> None:
-        self._login = None
-
     @property
     def user(self) -> User:
         """Read afresh, so that a changed role or a closed account takes effect at once."""

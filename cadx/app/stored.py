@@ -10,7 +10,8 @@ from pydicom.uid import ExplicitVRLittleEndian
 from cadx.deid import arrival
 from cadx.domain.errors import NotFoundError
 from cadx.domain.study import Image
-from cadx.imaging.dicom_file import DicomFile, Span, read_dicom
+from cadx.imaging.dicom_file import DicomFile, read_dicom
+from cadx.imaging.joined import Span
 from cadx.storage import images
 from cadx.storage.store import Store
 

@@ -53,6 +53,9 @@ class Opinion(Value):
     def disagreement(self) -> bool:
         return len({member.category for member in self.members.values()}) > 1
 
+    def key_image(self, image: int) -> KeyImage:
+        return KeyImage(image=image, frame=self.frame, box=self.box, contour=self.contour, outlined_by=self.outlined_by)
+
     def accepted_into(self, lesion: Lesion, image: int) -> Lesion:
         """Fills what the reader left empty, and records that it was suggested. The category stays the reader's."""
         terms = {name: (value,) for name, value in self.descriptors.items() if name not in lesion.descriptors}
@@ -60,8 +63,7 @@ class Opinion(Value):
         if self.size_mm and min(self.size_mm) > 0 and not any(sizes):
             sizes = (*self.size_mm, None)
             accepted.append("size")
-        key = KeyImage(image=image, frame=self.frame, box=self.box, contour=self.contour, outlined_by=self.outlined_by)
-        return lesion.with_key_image(key).but(
+        return lesion.with_key_image(self.key_image(image)).but(
             descriptors={**lesion.descriptors, **terms}, accepted=accepted, size_mm=sizes
         )
 

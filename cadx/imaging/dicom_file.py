@@ -17,7 +17,7 @@ from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, ExplicitVRLittleEnd
 
 from cadx.domain import limits
 from cadx.domain.errors import BadInputError, CadxError
-from cadx.imaging.joined import Span as Span
+from cadx.imaging.joined import Span
 
 # pydicom warns about untidy values by quoting them, and a value can be a name.
 logging.getLogger("pydicom").disabled = True

@@ -14,8 +14,8 @@ from pydicom.pixels import apply_color_lut, as_pixel_options
 
 from cadx.domain.errors import BadInputError, CadxError
 from cadx.imaging.decoding import decode
-from cadx.imaging.dicom_file import DicomFile, Span, malformed_as_error, number, text
-from cadx.imaging.joined import Joined
+from cadx.imaging.dicom_file import DicomFile, malformed_as_error, number, text
+from cadx.imaging.joined import Joined, Span
 from cadx.imaging.picture import Array, Picture
 from cadx.imaging.regions import read_calibration, unsuitable_by_header
 from cadx.imaging.syntaxes import undecodable

@@ -21,8 +21,7 @@ from typing import Any, BinaryIO
 
 from cadx.domain.errors import BadInputError, ConflictError, WorkspaceError
 from cadx.domain.progress import Progress
-from cadx.imaging.dicom_file import Span
-from cadx.imaging.joined import Joined
+from cadx.imaging.joined import Joined, Span
 from cadx.storage import inventory, migrations, passphrase, rows
 from cadx.storage.database import Database
 from cadx.storage.durable import PARTIAL, whole_file

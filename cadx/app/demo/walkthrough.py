@@ -9,11 +9,10 @@ from cadx.app.demo.studies import DemoStudy, box_on_screen
 from cadx.app.session import Session
 from cadx.domain.archive import Query
 from cadx.domain.categories import Category
-from cadx.domain.geometry import Box
 from cadx.domain.lesion import KeyImage, Lesion
-from cadx.domain.marks import Mark
 from cadx.domain.progress import Progress
 from cadx.domain.report import Report
+from cadx.models.targets import box_mark
 from cadx.storage import studies
 
 _SCRIPTED = "The category is the one that this demonstration study was made with. No reader assessed it."
@@ -44,7 +43,7 @@ def _read(session: Session, study: int, demo: DemoStudy, progress: Progress) -> 
     views = [
         (images[dataset.SOPInstanceUID], view) for dataset, view in zip(demo.datasets, demo.subject.views, strict=True)
     ]
-    boxes = [(image, _box_mark(box_on_screen(view.box))) for image, view in views if view.box]
+    boxes = [(image, box_mark(box_on_screen(view.box)).but(key="demo")) for image, view in views if view.box]
     state, category = opened.report, Category(demo.subject.category)
 
     if not state.versions:
@@ -78,7 +77,3 @@ def _read(session: Session, study: int, demo: DemoStudy, progress: Progress) -> 
         "malignancy": verdict and round(verdict.malignancy, 2),
         "report": f"{state.status}, BI-RADS {state.latest and state.latest.report.overall}",
     }
-
-
-def _box_mark(box: Box) -> Mark:
-    return Mark(key="demo", kind="box", points=((box.x, box.y), (box.right, box.bottom)))
