@@ -6,11 +6,11 @@ from collections.abc import Callable
 from datetime import date
 from typing import Any
 
-from pydicom import DataElement, Dataset, FileMetaDataset
+from pydicom import DataElement, Dataset
 from pydicom.charset import convert_encodings
 from pydicom.dataelem import RawDataElement
 from pydicom.filebase import DicomBytesIO
-from pydicom.filewriter import write_dataset, write_file_meta_info
+from pydicom.filewriter import write_dataset
 from pydicom.tag import BaseTag
 from pydicom.uid import UID
 
@@ -18,7 +18,7 @@ from cadx import __version__
 from cadx.deid.profile import DUMMY, EMPTY, KEEP, NEW_UID, REMOVE, SHIFT, TEXT, Options, rule, table
 from cadx.deid.pseudonyms import Alias, Pseudonyms
 from cadx.domain.dates import dicom_date
-from cadx.imaging.dicom_file import number, text
+from cadx.imaging.dicom_file import file_start, number, padded, text
 
 REMOVED = "REMOVED"
 OLDEST_AGE = 90
@@ -79,7 +79,7 @@ class HeaderCleaner:
     def _element(self, source: Dataset, element: Element, action: str, vr: str, blank: bool) -> Element | None:
         tag = BaseTag(element.tag)
         if action == EMPTY or element.value is None or (vr != "SQ" and element.value in (b"", "")):
-            return DataElement(tag, vr.split()[0], [] if vr == "SQ" else None)
+            return DataElement(tag, vr, []) if vr == "SQ" else self._encoded(tag, vr.split()[0], [])
         if vr == "SQ":
             if source[tag].VR != "SQ":
                 return None
@@ -90,7 +90,7 @@ class HeaderCleaner:
         if action == DUMMY or (blank and vr in TEXT):
             return DataElement(tag, vr, _DUMMIES.get(vr))
         if action == NEW_UID:
-            return DataElement(tag, vr, [self._pseudonyms.uid(value) for value in _strings(source, tag)])
+            return self._encoded(tag, vr, [self._pseudonyms.uid(value) for value in _strings(source, tag)])
         if action == SHIFT:
             moved = [self._moment(value, vr) for value in _strings(source, tag)]
             if all(moved):
@@ -100,8 +100,13 @@ class HeaderCleaner:
         if vr == "AS":
             return DataElement(tag, vr, _pooled(_strings(source, tag)[0]))
         if vr in TEXT or vr == "CS":
-            return DataElement(tag, vr, _strings(source, tag))
+            return self._encoded(tag, vr, _strings(source, tag))
         return _numbers(source, element, vr)
+
+    def _encoded(self, tag: BaseTag, vr: str, values: list[str]) -> RawDataElement:
+        """Ready to be written, which spares pydicom's slow checking and encoding."""
+        content = padded("\\".join(values), vr)
+        return RawDataElement(tag, vr, len(content), content, 0, *map(bool, self._encoding))
 
     def _moment(self, value: str, vr: str) -> str | None:
         """None for a value that is no date or time: it could be anything."""
@@ -162,15 +167,9 @@ def _hide_age(item: Dataset, options: Options) -> None:
 
 def file_head(clean: Dataset, syntax: UID, implicit: bool, little: bool) -> bytes:
     """All of a file up to its pixels: an empty preamble, file meta of our own, and the header."""
-    meta = FileMetaDataset()
-    meta.FileMetaInformationGroupLength, meta.FileMetaInformationVersion = 0, b"\0\1"
-    meta.MediaStorageSOPClassUID = UID(text(clean, "SOPClassUID"))
-    meta.MediaStorageSOPInstanceUID = UID(text(clean, "SOPInstanceUID"))
-    meta.TransferSyntaxUID = syntax
-    meta.ImplementationClassUID, meta.ImplementationVersionName = _IMPLEMENTATION, f"CADX {__version__}"[:16]
+    ours = {0x10: syntax, 0x12: _IMPLEMENTATION, 0x13: f"CADX {__version__}"[:16]}
     stream = DicomBytesIO()
-    stream.write(bytes(128) + b"DICM")
-    write_file_meta_info(stream, meta, enforce_standard=False)
+    stream.write(file_start({2: text(clean, "SOPClassUID"), 3: text(clean, "SOPInstanceUID"), **ours}))
     stream.is_implicit_VR, stream.is_little_endian = implicit, little
     write_dataset(stream, clean)
     return stream.getvalue()

@@ -1,7 +1,6 @@
 """Hand the instances of one study to their sink, and keep the count."""
 
 import io
-import struct
 import threading
 import time
 from collections import Counter
@@ -14,7 +13,7 @@ from pynetdicom.dimse_primitives import C_STORE
 
 from cadx.domain.errors import CadxError, CancelledError
 from cadx.domain.progress import Progress
-from cadx.imaging.dicom_file import DicomFile, read_dicom, text
+from cadx.imaging.dicom_file import DicomFile, file_start, read_dicom, text
 from cadx.imaging.joined import Joined, Span
 
 Sink = Callable[[DicomFile], None]
@@ -99,12 +98,9 @@ def deliver(event: evt.Event, awaited: list[Arrival]) -> int:
 
 def _as_file(event: evt.Event) -> BinaryIO:
     """The received bytes behind a file header, without a copy of them."""
-    request, meta = cast(C_STORE, event.request), b""
+    request = cast(C_STORE, event.request)
     uids = {2: request.AffectedSOPClassUID, 3: request.AffectedSOPInstanceUID, 0x10: event.context.transfer_syntax}
-    for element, uid in uids.items():
-        value = str(uid).encode() + b"\0" * (len(str(uid)) % 2)
-        meta += struct.pack("<HH2sH", 2, element, b"UI", len(value)) + value
-    head = bytes(128) + b"DICM" + struct.pack("<HH2sHI", 2, 0, b"UL", 4, len(meta)) + meta
+    head = file_start({element: str(uid) for element, uid in uids.items()})
     body = request.DataSet or io.BytesIO()
     size = body.seek(0, io.SEEK_END)
     return io.BufferedReader(Joined([(io.BytesIO(head), Span(0, len(head))), (body, Span(0, size))]))

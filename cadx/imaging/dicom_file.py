@@ -2,17 +2,21 @@
 
 import io
 import logging
+import re
 import struct
 import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, BinaryIO
 
 from pydicom import Dataset, dcmread
 from pydicom.datadict import dictionary_has_tag, dictionary_VR
+from pydicom.dataelem import RawDataElement
 from pydicom.filereader import read_dataset
+from pydicom.tag import BaseTag, Tag
 from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
 from cadx.domain import limits
@@ -25,6 +29,8 @@ warnings.filterwarnings("ignore", module=r"pydicom(\.|$)")
 
 UNDEFINED = 0xFFFFFFFF
 _BLOCK = 2**20
+_PLAIN_VRS = {"CS", "DA", "LO", "SH", "TM", "UI"}
+_PLAIN = re.compile(rb"([-\w .]*)\0?")
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,11 @@ class DicomFile:
 
 
 def text(header: Dataset, keyword: str) -> str:
+    tag, vr = _entry(keyword)
+    raw = header.get_item(tag, keep_deferred=True) if vr in _PLAIN_VRS else None
+    # Most values are one ASCII word, which pydicom takes ten times as long to decode.
+    if isinstance(raw, RawDataElement) and raw.VR in (None, vr) and (plain := _PLAIN.fullmatch(raw.value or b"")):
+        return plain[1].decode().strip()
     with malformed_as_error():
         value = header.get(keyword)
     if value is None or isinstance(value, bytes):
@@ -61,6 +72,11 @@ def text(header: Dataset, keyword: str) -> str:
     # A backslash in a name or description reads as several values.
     parts = value if hasattr(value, "append") else [value]
     return "\\".join(map(str, parts)).replace("\0", "").strip()
+
+
+@cache
+def _entry(keyword: str) -> tuple[BaseTag, str]:
+    return Tag(keyword), dictionary_VR(keyword)
 
 
 def number(header: Dataset, keyword: str) -> float | None:
@@ -74,6 +90,21 @@ def number(header: Dataset, keyword: str) -> float | None:
 def looks_like_dicom(start: bytes) -> bool:
     """By a file's first 132 bytes. Old scanners write a bare data set, which begins with group 0008."""
     return start[128:132] == b"DICM" or (start[:2] == b"\x08\x00" and start[3:4] == b"\x00")
+
+
+def file_start(meta: dict[int, str]) -> bytes:
+    """An empty preamble, and the file meta information from its UIDs and names, by element number."""
+    group = struct.pack("<HH2s2xI2s", 2, 1, b"OB", 2, b"\0\1")
+    for element, value in meta.items():
+        vr = dictionary_VR(0x20000 + element)
+        content = padded(value, vr)
+        group += struct.pack("<HH2sH", 2, element, vr.encode(), len(content)) + content
+    return bytes(128) + b"DICM" + struct.pack("<HH2sHI", 2, 0, b"UL", 4, len(group)) + group
+
+
+def padded(value: str, vr: str) -> bytes:
+    content = value.encode(errors="replace")
+    return content + (b"\0" if vr == "UI" else b" ") * (len(content) % 2)
 
 
 def read_dicom(stream: BinaryIO) -> DicomFile:
