@@ -8,6 +8,7 @@ import pytest
 from pydicom import uid
 from pynetdicom import AE, build_context
 
+from cadx.app import archives
 from cadx.dicom_services import echo, find, retrieve, store
 from cadx.dicom_services.contexts import USUAL_CLASSES, accept_storage, get_contexts
 from cadx.domain import limits
@@ -300,3 +301,18 @@ def test_c_get_stays_within_128_contexts_and_leaves_no_class_out():
     contexts = get_contexts(classes)
     assert len(contexts) == 128
     assert set(classes) < {context.abstract_syntax for context in contexts}
+
+
+def test_a_study_that_never_comes_whole_is_fetched_ever_more_seldom(session):
+    moves, rounds = [], archives.Rounds()
+
+    def all_but_the_last(steps, _):
+        moves.append(turn)
+        yield from list(steps)[:-1]
+
+    with scripted(IMAGES, move=all_but_the_last) as archive:
+        archives.save_archive(session, archive)
+        session.change_settings(fetch_words="")
+        for turn in range(1, 6):
+            assert archives.fetch_day(session, STUDY.date, Progress(), rounds=rounds).failures, turn
+    assert moves == [1, 2, 4]

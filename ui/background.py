@@ -29,6 +29,7 @@ class Background(QObject):
         self._session, self._jobs, self._status = session, jobs, status
         self._busy: dict[str, Progress] = {}
         self._fresh: set[int] = set()
+        self._rounds = archives.Rounds()
         self._unanalysed: list[int] = []
         self._round = QTimer(self, interval=_ROUND_SECONDS * 1000)
         self._round.timeout.connect(self.run_round)
@@ -116,7 +117,7 @@ class Background(QObject):
     def _fetch(self, progress: Progress) -> str | None:
         if not self._session.settings.fetch_today:
             return None
-        result = archives.fetch_day(self._session, date.today(), progress.quiet(), self._arrived.emit)
+        result = archives.fetch_day(self._session, date.today(), progress.quiet(), self._arrived.emit, self._rounds)
         for study in result.studies:
             self._arrived.emit(study)
         return "Today's studies were not all fetched: see the PACS page" if result.failures else None

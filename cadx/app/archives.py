@@ -1,5 +1,6 @@
 """Set up archives, search them, and retrieve studies."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import date
@@ -16,6 +17,8 @@ from cadx.imaging.dicom_file import DicomFile
 from cadx.storage import preferences, studies
 
 Arrived = Callable[[int], object]
+# By archive, study and its size: in how many fetches it was wanted.
+Rounds = Counter[tuple[str, str, int | None]]
 
 
 @dataclass
@@ -110,9 +113,16 @@ def _retrieve_study(
             session.log("retrieved", study, archive.name)
 
 
-def fetch_day(session: Session, day: date, progress: Progress, arrived: Arrived | None = None) -> Retrieved:
-    """Retrieves, from every archive, the day's breast ultrasound that is new or has grown."""
+def fetch_day(
+    session: Session, day: date, progress: Progress, arrived: Arrived | None = None, rounds: Rounds | None = None
+) -> Retrieved:
+    """Retrieves, from every archive, the day's breast ultrasound that is new or has grown.
+
+    A caller that repeats this keeps `rounds`. A study that stays partial is then tried in the 1st, 2nd, 4th, 8th round
+    and so on, since each try moves all of it again.
+    """
     session.require(Right.FETCH)
+    rounds = Counter() if rounds is None else rounds
     words, result = folded(session.settings.fetch_words).split(), Retrieved()
     for archive in list_archives(session):
         try:
@@ -121,7 +131,11 @@ def fetch_day(session: Session, day: date, progress: Progress, arrived: Arrived 
                 description = folded(header.description)
                 is_breast = not (words and description) or any(word in description for word in words)
                 if is_breast and _is_wanted(session, header):
-                    _retrieve_study(session, archive, header.uid, progress, arrived, result)
+                    rounds[wanted := (archive.name, header.uid, header.expected)] += 1
+                    if rounds[wanted].bit_count() == 1:
+                        _retrieve_study(session, archive, header.uid, progress, arrived, result)
+                    else:
+                        result.failures.append(f"A study from {archive.name} is still not whole.")
             if found.cut_short:
                 result.failures.append(f"{archive.name} cut the day's list short, so some studies were not fetched.")
         except ArchiveError as error:
