@@ -1,5 +1,8 @@
 """The three networks that read a lesion. ONNX holds each trunk; the linear heads are plain arrays."""
 
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from cadx.domain.geometry import Box
@@ -20,14 +23,18 @@ class Ensemble:
         self.networks = {name: Network(model.read(f"{name}.onnx"), threads) for name in MEMBER_NAMES}
         self.heads = model.arrays("heads.npz")
 
-    def look(self, scan: Array, box: Box) -> dict[str, Array]:
+    def look(self, scan: Array, box: Box, members: Sequence[str] = MEMBER_NAMES) -> dict[str, Array]:
         """Each member's last feature map, which lies over the square around the box."""
-        feature_maps = {}
-        for name, network in self.networks.items():
+
+        def feature_map(name: str) -> Array:
+            network = self.networks[name]
             crop = network_input(scan, lesion_square(box), network.size)
             (maps,) = network.run(np.stack([crop[:, ::way] for way in VIEWS[name]]))
-            feature_maps[name] = np.mean([one[:, ::way] for one, way in zip(maps, VIEWS[name], strict=True)], 0)
-        return feature_maps
+            return np.asarray(np.mean([one[:, ::way] for one, way in zip(maps, VIEWS[name], strict=True)], 0))
+
+        # Side by side, since most layers are too small to share among threads.
+        with ThreadPoolExecutor(len(members)) as pool:
+            return dict(zip(members, pool.map(feature_map, members), strict=True))
 
     def scores(self, feature_maps: dict[str, Array]) -> Array:
         return member_scores(pooled(feature_maps), self.heads)
@@ -35,8 +42,20 @@ class Ensemble:
     def heat(self, name: str, feature_map: Array, category: int) -> Array:
         """Grad-CAM in 0..255. Behind global pooling, the gradient of a linear head is its weights."""
         weights = self.heads[name][:-1, CATEGORY]
-        evidence = np.maximum(feature_map @ (weights[:, category] - weights.mean(1)), 0)
-        return np.asarray((evidence * 255 / max(evidence.max(), 1e-6)).round(), int)
+        evidence = feature_map @ (weights[:, category] - weights.mean(1))
+        return as_heat(centred(name, evidence))
+
+
+def centred(name: str, evidence: Array) -> Array:
+    """A ResNet cell looks half a cell above the square that it would be drawn on and, being mirrored, to its right."""
+    if name != "resnet50":
+        return evidence
+    padded = np.pad(evidence, ((0, 1), (1, 0)))
+    return np.asarray(padded[:-1, :-1] + padded[:-1, 1:] + padded[1:, :-1] + padded[1:, 1:]) / 4
+
+
+def as_heat(evidence: Array) -> Array:
+    return np.asarray((np.maximum(evidence, 0) * 255 / max(evidence.max(), 1e-6)).round(), int)
 
 
 def pooled(feature_maps: dict[str, Array]) -> dict[str, Array]:

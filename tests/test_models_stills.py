@@ -114,3 +114,10 @@ def test_a_readers_outline_is_kept_and_measured_on_each_axis_own_scale():
 def test_a_mark_that_cannot_be_read_names_the_cause(mark, cause):
     with pytest.raises(BadInputError, match=cause):
         analyser().assess(Still(np.zeros((200, 200), np.uint8)), mark)
+
+
+@pytest.mark.parametrize("name", [BENIGN, CANCER])
+def test_the_resnets_heat_is_not_pushed_into_a_corner(name):
+    grey, box = scan(name)
+    heat = np.array(analyser().assess(Still(grey), box_mark(box)).members["resnet50"].heat)
+    assert heat[1:3, 1:3].max() == 255 and heat[-1, 0] < 128
