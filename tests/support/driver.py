@@ -1,5 +1,7 @@
 """Drive the real window as a user does: by keys, clicks and drags."""
 
+import time
+
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
@@ -49,8 +51,9 @@ class Driver:
     def until(self, condition):
         """The test's own time-out ends a wait that never does."""
         while not condition():
-            QApplication.processEvents()
-            QTest.qWait(2)
+            QTest.qWait(0)
+            # Unlike Qt's own wait, this lets the jobs' threads have the interpreter.
+            time.sleep(0.002)
 
     def settle(self):
         """Waits for every job, and for those that they lead to."""
