@@ -9,7 +9,9 @@ from typing import Any, TypeVar
 
 from cadx.domain.calibration import Calibration
 from cadx.domain.errors import BadInputError
+from cadx.domain.geometry import Box
 from cadx.domain.marks import Mark
+from cadx.domain.panels import Panel, Placement
 from cadx.domain.progress import Progress
 from cadx.domain.suggestion import (
     CLASSES,
@@ -19,14 +21,19 @@ from cadx.domain.suggestion import (
     MemberOpinion,
     Opinion,
     Verdict,
+    of_sheet,
 )
+from cadx.imaging.paper import Paper
 from cadx.imaging.picture import Picture
+from cadx.imaging.quads import quad_of
 from cadx.models.card import SHIPPED, Model, version_of
 from cadx.models.descriptors import describe, orientation
 from cadx.models.ensemble import MEMBER_NAMES, Ensemble
 from cadx.models.outline import Outline
 from cadx.models.outliner import Outliner
 from cadx.models.phog import Classical
+from cadx.models.photos.rater import Rater
+from cadx.models.photos.reader import PanelCutter, rated
 from cadx.models.preprocess import lesion_square, to_grey
 from cadx.models.scan_area import scan_areas
 from cadx.models.sweep import SHARED_BACKBONE, SweepReader
@@ -45,7 +52,7 @@ class Analyser:
             raise BadInputError(f"The members are combined by {' or '.join(COMBINATIONS)}, not by {combine}.")
         self.folder, self.combine, self._threads = folder or SHIPPED, combine, threads
         self._loaded: dict[str, Any] = {}
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     @cached_property
     def version(self) -> str:
@@ -63,17 +70,40 @@ class Analyser:
     def outliner(self) -> Outliner:
         return self._once("outline", lambda model: Outliner(model, self._threads))
 
+    @property
+    def cutter(self) -> PanelCutter:
+        return self._once("photo", lambda model: PanelCutter(model, self._threads), "cutter")
+
+    @property
+    def rater(self) -> Rater:
+        return self._once("photo", lambda model: Rater(model, self.outliner, self.ensemble, self._threads), "rater")
+
     def load(self) -> None:
         _ = self.outliner, self.ensemble
 
     def analyse(self, picture: Picture, progress: Progress) -> Analysis:
         """Finds the lesions of a still, most suspicious first, or the key frames of a clip."""
         progress.check()
+        if picture.photographed:
+            whole = Placement.parse({"corners": quad_of(Box(0, 0, picture.width, picture.height)).tolist()})
+            return of_sheet([self.panel(Paper([picture.frame(0)]), whole)], self.version)
         if picture.unsuitable:
             fields: dict[str, Any] = {"status": "unsuitable", "reason": picture.unsuitable}
         else:
             fields = self._clip(picture, progress) if picture.frames > 1 else self._still(picture)
         return Analysis(kind="clip" if picture.frames > 1 else "image", model=self.version, **fields)
+
+    def photo(self, paper: Paper, progress: Progress, method: str | None = None) -> Analysis:
+        """With no method, the one that did best on validation."""
+        panels = []
+        for number, page in enumerate(paper.pages, 1):
+            progress.check()
+            cuttings = self.cutter.cut_all(page, number)
+            panels += [rated(cutting, self.rater, method) for cutting in progress.track("Reading panels", cuttings)]
+        return of_sheet(panels, self.version)
+
+    def panel(self, paper: Paper, placement: Placement, method: str | None = None) -> Panel:
+        return rated(self.cutter.cut(paper.page_of(placement), placement.placement), self.rater, method)
 
     def assess(self, picture: Picture, mark: Mark) -> Opinion:
         """The opinion on a reader's box, outline or click."""
@@ -171,11 +201,11 @@ class Analyser:
             "descriptors": {**terms, "orientation": orientation(*(millimetres or (box.w, box.h)))},
         }
 
-    def _once(self, task: str, load: Callable[[Model], T]) -> T:
+    def _once(self, task: str, load: Callable[[Model], T], part: str = "") -> T:
         with self._lock:
-            if task not in self._loaded:
-                self._loaded[task] = load(Model(self.folder, task))
-            loaded: T = self._loaded[task]
+            if task + part not in self._loaded:
+                self._loaded[task + part] = load(Model(self.folder, task))
+            loaded: T = self._loaded[task + part]
             return loaded
 
 

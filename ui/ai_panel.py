@@ -54,7 +54,7 @@ class MemberTile(QWidget):
             square = QRectF(0, 0, _TILE, _TILE)
             painter.fillRect(square, Qt.GlobalColor.black)
             painter.drawImage(self._place, self._crop)
-            painter.drawImage(square, overlays.heat_image([self.member]))
+            painter.drawImage(square, overlays.heat_image([self.member.heat]))
             lines = (
                 (self._name.split("-")[0], theme.MUTED),
                 (self.member.category, theme.category_colour(self.member.category)),
@@ -138,6 +138,8 @@ class AiPanel(QFrame):
         )
         if not isinstance(answer, Analysis):
             return str(answer or "Reading the image…")
+        if answer.panels and answer.malignancy is not None:
+            return f"As a photographed panel: {percent(answer.malignancy)} malignant. {answer.note}"
         if answer.status == "ok":
             return "Go to a key frame below the clip, or draw a box on this frame."
         return f"{answer.reason} Draw a box for an opinion on any area."
@@ -150,6 +152,8 @@ class AiPanel(QFrame):
             views, text = (), f"Whole clip: {percent(analysis.malignancy)} malignant. {analysis.note or ''}"
         elif len(views) > 1:
             text = self.together.text() if views == self._views else ""
+        elif isinstance(analysis, Analysis) and analysis.note and self.opinion:
+            text = analysis.note
         else:
             text = "Figures hold where 1 lesion in 3 is a cancer; see Details." if self.opinion else ""
         restyle(self.together, "" if len(views) > 1 else "muted")

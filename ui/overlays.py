@@ -9,16 +9,15 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF, QTransform
 
 from cadx.domain.calibration import Calibration
 from cadx.domain.geometry import Point
-from cadx.domain.suggestion import MemberOpinion
 from cadx.ui import gestures, theme
 from cadx.ui.case import Finding
 
 READER = "#ffe066"
 
 
-def heat_image(members: Iterable[MemberOpinion]) -> QImage:
-    """The members' mean heat, clear where it is cold."""
-    maps = [cv2.resize(np.array(member.heat, np.uint8), (64, 64), interpolation=cv2.INTER_CUBIC) for member in members]
+def heat_image(heats: Iterable[Sequence[Sequence[int]]]) -> QImage:
+    """The maps' mean, clear where it is cold."""
+    maps = [cv2.resize(np.array(heat, np.uint8), (64, 64), interpolation=cv2.INTER_CUBIC) for heat in heats]
     heat = np.mean(maps, axis=0).astype(np.uint8)
     colours = np.dstack([cv2.applyColorMap(heat, cv2.COLORMAP_TURBO), (heat * 0.6).astype(np.uint8)])
     return QImage(colours.data, 64, 64, QImage.Format.Format_ARGB32).copy()

@@ -123,6 +123,7 @@ class Pane(QFrame):
         canvas.update()
 
         when = f"OTHER STUDY, {study.date or 'no date'}" if self.is_prior else str(study.date or "")
+        when = f"PHOTOGRAPHED, {study.date}" if study.photographed else when
         scale = "" if reel.calibration.regions or reel.pixels is None else f"Not calibrated: {reel.calibration.reason}"
         self.caption.setText("  ·  ".join(filter(None, [when, self._place, image.side and image.side.upper(), scale])))
         restyle(self.caption, "warning" if self.is_prior else "muted")

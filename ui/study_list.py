@@ -27,6 +27,8 @@ _ORDERS = {
 
 
 def status_text(study: Study) -> str:
+    if study.photographed and study.status is Status.UNREAD:
+        return "outside prior"
     return f"{study.status}, {study.late_images} new images" if study.late_images else study.status
 
 

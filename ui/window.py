@@ -20,6 +20,7 @@ from cadx.ui.status import Status
 from cadx.ui.widgets import button, column, label, panel, row
 
 if TYPE_CHECKING:
+    from cadx.ui.photo_page import PhotoPage
     from cadx.ui.reading_page import ReadingPage
     from cadx.ui.worklist_page import WorklistPage
 
@@ -35,6 +36,7 @@ PAGES = {
     "Worklist": _Entry("worklist_page", "WorklistPage", Right.VIEW),
     "Read": _Entry("reading_page", "ReadingPage", Right.VIEW),
     "PACS": _Entry("pacs_page", "PacsPage", Right.FETCH),
+    "Photo": _Entry("photo_page", "PhotoPage", Right.VIEW),
     "Reports": _Entry("reports_page", "ReportsPage", Right.VIEW),
     "Clinic": _Entry("clinic_page", "ClinicPage", Right.FOLLOW_UP),
     "Statistics": _Entry("statistics_page", "StatisticsPage", Right.STATISTICS),
@@ -149,6 +151,7 @@ class Window(QMainWindow):
             page.study_arrived.connect(self.background.arrived)
             if title == "Worklist":
                 page.erasing.connect(lambda key: self.reading.forget_patient(key) if "Read" in self.pages else None)
+                page.photo_dropped.connect(lambda path: cast("PhotoPage", self.show_page("Photo")).open(path))
             if title == "Admin":
                 page.accounts_changed.connect(self._check_user)
                 page.backed_up.connect(self.background.run_round)

@@ -10,12 +10,13 @@ from PySide6.QtWidgets import QFileDialog, QMenu, QPushButton
 
 from cadx.app import importing, patients, worklist
 from cadx.app.session import Session
+from cadx.domain.panels import PAPER_SUFFIXES
 from cadx.domain.report import Status
 from cadx.domain.study import Study, StudyFilter
 from cadx.ui.dialogs import Question, show_failures
 from cadx.ui.jobs import Jobs, Lane
 from cadx.ui.study_list import COLUMNS, StudyList
-from cadx.ui.widgets import button, column, row
+from cadx.ui.widgets import button, column, dropped_files, row
 
 _TO_READ = (Status.UNREAD, Status.DRAFT)
 _FILTERS = {
@@ -31,6 +32,7 @@ _EMPTY = "No studies here. Search the archive on the PACS page, or drop DICOM fi
 class WorklistPage(StudyList):
     # Told beforehand, since Windows cannot remove a file that the viewer holds open.
     erasing = Signal(int)
+    photo_dropped = Signal(Path)
 
     def __init__(self, session: Session, jobs: Jobs) -> None:
         super().__init__(session, jobs, _FILTERS, list(COLUMNS), _EMPTY)
@@ -69,10 +71,14 @@ class WorklistPage(StudyList):
             )
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+        event.setAccepted(bool(dropped_files(event)))
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.import_paths([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
+        paths = dropped_files(event)
+        if len(paths) == 1 and paths[0].suffix.lower() in PAPER_SUFFIXES:
+            self.photo_dropped.emit(paths[0])
+        else:
+            self.import_paths(paths)
 
     def _choose_files(self) -> None:
         self.import_paths(list(map(Path, QFileDialog.getOpenFileNames(self, "Import DICOM files")[0])))
@@ -90,7 +96,19 @@ class WorklistPage(StudyList):
             opted_out.triggered.connect(
                 lambda on: self._change(lambda: patients.set_opted_out(self.session, study.id, on))
             )
+            if study.photographed:
+                self._menu.addAction("Remove this outside prior…", lambda: self.ask_to_detach(study))
             self._menu.addAction("Erase this patient…", lambda: self.ask_to_erase(study))
+
+    def ask_to_detach(self, study: Study) -> Question:
+        from cadx.app.photos import detach
+
+        def remove(_: str) -> None:
+            self.erasing.emit(study.patient_key)
+            self._change(lambda: detach(self.session, study.id))
+
+        text = f"The panels of {study.date} will be taken from {study.patient.display_name} and deleted."
+        return Question(self, "Remove this outside prior?", text, "Remove", remove)
 
     def ask_to_erase(self, study: Study) -> Question:
         def erase(typed: str) -> None:

@@ -4,7 +4,7 @@ import operator
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -12,10 +12,12 @@ from typing import Any
 from cadx.app.tables import read_table
 from cadx.domain.errors import BadInputError, CancelledError, ModelError, describe
 from cadx.domain.geometry import Box
+from cadx.domain.panels import Panel
 from cadx.domain.progress import Progress
 from cadx.domain.suggestion import Analysis, Opinion
 from cadx.imaging.files import open_picture
 from cadx.imaging.folders import files_under
+from cadx.imaging.paper import open_paper
 from cadx.imaging.picture import Picture
 from cadx.models.analyser import Analyser
 from cadx.models.targets import box_mark
@@ -93,23 +95,36 @@ def inputs(paths: Sequence[Path], table: Path | None) -> list[Path]:
 
 
 def analyse_files(
-    files: Sequence[Path], analyser: Analyser, progress: Progress, boxes: Box | Boxes | None, method: str = "ensemble"
+    files: Sequence[Path], analyser: Analyser, progress: Progress, boxes: Box | Boxes | None, method: str | None = None
+) -> Iterator[tuple[Path, Analysis]]:
+    def analyse(file: Path) -> Analysis:
+        given = boxes.of(file) if isinstance(boxes, Boxes) else [boxes] if boxes else []
+        with open_picture(file) as picture:
+            if method == "phog":
+                return _classical(picture, analyser)
+            return _boxed(picture, given, analyser) if given else analyser.analyse(picture, progress)
+
+    return _each(files, analyse, Analysis(status="error"), progress)
+
+
+def analyse_photos(
+    files: Sequence[Path], analyser: Analyser, progress: Progress, method: str | None
+) -> Iterator[tuple[Path, Analysis]]:
+    failed = Analysis(kind="photo", status="error")
+    return _each(files, lambda file: analyser.photo(open_paper(file), progress.quiet(), method), failed, progress)
+
+
+def _each(
+    files: Sequence[Path], analyse: Callable[[Path], Analysis], failed: Analysis, progress: Progress
 ) -> Iterator[tuple[Path, Analysis]]:
     """A file that cannot be used gets the status `error`, and the others go on."""
     for file in progress.track("Analysing", files):
         try:
-            given = boxes.of(file) if isinstance(boxes, Boxes) else [boxes] if boxes else []
-            with open_picture(file) as picture:
-                if method == "phog":
-                    analysis = _classical(picture, analyser)
-                elif given:
-                    analysis = _boxed(picture, given, analyser)
-                else:
-                    analysis = analyser.analyse(picture, progress)
+            analysis = analyse(file)
         except (ModelError, CancelledError):
             raise
         except Exception as error:
-            analysis = Analysis(status="error", reason=describe(error))
+            analysis = failed.but(reason=describe(error))
         yield file, analysis
 
 
@@ -159,7 +174,14 @@ def as_record(name: str, analysis: Analysis) -> dict[str, Any]:
     if analysis.kind == "clip":
         record["key_frames"] = list(dict.fromkeys(lesion.frame for lesion in analysis.lesions))
         record |= analysis.sweep.model_dump() if analysis.sweep else {}
+    if analysis.kind == "photo":
+        record["panels"] = [_panel_record(panel) for panel in analysis.panels]
     return record | analysis.model_dump(include={"note", "model"})
+
+
+def _panel_record(panel: Panel) -> dict[str, Any]:
+    fields = panel.model_dump(include={"page", "corners", "rotation", "malignancy", "suspicious", "reason"})
+    return {**fields, "corners": [[round(x), round(y)] for x, y in panel.corners], "outlined": bool(panel.contour)}
 
 
 def _lesion_record(lesion: Opinion) -> dict[str, Any]:

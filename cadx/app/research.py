@@ -65,6 +65,7 @@ def prepare(
         study.id
         for study in everyone
         if (listed is None or study.id in listed)
+        and not study.photographed
         and research_cohort.fits(store, cohort, study, results.get(study.patient_key, []))
     }
     barred, released = research_cohort.opted_out(everyone), project.released()

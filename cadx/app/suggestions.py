@@ -31,7 +31,8 @@ def _loaded(folder: str, combine: str) -> Analyser:
     return Analyser(Path(folder) if folder else None, combine)
 
 
-def _analyser(session: Session) -> Analyser:
+def analyser_of(session: Session) -> Analyser:
+    session.require(Right.VIEW)
     settings = session.settings
     return _loaded(settings.models, settings.combine)
 
@@ -54,8 +55,7 @@ def _shown(session: Session, image_id: int) -> Image:
 
 
 def warm_up(session: Session) -> None:
-    session.require(Right.VIEW)
-    _analyser(session).load()
+    analyser_of(session).load()
 
 
 def prepare_study(session: Session, study: int, progress: Progress) -> None:
@@ -72,7 +72,7 @@ def analyse_image(session: Session, image: int, progress: Progress) -> Analysis:
 
 
 def _analysis(session: Session, image: Image, progress: Progress) -> Analysis:
-    analyser = _analyser(session)
+    analyser = analyser_of(session)
     if stored := findings.suggestion(session.store, image.id, findings.WHOLE_IMAGE, _model(analyser)):
         return Analysis.model_validate_json(stored)
     try:
@@ -86,7 +86,7 @@ def _analysis(session: Session, image: Image, progress: Progress) -> Analysis:
 
 
 def assess_mark(session: Session, image_id: int, mark: Mark) -> Opinion:
-    image, analyser = _shown(session, image_id), _analyser(session)
+    image, analyser = _shown(session, image_id), analyser_of(session)
     if stored := findings.suggestion(session.store, image.id, _subject(mark), _model(analyser)):
         return Opinion.model_validate_json(stored)
     with stored_file(session.store, image) as file:
@@ -96,20 +96,19 @@ def assess_mark(session: Session, image_id: int, mark: Mark) -> Opinion:
 
 
 def combine_views(session: Session, views: Sequence[Opinion]) -> Verdict:
-    session.require(Right.VIEW)
-    return _analyser(session).combined(views)
+    return analyser_of(session).combined(views)
 
 
 def classical_opinion(session: Session, image_id: int, frame: int) -> float:
     with stored_file(session.store, _shown(session, image_id)) as file:
-        return _analyser(session).classical(DicomPicture(file), frame)
+        return analyser_of(session).classical(DicomPicture(file), frame)
 
 
 def study_suggestion(session: Session, study: int) -> tuple[str | None, str | None]:
     """The highest class suggested so far, and the model, for the record. Missing models must not stop a signature."""
     session.require(Right.REPORT)
     try:
-        model = _model(_analyser(session))
+        model = _model(analyser_of(session))
     except ModelError:
         return None, None
     stored = findings.of_study(session.store, study, model)

@@ -21,6 +21,8 @@ Models = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of mo
 class Method(StrEnum):
     ENSEMBLE = "ensemble"
     PHOG = "phog"
+    TWO_INPUT = "two-input"
+    COMBINED = "combined"
 
 
 class Combine(StrEnum):
@@ -34,17 +36,25 @@ def analyse(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="DICOM, PNG, JPEG, video, or folders.")],
     roi: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="The lesion's tight box, in pixels.")] = None,
     rois: Annotated[Path | None, typer.Option(metavar="CSV", help="Boxes, in the columns file,x,y,w,h.")] = None,
-    method: Annotated[Method, typer.Option(help="The networks, or the classical method.")] = Method.ENSEMBLE,
+    photo: Annotated[bool, typer.Option("--photo", help="The files are photos, scans or PDFs of reports.")] = False,
+    method: Annotated[
+        Method | None,
+        typer.Option(help="Default: the best. phog is for stills; two-input and combined are for photos."),
+    ] = None,
     combine: Annotated[Combine, typer.Option(help="How the members' categories are combined.")] = Combine.AVERAGE,
     models: Models = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find, outline and rate the lesions in images and clips. Needs no workspace."""
+    """Find, outline and rate the lesions in images, clips and photos of reports. Needs no workspace."""
     if roi is not None and rois:
         raise typer.BadParameter("Give --roi or --rois, not both.")
     if method is Method.PHOG and (roi or rois):
         raise typer.BadParameter("The PHOG method reads the whole scan and takes no box.")
-    from cadx.app.analyse_files import Boxes, analyse_files, as_record, inputs, names_of, parse_box
+    if photo and (roi or rois or method is Method.PHOG):
+        raise typer.BadParameter("--photo finds the panels itself, and takes neither a box nor the PHOG method.")
+    if not photo and method in (Method.TWO_INPUT, Method.COMBINED):
+        raise typer.BadParameter(f"The {method} method needs --photo.")
+    from cadx.app.analyse_files import Boxes, analyse_files, analyse_photos, as_record, inputs, names_of, parse_box
     from cadx.domain.suggestion import MALIGNANCY_MEANING
     from cadx.models.analyser import Analyser
 
@@ -62,7 +72,8 @@ def analyse(
     names = names_of(files)
     rows, failures, notes = [], [], []
     with progress_bar() as progress:
-        for file, analysis in analyse_files(files, Analyser(models, combine), progress, table or box, method):
+        job = files, Analyser(models, combine), progress
+        for file, analysis in analyse_photos(*job, method) if photo else analyse_files(*job, table or box, method):
             if as_json:
                 print(json.dumps(as_record(names[file], analysis), ensure_ascii=False), flush=True)
             else:
@@ -84,9 +95,15 @@ def _rows(file: str, analysis: "Analysis") -> list[dict[str, Any]]:
         **row,
         "malignancy": None if analysis.malignancy is None else f"{analysis.malignancy:.2f}",
         "box": None,
-        "details": analysis.reason or ("the whole clip" if analysis.sweep else None),
+        "details": analysis.reason or {"clip": "the whole clip", "photo": "the whole sheet"}.get(analysis.kind),
     }
     rows = [whole] if analysis.sweep or not analysis.lesions else []
+    for number, panel in enumerate(analysis.panels, 1):
+        verdict = panel.reason or ("suspicious" if panel.suspicious else "below the threshold")
+        figure = None if panel.malignancy is None else f"{panel.malignancy:.2f}"
+        details = [f"panel {number}", f"page {panel.page}" * (panel.page > 1), verdict]
+        status = "unsuitable" if panel.reason else "ok"
+        rows.append({**whole, "status": status, "malignancy": figure, "details": ", ".join(filter(None, details))})
     for lesion in analysis.lesions:
         details = [
             f"frame {lesion.frame}" if analysis.kind == "clip" else "",

@@ -55,4 +55,5 @@ def suggest(image: ImageId) -> None:
             for drawn in viewing.list_marks(session, image)
             if drawn.kind != "caliper"
         }
-    print_json({**analysis.model_dump(mode="json", exclude={"lesions": {"__all__": no_heat}}), "marks": marks})
+    left_out: dict[str, Any] = {"lesions": {"__all__": no_heat}, "panels": {"__all__": {"heat", "heat_window"}}}
+    print_json({**analysis.model_dump(mode="json", exclude=left_out), "marks": marks})

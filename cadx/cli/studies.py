@@ -30,7 +30,7 @@ def study_fields(study: "Study") -> dict[str, Any]:
             name: getattr(study, name)
             for name in ("accession", "description", "archive", "instances", "complete", "late_images")
         },
-        **{name: getattr(study, name) for name in ("status", "category", "reader", "opted_out")},
+        **{name: getattr(study, name) for name in ("status", "category", "reader", "opted_out", "photographed")},
     }
 
 

@@ -30,6 +30,7 @@ class Task(StrEnum):
     OUTLINE = "outline"
     PHOG = "phog"
     VIDEO = "video"
+    PHOTO = "photo"
     ADAPT = "adapt"
 
 
@@ -62,8 +63,9 @@ def train(
     """Train one model. The others are copied from the shipped ones, or from --models, so that OUT is complete.
 
     `video` takes clips in the folders benign/PATIENT/ and malignant/PATIENT/, or simulates sweeps from stills.
+    `photo` simulates printed reports from stills, and also takes a folder of real photos with a pairs.csv.
     """
-    if task in (Task.BIRADS, Task.OUTLINE) or backbone is Backbone.MOBILENET:
+    if task in (Task.BIRADS, Task.OUTLINE, Task.PHOTO) or backbone is Backbone.MOBILENET:
         _need_keras()
     from cadx.models.card import SHIPPED
     from cadx.training.datasets import read_samples
@@ -76,6 +78,10 @@ def train(
             from cadx.training.train_video import train_video
 
             figures = train_video(folders, backbone, run).card["figures"]
+        elif task is Task.PHOTO:
+            from cadx.training.train_photo import train_photo
+
+            figures = train_photo(folders, run).card["figures"]
         elif task is Task.ADAPT:
             from cadx.training.adapt import adapt
 

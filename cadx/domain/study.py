@@ -45,6 +45,13 @@ class Patient:
             return self.born == other.born and (mine == theirs or bool(mine & theirs))
         return mine == theirs
 
+    def may_be(self, other: "Patient") -> bool:
+        """For another hospital's file, whose ID means nothing here: no name or birth date speaks against it."""
+        mine, theirs = set(folded(self.name).split()), set(folded(other.name).split())
+        if self.born and other.born:
+            return self.born == other.born and (not mine or bool(mine & theirs))
+        return mine <= theirs or (bool(theirs) and theirs <= mine)
+
     def is_same_in_one_study(self, other: "Patient") -> bool:
         """Under one Study Instance UID, no ID is needed, and an archive may have added the issuer to some files."""
         if self.patient_id != other.patient_id or (self.issuer and other.issuer and self.issuer != other.issuer):
@@ -87,6 +94,8 @@ class Study:
     opted_out: bool
     # Pictures that arrived after the report was last signed.
     late_images: int = 0
+    # An outside prior from paper. Nobody is asked to report on it, and it is not exported.
+    photographed: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """What the AI says about an image or a clip. It is kept apart from the reader's assessment."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from cadx.domain.geometry import Box, Point
 from cadx.domain.lesion import KeyImage, Lesion
+from cadx.domain.panels import NO_PANEL, PHOTOS_SIMULATED, Panel
 from cadx.domain.value import Value
 
 CLASSES = ("2", "3", "4/5")
@@ -79,18 +80,29 @@ class Sweep(Value):
 
 
 class Analysis(Value):
-    kind: Literal["image", "clip"] = "image"
+    kind: Literal["image", "clip", "photo"] = "image"
     status: Literal["ok", "no_lesion", "unsuitable", "error"]
     reason: str | None = None
     malignancy: float | None = None
     lesions: tuple[Opinion, ...] = ()
     sweep: Sweep | None = None
+    panels: tuple[Panel, ...] = ()
     note: str | None = None
     model: str = ""
 
     @property
     def category(self) -> str | None:
         return highest_class(lesion.category for lesion in self.lesions)
+
+
+def of_sheet(panels: Sequence[Panel], model: str = "") -> Analysis:
+    """The worst panel decides, and one that could not be read is never passed over in silence."""
+    sheet = Analysis(kind="photo", status="unsuitable", panels=tuple(panels), note=PHOTOS_SIMULATED, model=model)
+    figures = [panel.malignancy for panel in panels if panel.malignancy is not None]
+    if not figures:
+        return sheet.but(reason=panels[0].reason if panels else NO_PANEL)
+    unread = [f"Panel {number} was not read. {panel.reason}" for number, panel in enumerate(panels, 1) if panel.reason]
+    return sheet.but(status="ok", malignancy=max(figures), note=" ".join([*unread, PHOTOS_SIMULATED]))
 
 
 def highest_class(categories: Iterable[str | None]) -> str | None:

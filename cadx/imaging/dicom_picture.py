@@ -12,7 +12,9 @@ from pydicom import uid
 from pydicom.encaps import encapsulate
 from pydicom.pixels import apply_color_lut, as_pixel_options
 
+from cadx.domain.calibration import Calibration
 from cadx.domain.errors import BadInputError, CadxError
+from cadx.domain.panels import PHOTOGRAPHED_TYPE
 from cadx.imaging.decoding import decode
 from cadx.imaging.dicom_file import DicomFile, malformed_as_error, number, text
 from cadx.imaging.joined import Joined, Span
@@ -39,7 +41,9 @@ class DicomPicture(Picture):
                 io.BufferedReader(Joined([(file.stream, part) for part in file.parts[1:]])), self.frames
             )
         with malformed_as_error():
-            self.calibration = read_calibration(self.header)
+            self.photographed = PHOTOGRAPHED_TYPE in text(self.header, "ImageType")
+            on_paper = Calibration(reason="it was photographed from paper")
+            self.calibration = on_paper if self.photographed else read_calibration(self.header)
             self.unsuitable = unsuitable_by_header(self.header)
             self.frames_per_second = self._frame_rate() if self.frames > 1 else None
 

@@ -21,6 +21,8 @@ class Picture(ABC):
     calibration = Calibration(reason="this kind of file has no scale")
     # Why the header rules out analysis as B-mode breast ultrasound, if it does.
     unsuitable: str | None = None
+    # One panel of a paper report, already cut out and upright.
+    photographed = False
 
     @abstractmethod
     def frame(self, index: int) -> Array: ...

@@ -4,6 +4,7 @@ from pydicom import Dataset, FileMetaDataset, uid
 
 from cadx.domain.calibration import Region
 from cadx.domain.lesion import Side
+from cadx.domain.panels import PHOTOGRAPHED_TYPE
 from cadx.domain.study import StudyHeader
 from cadx.imaging.picture import Array
 
@@ -44,6 +45,14 @@ def ultrasound_dataset(
     if region:
         dataset.SequenceOfUltrasoundRegions = [_region_item(region)]
     dataset.add_new("PixelData", "OB", b"".join(frame.tobytes() for frame in frames))
+    return dataset
+
+
+def photographed_dataset(panel: Array, study: StudyHeader, number: int) -> Dataset:
+    """A scanned document in the standard's terms: it has no scale, and research exports refuse it."""
+    dataset = ultrasound_dataset([panel], study, number=number)
+    dataset.SOPClassUID, dataset.ConversionType = uid.SecondaryCaptureImageStorage, "SD"
+    dataset.ImageType, dataset.BurnedInAnnotation = [*dataset.ImageType, PHOTOGRAPHED_TYPE], "YES"
     return dataset
 
 

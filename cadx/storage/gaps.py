@@ -10,6 +10,7 @@ from cadx.domain.outcomes import Case
 from cadx.domain.report import Status
 from cadx.storage.outcomes import CASE_COLUMNS, as_case
 from cadx.storage.store import Store
+from cadx.storage.studies import UNASKED
 from cadx.storage.tables import deliveries, exams, lesions, patients, reports, studies, versions
 
 KINDS = ("no report", "partial study", "late images", "old draft", "missing field", "not delivered")
@@ -33,11 +34,11 @@ def _cases(*more: Any) -> Any:
 
 def _of_studies(db: Connection) -> Iterator[Gap]:
     unreported = {Status.UNREAD.value: "not read yet", Status.WITHDRAWN.value: "the report was withdrawn"}
-    query = _cases(*studies.c["status", "complete", "instances", "expected", "late_images"])
-    lacking = or_(studies.c.status.in_(unreported), ~studies.c.complete, studies.c.late_images > 0)
+    query = _cases(*studies.c["status", "complete", "instances", "expected", "late_images", "photographed"])
+    lacking = or_(studies.c.status.in_(unreported) & ~UNASKED, ~studies.c.complete, studies.c.late_images > 0)
     for row in db.execute(query.where(lacking)):
         case = as_case(row)
-        if row.status in unreported:
+        if row.status in unreported and not row.photographed:
             yield Gap("no report", case, unreported[row.status])
         if not row.complete:
             yield Gap("partial study", case, f"{row.instances} of {row.expected or 'an unknown number of'} images")

@@ -15,6 +15,8 @@ from cadx.storage.tables import erased, images, patients, studies
 _PERSON = (patients.c.patient_id, patients.c.name, patients.c.issuer, patients.c.born, patients.c.sex)
 STUDY_ROWS = select(studies, *_PERSON, patients.c.opted_out).join_from(studies, patients)
 _BY_UID = STUDY_ROWS.where(studies.c.uid == bindparam("uid"))
+# A photographed prior waits for no report.
+UNASKED = studies.c.photographed & (studies.c.status == Status.UNREAD)
 
 ORDERS = {
     "date": (studies.c.date, studies.c.time),
@@ -47,15 +49,20 @@ def find_or_add(store: Store, header: StudyHeader, *, scanner: str = "", archive
         for row in db.execute(_BY_UID, {"uid": header.uid}).all():
             if _patient(row).is_same_in_one_study(header.patient):
                 return int(row.id)
-        fields = {
-            "patient": _find_or_add_patient(db, header.patient),
-            "search": search_words(header.patient, header.accession, header.description),
-            "scanner": scanner,
-            "archive": archive,
-            "received_at": now(),
-            **{name: getattr(header, name) for name in ("uid", "date", "time", "accession", "description")},
-        }
-        return int(db.execute(insert(studies).returning(studies.c.id), fields).scalar_one())
+        return _add(db, header, patient=_find_or_add_patient(db, header.patient), scanner=scanner, archive=archive)
+
+
+def find_or_add_photographed(store: Store, patient: int, header: StudyHeader) -> int:
+    """Under that very record, even if it has no ID to be found by."""
+    with store.database.write() as db:
+        held = db.scalar(select(studies.c.id).filter_by(uid=header.uid, patient=patient))
+        return held or _add(db, header, patient=patient, photographed=True)
+
+
+def _add(db: Connection, header: StudyHeader, **fields: object) -> int:
+    fields |= {name: getattr(header, name) for name in ("uid", "date", "time", "accession", "description")}
+    fields |= {"search": search_words(header.patient, header.accession, header.description), "received_at": now()}
+    return int(db.execute(insert(studies).returning(studies.c.id), fields).scalar_one())
 
 
 def _find_or_add_patient(db: Connection, patient: Patient) -> int:
@@ -90,7 +97,7 @@ def matching(store: Store, wanted: StudyFilter) -> list[Study]:
     for word in folded(wanted.text).split():
         query = query.where(studies.c.search.contains(word, autoescape=True))
     if wanted.statuses:
-        listed = studies.c.status.in_(wanted.statuses)
+        listed = studies.c.status.in_(wanted.statuses) & ~UNASKED
         query = query.where(listed | (studies.c.late_images > 0) if wanted.or_late else listed)
     if wanted.patient_key is not None:
         query = query.where(studies.c.patient == wanted.patient_key)
@@ -110,6 +117,14 @@ def change(store: Store, study: int, **fields: object) -> None:
 def set_opted_out(store: Store, patient: int, opted_out: bool) -> None:
     with store.database.write() as db:
         db.execute(update(patients).where(patients.c.id == patient).values(opted_out=opted_out))
+
+
+def remove(store: Store, study: int) -> list[str]:
+    """Deletes its rows, and returns the files that are now to be removed."""
+    with store.database.write() as db:
+        files = db.scalars(select(images.c.file).where(images.c.study == study, images.c.file.is_not(None))).all()
+        db.execute(delete(studies).where(studies.c.id == study))
+    return list(files)
 
 
 def erase_patient(store: Store, patient: int) -> list[str]:

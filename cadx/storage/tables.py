@@ -83,6 +83,7 @@ studies = numbered(
     Column("expected", Integer),
     needed("complete", Boolean, default=False),
     needed("late_images", Integer, default=0, index=True),
+    needed("photographed", Boolean, default=False),
     # The next three repeat the report, so that the worklist reads one table.
     needed("status", default="unread"),
     Column("category", Text),

@@ -1,0 +1,99 @@
+"""From a page to its rated panels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cadx.domain.geometry import Box
+from cadx.domain.panels import Panel, Placement
+from cadx.imaging.paper import upright_quad, upright_size
+from cadx.imaging.quads import UNIT, flattened, grown, mapped, quad_of, sides, turned
+from cadx.models.card import Model
+from cadx.models.odds import logit
+from cadx.models.photos.finder import Found, PanelFinder
+from cadx.models.photos.inspector import MOST_GLARE, Inspection, inspect, reading_order, rotations_of
+from cadx.models.photos.rater import Rater
+from cadx.models.photos.views import SCAN_INSET
+from cadx.models.preprocess import Array, to_grey
+from cadx.models.runtime import Network
+
+# A finer cut would show the printer's dots, and no more of the scan.
+_LARGEST_SCAN = 400
+# The detector's and the inspector's log odds together. On validation sheets, 99% of true panels are sure.
+_SURE, _LEAST_ALONE, _LEAST_IN_COMPANY = 4.0, 2.5, 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Cutting:
+    """A panel's scan, grey and upright, and where it lies in the photo. A reason says why it cannot be read."""
+
+    placement: Placement
+    quad: Array
+    scan: Array
+    reason: str | None
+
+
+class PanelCutter:
+    """The paper's first two stages."""
+
+    def __init__(self, model: Model, threads: int | None = None) -> None:
+        self._finder = PanelFinder(Network(model.read("detector.onnx"), threads))
+        self._inspector = Network(model.read("inspector.onnx"), threads)
+
+    def cut_all(self, page: Array, number: int = 1) -> list[Cutting]:
+        grey = to_grey(page)
+        kept = _ultrasound([(found, inspect(self._inspector, grey, found.scan)) for found in self._finder.find(grey)])
+        if not kept:
+            return []
+        corners, inspections = [found.corners for found, _ in kept], [inspection for _, inspection in kept]
+        rotations = rotations_of(inspections)
+        cuttings = []
+        for index in reading_order(list(map(turned, corners, rotations))):
+            points = np.minimum(corners[index].round(), grey.shape[::-1]).tolist()
+            placement = Placement.parse({"page": number, "corners": points, "rotation": rotations[index]})
+            cuttings.append(_cutting(page, grey, placement, inspections[index]))
+        return cuttings
+
+    def cut(self, page: Array, placement: Placement) -> Cutting:
+        grey = to_grey(page)
+        scan = self._finder.scan_within(grey, np.array(placement.corners, np.float32))
+        return _cutting(page, grey, placement, inspect(self._inspector, grey, scan))
+
+
+def _ultrasound(candidates: list[tuple[Found, Inspection]]) -> list[tuple[Found, Inspection]]:
+    """What glare hides cannot be told from ultrasound. It is kept, so that it is declined and not passed over."""
+    odds = [float(logit(found.confidence)) + inspection.ultrasound_logit for found, inspection in candidates]
+    least = _LEAST_IN_COMPANY if max(odds, default=0) > _SURE else _LEAST_ALONE
+    return [
+        (found, inspection)
+        for (found, inspection), own in zip(candidates, odds, strict=True)
+        if own > least or (inspection.glare > 2 * MOST_GLARE and found.confidence > 0.5)
+    ]
+
+
+def _cutting(page: Array, grey: Array, placement: Placement, inspection: Inspection) -> Cutting:
+    quad = grown(turned(inspection.scan, placement.rotation), -SCAN_INSET)
+    zoom = min(1, _LARGEST_SCAN / np.sqrt(np.prod(sides(quad))))
+    scan = flattened(grey, quad, *(max(8, round(side * zoom)) for side in sides(quad)))
+    return Cutting(placement, quad, scan, inspection.why_unreadable(page))
+
+
+def rated(cutting: Cutting, rater: Rater, method: str | None) -> Panel:
+    placement = cutting.placement
+    if cutting.reason:
+        return Panel(**dict(placement), reason=cutting.reason)
+    rating = rater.rate(cutting.scan, method)
+    whole = quad_of(Box(0, 0, cutting.scan.shape[1], cutting.scan.shape[0]))
+    in_panel = mapped(cutting.quad, upright_quad(placement), UNIT * upright_size(placement))
+    window = mapped(quad_of(rating.window), whole, in_panel)
+    outline = (
+        mapped(np.array(rating.outline.polygon()), whole, in_panel).round() if rating.outline else np.zeros((0, 2))
+    )
+    return Panel(
+        **dict(placement),
+        malignancy=round(rating.malignancy, 4),
+        suspicious=rating.suspicious,
+        contour=tuple(outline.tolist()),
+        heat_window=Box.between(*window[0].tolist(), *window[2].tolist()),
+        heat=rating.heat.tolist(),
+    )
