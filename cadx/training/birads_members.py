@@ -1,5 +1,6 @@
 """Fine-tune one member of the BI-RADS ensemble."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from cadx.training import augment
 from cadx.training.datasets import Sample, read_mask
 from cadx.training.fit import Batch, Plan, fit
 
+Degrade = Callable[[Array, Generator], Array]
+
 
 def lesion_mask(sample: Sample, shape: tuple[int, ...]) -> Array:
     """The published mask, or else the filled box."""
@@ -30,8 +33,8 @@ def lesion_mask(sample: Sample, shape: tuple[int, ...]) -> Array:
 class _Lesions:
     """Training lesions in memory, served as augmented batches. A missing label gets the weight 0."""
 
-    def __init__(self, samples: list[Sample], size: int, grid: int) -> None:
-        self.samples, self.size, self.grid = samples, size, grid
+    def __init__(self, samples: list[Sample], size: int, grid: int, degrade: Degrade | None) -> None:
+        self.samples, self.size, self.grid, self.degrade = samples, size, grid, degrade
         self.images = [sample.grey() for sample in samples]
         self.masks = [lesion_mask(sample, image.shape) for sample, image in zip(samples, self.images, strict=True)]
         measures = np.array([shape_measures(mask) for mask in self.masks])
@@ -53,6 +56,8 @@ class _Lesions:
         grey = augment.rescan(grey, rng)
         box = mask_box(mask)
         augment.annotate(grey, box, rng)
+        if self.degrade:
+            grey = self.degrade(grey, rng)
         window = lesion_square(augment.hand_drawn(box, rng))
         cells = cut(mask.astype(np.float32), window, self.grid * MASK_CELL).reshape([self.grid, MASK_CELL] * 2)
         outlined = float(sample.mask is not None)
@@ -75,13 +80,20 @@ class _Lesions:
 
 
 def train_member(
-    name: str, samples: list[Sample], checkpoints: Path, progress: Progress, *, seed: int, epochs: int | None = None
+    name: str,
+    samples: list[Sample],
+    checkpoints: Path,
+    progress: Progress,
+    *,
+    seed: int,
+    epochs: int | None = None,
+    degrade: Degrade | None = None,
 ) -> keras.Model:
     member = replace(MEMBERS[name], epochs=epochs or MEMBERS[name].epochs)
     keras.utils.set_random_seed(seed)
     model = build_member(member)
     training = [s for s in samples if s.split == "train" and s.box]
-    lesions = _Lesions(training, member.size, model.output["mask"].shape[1])
+    lesions = _Lesions(training, member.size, model.output["mask"].shape[1], degrade)
     held = [(s, s.box) for s in samples if s.split == "validation" and s.box and s.malignant is not None]
     crops = np.array([network_input(s.grey(), lesion_square(box), member.size) for s, box in held])
 

@@ -74,6 +74,15 @@ def export_outliner(model: keras.Model, scans: Array) -> Exported:
     return Exported(content, {"probe": probe, **_gap(logits[near], served[near])})
 
 
+def export_plain(model: keras.Model, inputs: Array) -> Exported:
+    """A network that is served whole. The probe's answer is the mean of each channel."""
+    content = _shrunk(_as_onnx(model), _LEAST_ROUNDED["outline"])
+    batch = np.concatenate([probe_input(inputs.shape[1]), inputs])
+    source = np.asarray(model.predict_on_batch(batch))
+    probe = source[0].reshape(-1, source.shape[-1]).mean(0).astype(float).round(4).tolist()
+    return Exported(content, {"probe": probe, **_gap(source, Network(content).run(batch)[0])})
+
+
 def _gap(source: Array, served: Array) -> dict[str, float]:
     gap = float(np.abs(sigmoid(source) - sigmoid(served)).sum() / max(1, source.size))
     if not gap <= _TOLERANCE:

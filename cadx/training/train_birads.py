@@ -11,7 +11,7 @@ from cadx.models.ensemble import MEMBER_NAMES, VIEWS, Ensemble, member_scores
 from cadx.models.networks.birads import MEMBERS
 from cadx.models.outliner import Outliner
 from cadx.models.preprocess import MARGIN, Array, lesion_square, network_input
-from cadx.training.birads_members import train_member
+from cadx.training.birads_members import Degrade, train_member
 from cadx.training.calibrate import fit_judge, require_both_outcomes, seen_by_paths
 from cadx.training.datasets import Sample
 from cadx.training.export import Exported, export_member, kept, member_head
@@ -44,8 +44,12 @@ def train_birads(samples: list[Sample], run: Run) -> Model:
     return write_model(run.out, card, files)
 
 
-def trained_member(name: str, samples: list[Sample], run: Run) -> tuple[Exported, Array]:
-    model = train_member(name, samples, run.checkpoints, run.progress, seed=run.seed, epochs=run.epochs)
+def trained_member(
+    name: str, samples: list[Sample], run: Run, degrade: Degrade | None = None
+) -> tuple[Exported, Array]:
+    model = train_member(
+        name, samples, run.checkpoints, run.progress, seed=run.seed, epochs=run.epochs, degrade=degrade
+    )
     held = [(sample, sample.box) for sample in samples if sample.split == "validation" and sample.box][:16]
     crops = np.array([network_input(s.grey(), lesion_square(box), MEMBERS[name].size) for s, box in held])
     run.progress.report(f"Exporting {name}")

@@ -26,6 +26,8 @@ MEMBERS = {
     "vgg16": Member("vgg16.tv_in1k", 96, "block5_conv3", "block2_pool", 6, 8e-5),
     "resnet50": Member("resnet50.a1_in1k", 128, "stack3_block2_out", "stack0_block2_out", 10, 8e-4),
     "densenet121": Member("densenet121.tv_in1k", 128, "relu", "transition1_pool", 16, 3.5e-4),
+    # Not of the ensemble: it learns from printed and photographed lesions, for `cadx train photo`.
+    "photo_densenet121": Member("densenet121.tv_in1k", 128, "relu", "transition1_pool", 20, 3.5e-4),
     # Not of the ensemble: the light choice for `cadx train video`.
     "mobilenet": Member("mobilenetv3_large_100.ra_in1k", 128, "block_6_0", "block_1_1", 16, 8e-4),
 }

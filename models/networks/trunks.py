@@ -8,6 +8,9 @@ from typing import Any
 import keras
 import keras_hub
 
+RESNET18 = "resnet18.a1_in1k"
+# Its last layer at each scale, from a half to a thirty-second.
+RESNET18_TAPS = ["conv1_relu", "stack0_block1_out", "stack1_block1_out", "stack2_block1_out", "stack3_block1_out"]
 # The mean of ImageNet's per-channel statistics, since all three channels carry the same grey.
 _MEAN, _SPREAD = 0.449, 0.226
 

@@ -1,0 +1,1 @@
+"""Simulate photographed reports, and train and measure the models that read them."""
