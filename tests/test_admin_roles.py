@@ -40,6 +40,7 @@ ALLOWED = {
     "pathology": CLINICAL,
     "patients": CLINICAL,
     "patients.erase_patient": ADMIN,
+    "photos": CLINICAL,
     "reporting": READER,
     "reporting.report_state": CLINICAL,
     "reporting.blank_report": CLINICAL,

@@ -12,11 +12,12 @@ from cadx.models.analyser import Analyser
 from cadx.models.card import SHIPPED, Model, version_of, write_card
 from cadx.models.ensemble import MEMBER_NAMES
 from cadx.models.odds import linear, sigmoid
-from cadx.models.runtime import probe_input
+from cadx.models.photos.rater import Rater
+from cadx.models.runtime import Network, probe_input
 from cadx.models.sweep import SweepReader
 from support.scans import analyser
 
-TASKS = ("birads", "outline", "phog", "video")
+TASKS = ("birads", "outline", "phog", "photo", "video")
 
 
 @pytest.fixture
@@ -39,6 +40,30 @@ def test_the_shipped_outliner_answers_the_probe_as_keras_did():
     (recorded,) = Model(SHIPPED, "outline").card["export"]["outline"]["probe"]
     assert recorded > 0.05
     assert sigmoid(network.run(probe_input(network.size))[0]).mean() == pytest.approx(recorded, abs=0.005)
+
+
+@pytest.mark.parametrize("name", ["detector", "inspector", "generator"])
+def test_a_shipped_photo_network_answers_the_probe_as_keras_did(name):
+    model = Model(SHIPPED, "photo")
+    network, recorded = Network(model.read(f"{name}.onnx"), 1), model.card["export"][name]["probe"]
+    answer = network.run(probe_input(network.size))[0]
+    assert answer.reshape(-1, len(recorded)).mean(0) == pytest.approx(
+        recorded, rel=0.03, abs=0.1 * (name != "generator")
+    )
+
+
+def test_the_shipped_photo_specialist_answers_the_probe_as_keras_did():
+    model = Model(SHIPPED, "photo")
+    features = Network(model.read("specialist.onnx"), 1).run(probe_input(128))[0].mean((0, 1, 2))
+    recorded = model.card["export"]["specialist"]["probe"][-1]
+    assert linear(features, model.arrays("heads.npz")["specialist"]) == pytest.approx(recorded, abs=0.25)
+
+
+def test_the_photo_classifier_is_refused_on_another_trunk(copy):
+    card = Model(copy, "birads").card
+    write_card(copy, {**card, "sha256": {**card["sha256"], "resnet50.onnx": "0"}})
+    with pytest.raises(ModelError, match="cadx train photo"):
+        Rater(Model(copy, "photo"), analyser().outliner, analyser().ensemble)
 
 
 @pytest.mark.parametrize("task", TASKS)

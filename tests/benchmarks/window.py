@@ -66,6 +66,7 @@ def run():
             yield "Start to a filled worklist", f"{statistics.median(starts):.2f} s"
             with Driver(session) as user:
                 yield from _retrieving(user, session, pixels, Path(folder))
+                yield from _exporting(user, Path(folder))
                 yield from _playing(user, imported(session, _clip(pixels)))
                 yield from _memory(user, session, pixels)
 
@@ -76,10 +77,11 @@ def _timed(act):
     return time.perf_counter() - start
 
 
-def _wait(condition):
+def _wait(condition, start=lambda: None):
     """Runs the event loop until the condition holds, and returns the longest stall."""
     loop, ticks, timer = QEventLoop(), [time.perf_counter()], QTimer(interval=2)
     timer.timeout.connect(lambda: (ticks.append(time.perf_counter()), condition() and loop.quit()))
+    start()
     timer.start()
     loop.exec()
     return max(b - a for a, b in itertools.pairwise(ticks))
@@ -108,6 +110,16 @@ def _retrieving(user, session, pixels, folder):
     yield "Longest stall while it is retrieved and analysed", f"{stall * 1000:.0f} ms"
     steps = [_until_painted(user, lambda: user.reading.act("image", 1)) for _ in range(40)]
     yield "Switch image, median (slowest) of 40", f"{statistics.median(steps) * 1000:.0f} ms ({max(steps) * 1000:.0f})"
+
+
+def _exporting(user, folder):
+    page = user.go("Research")
+    page.form.folder.setText(str(folder / "export"))
+    stalls = [_wait(lambda: user.window.jobs.idle, page.prepare.click)]
+    page.publish.click()
+    stalls.append(_wait(lambda: user.window.jobs.idle, user.dialog.yes.click))
+    assert len(list((folder / "export").rglob("*.dcm"))) == 42
+    yield "Longest stall while 42 stills are reviewed and exported", f"{max(stalls) * 1000:.0f} ms"
 
 
 def _clip(pixels):
