@@ -118,7 +118,7 @@ def _blobs(mask: Array, smallest: float) -> list[Array]:
 
 
 def _parted(chance: Array, mask: Array, levels: tuple[float, ...]) -> Iterator[Array]:
-    """The mask's blobs. One that falls apart at a higher chance holds touching panels, and is shared among its peaks."""
+    """The mask's blobs. One that falls apart at a higher chance is touching panels, and is shared among its peaks."""
     for blob in _blobs(mask, 16):
         for index, level in enumerate(levels):
             if len(peaks := _blobs(blob & (chance > level), max(9, 0.06 * blob.sum()))) > 1:
