@@ -51,7 +51,7 @@ def centred(name: str, evidence: Array) -> Array:
     if name != "resnet50":
         return evidence
     padded = np.pad(evidence, ((0, 1), (1, 0)))
-    return np.asarray(padded[:-1, :-1] + padded[:-1, 1:] + padded[1:, :-1] + padded[1:, 1:]) / 4
+    return np.asarray((padded[:-1, :-1] + padded[:-1, 1:] + padded[1:, :-1] + padded[1:, 1:]) / 4)
 
 
 def as_heat(evidence: Array) -> Array:

@@ -103,6 +103,6 @@ class PhotoCanvas(QWidget):
         if number is None and min(frame.width(), frame.height()) >= _SMALLEST_DRAG:
             corners = frame.topLeft(), frame.topRight(), frame.bottomRight(), frame.bottomLeft()
             self.placed.emit(None, tuple(map(self._on_page, corners)))
-        elif number in self._outlines and tuple(self._live) != self._outlines[number][0]:
+        elif number is not None and tuple(self._live) != self._outlines[number][0]:
             self.placed.emit(number, tuple(self._live))
         self.update()

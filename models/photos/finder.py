@@ -83,7 +83,7 @@ class PanelFinder:
         return Found(corners, _scan(maps, window, corners), confidence)
 
     def _look_twice(self, grey: Array, window: Array) -> Array:
-        return (self._look(grey, window) + np.rot90(self._look(grey, turned(window, 90)))) / 2
+        return np.asarray((self._look(grey, window) + np.rot90(self._look(grey, turned(window, 90)))) / 2)
 
     def _look(self, grey: Array, window: Array) -> Array:
         size = self._network.size
@@ -122,7 +122,9 @@ def _parted(chance: Array, mask: Array, levels: tuple[float, ...]) -> Iterator[A
     for blob in _blobs(mask, 16):
         for index, level in enumerate(levels):
             if len(peaks := _blobs(blob & (chance > level), max(9, 0.06 * blob.sum()))) > 1:
-                nearest = np.argmin([cv2.distanceTransform(np.uint8(~peak), cv2.DIST_L2, 3) for peak in peaks], 0)
+                nearest = np.argmin(
+                    [cv2.distanceTransform((~peak).view(np.uint8), cv2.DIST_L2, 3) for peak in peaks], 0
+                )
                 for number in range(len(peaks)):
                     yield from _parted(chance, blob & (nearest == number), levels[index + 1 :])
                 break

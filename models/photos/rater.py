@@ -105,8 +105,9 @@ class Rater:
     def vote(self, look: Look, method: str) -> Vote:
         if method != "combined":
             return self._two_input(look) if method == "two-input" else self._members(look)
-        scores, maps = zip(self._two_input(look), self._members(look), self._specialist_vote(look), strict=True)
-        return float(np.average(scores, weights=_WEIGHTS)), [one for own in maps for one in own]
+        votes = self._two_input(look), self._members(look), self._specialist_vote(look)
+        score = np.average([score for score, _ in votes], weights=_WEIGHTS)
+        return float(score), [one for _, maps in votes for one in maps]
 
     def _two_input(self, look: Look) -> Vote:
         score, slope = classify(self.heads, look.two_maps.mean((0, 1)))

@@ -93,7 +93,7 @@ def rated(cutting: Cutting, rater: Rater, method: str | None) -> Panel:
         **dict(placement),
         malignancy=round(rating.malignancy, 4),
         suspicious=rating.suspicious,
-        contour=tuple(outline.tolist()),
+        contour=tuple((float(x), float(y)) for x, y in outline),
         heat_window=Box.between(*window[0].tolist(), *window[2].tolist()),
         heat=rating.heat.tolist(),
     )
