@@ -1,6 +1,7 @@
 """Run blocking calls on threads, and hand their results back to the Qt thread."""
 
 import os
+import sys
 import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -32,6 +33,12 @@ class Lane(Enum):
     LONG = auto()
 
 
+def _give_way(lane: Lane) -> None:
+    """Only Linux ranks threads this way. The networks' own threads inherit it, and so leave the window its core."""
+    if sys.platform == "linux" and lane in (Lane.MODEL, Lane.ANALYSIS):
+        os.nice(5)
+
+
 class Jobs(QObject):
     failed = Signal(str)
     # (the job's Progress, activity, done, total). An empty activity means that the job has ended.
@@ -40,7 +47,7 @@ class Jobs(QObject):
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self._lanes = {lane: ThreadPoolExecutor(1, f"cadx-{lane.name.lower()}") for lane in Lane}
+        self._lanes = {lane: ThreadPoolExecutor(1, f"cadx-{lane.name.lower()}", _give_way, (lane,)) for lane in Lane}
         self._running: dict[Progress, Lane] = {}
         self._closed = False
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)

@@ -52,7 +52,16 @@ def fill(session, reports):
         state = {"description": "US BREAST", "archive": "pacs", "received_at": moment, "instances": 8, "complete": True}
         search = " ".join("".join(c if c.isalnum() else " " for c in words).split())
         rows["studies"].append(
-            {"id": study, **shared, **header, **state, "late_images": 0, "status": "signed", "search": search}
+            {
+                "id": study,
+                **shared,
+                **header,
+                **state,
+                "late_images": 0,
+                "photographed": False,
+                "status": "signed",
+                "search": search,
+            }
         )
         rows["reports"].append({"study": study, "revision": 2, "author": reader})
         rows["versions"].append({"study": study, "number": 1, "content": "{}"})
