@@ -54,7 +54,7 @@ class MemberTile(QWidget):
             square = QRectF(0, 0, _TILE, _TILE)
             painter.fillRect(square, Qt.GlobalColor.black)
             painter.drawImage(self._place, self._crop)
-            painter.drawImage(square, overlays.heat_image([self.member.heat]))
+            painter.drawImage(square, overlays.heat_image(self.member.heat))
             lines = (
                 (self._name.split("-")[0], theme.MUTED),
                 (self.member.category, theme.category_colour(self.member.category)),

@@ -1,6 +1,7 @@
 """Paint marks, outlines and heat maps over an image."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -15,7 +16,8 @@ from cadx.ui.case import Finding
 READER = "#ffe066"
 
 
-def heat_image(heats: Iterable[Sequence[Sequence[int]]]) -> QImage:
+@lru_cache(maxsize=32)
+def heat_image(*heats: tuple[tuple[int, ...], ...]) -> QImage:
     """The maps' mean, clear where it is cold."""
     maps = [cv2.resize(np.array(heat, np.uint8), (64, 64), interpolation=cv2.INTER_CUBIC) for heat in heats]
     heat = np.mean(maps, axis=0).astype(np.uint8)

@@ -34,7 +34,7 @@ class PanelPicture(QWidget):
             painter.setClipRect(image.rect())
             painter.drawImage(0, 0, image)
             if self._heat and panel.heat_window:
-                painter.drawImage(QRectF(*panel.heat_window), overlays.heat_image([panel.heat]))
+                painter.drawImage(QRectF(*panel.heat_window), overlays.heat_image(panel.heat))
                 painter.setPen(QPen(QColor(theme.TEXT), 1 / scale))
                 painter.drawPolygon(QPolygonF([QPointF(*point) for point in panel.contour]))
 

@@ -46,6 +46,7 @@ class Thumbnails(QListWidget):
         self.setIconSize(_SIZE)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.images: list[Image] = []
+        self._captions: dict[Image, str] = {}
         self._made: dict[Image, QIcon] = {}
         self._loading: dict[Image, Progress] = {}
         self.itemPressed.connect(lambda item: self.chosen.emit(self.images[self.row(item)]))
@@ -53,18 +54,15 @@ class Thumbnails(QListWidget):
     def forget(self) -> None:
         for progress in self._loading.values():
             progress.cancel()
-        self.images, self._made, self._loading = [], {}, {}
+        self.images, self._captions, self._made, self._loading = [], {}, {}, {}
         self.clear()
 
     def show_images(self, case: Case, images: list[Image], current: Image | None) -> None:
-        if images != self.images:
-            self.images = images
+        """Touches only what has changed: while jobs run, each call into Qt waits its turn for the interpreter."""
+        if self.images != [image for image in images if image in self._captions]:
+            self._captions = {}
             self.clear()
-            for image in images:
-                item = QListWidgetItem(self._made.get(image, QIcon()), "", self)
-                item.setSizeHint(_SIZE + QSize(12, 26))
-                if image not in self._loading:
-                    self._loading[image] = load_thumbnail(case, case, image.id, 0, partial(self._place, image))
+        self.images = images
         for place, image in enumerate(images):
             analysis = case.analyses.get(image.id)
             category = analysis.category if isinstance(analysis, Analysis) else None
@@ -74,11 +72,20 @@ class Thumbnails(QListWidget):
                 "clip" * (image.frames > 1),
                 category and f"AI {category}",
             ]
-            item, text = self.item(place), "  ".join(filter(None, words))
-            if item.text() != text:
+            if image not in self._captions:
+                self._insert(case, place, image)
+            if self._captions.get(image) != (text := "  ".join(filter(None, words))):
+                item, self._captions[image] = self.item(place), text
                 item.setText(text)
                 item.setForeground(QColor(theme.category_colour(category)))
         self.setCurrentRow(images.index(current) if current in images else -1)
+
+    def _insert(self, case: Case, place: int, image: Image) -> None:
+        item = QListWidgetItem(self._made.get(image, QIcon()), "")
+        item.setSizeHint(_SIZE + QSize(12, 26))
+        self.insertItem(place, item)
+        if image not in self._loading:
+            self._loading[image] = load_thumbnail(case, case, image.id, 0, partial(self._place, image))
 
     def _place(self, image: Image, thumbnail: QImage) -> None:
         pixmap = QPixmap(thumbnail)

@@ -18,7 +18,8 @@ from cadx.models.targets import box_mark
 from support.scans import CANCER, on_screen, scan, scan_path
 
 KERAS = """
-import statistics, time
+import os, statistics, time
+os.environ["HF_HUB_OFFLINE"] = "1"
 import numpy as np
 from cadx.models.ensemble import VIEWS
 from cadx.models.networks.birads import MEMBERS, build_member
