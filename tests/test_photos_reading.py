@@ -85,6 +85,7 @@ def glared(photo, corners):
         (lambda photo, _: cv2.GaussianBlur(photo, (0, 0), 12), "too blurred"),
         (lambda photo, _: cv2.resize(photo, (225, 300), interpolation=cv2.INTER_AREA), "Move closer"),
         (lambda photo, corners: glared(photo, corners[0]), "flash"),
+        (lambda photo, corners: photo[: int(corners[0, :, 1].mean()) + 80], "cut off"),
         (lambda *_: on_a_desk(*report_page([]))[0], "No ultrasound"),
         (lambda *_: on_a_desk(*report_page([skimage.data.camera(), skimage.data.astronaut()]))[0], "No ultrasound"),
         (lambda *_: skimage.data.coffee(), "No ultrasound"),
@@ -94,6 +95,10 @@ def glared(photo, corners):
 def test_a_photo_that_cannot_be_read_is_declined_with_advice(spoil, advice):
     result = read(spoil(*on_a_desk(*report_page([scan(CANCER)[0]]))))
     assert (result.status, result.malignancy) == ("unsuitable", None) and advice in result.reason
+
+
+def test_a_picture_that_fills_the_photo_is_read():
+    assert [panel.suspicious for panel in read(scan(CANCER)[0]).panels] == [True]
 
 
 def test_a_doppler_panel_is_left_unread_and_the_result_says_so():

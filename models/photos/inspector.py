@@ -14,6 +14,7 @@ from cadx.models.suitability import why_coloured
 
 TOO_SMALL = "The picture is too small in the photo. Move closer, and send the photo at its full size."
 TOO_BLURRED = "The picture is too blurred. Tap it on the phone's screen to focus, add light, and hold the camera still."
+CUT_OFF = "The picture is cut off by the edge of the photo. Step back until paper shows all around it."
 TOO_GLARED = "Glare hides too much of the picture. Turn the flash off, and tilt the page away from lamps and windows."
 
 # The side of a square with the scan's area, in pixels; a blur's sigma, in hundredths of that side; a share of the scan.

@@ -1,17 +1,17 @@
 """From a page to its rated panels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cadx.domain.geometry import Box
 from cadx.domain.panels import Panel, Placement
 from cadx.imaging.paper import upright_quad, upright_size
-from cadx.imaging.quads import UNIT, flattened, grown, mapped, quad_of, sides, turned
+from cadx.imaging.quads import UNIT, area, flattened, grown, mapped, quad_of, sides, turned
 from cadx.models.card import Model
 from cadx.models.odds import logit
 from cadx.models.photos.finder import Found, PanelFinder
-from cadx.models.photos.inspector import MOST_GLARE, Inspection, inspect, reading_order, rotations_of
+from cadx.models.photos.inspector import CUT_OFF, MOST_GLARE, Inspection, inspect, reading_order, rotations_of
 from cadx.models.photos.rater import Rater
 from cadx.models.photos.views import SCAN_INSET
 from cadx.models.preprocess import Array, to_grey
@@ -47,17 +47,26 @@ class PanelCutter:
             return []
         corners, inspections = [found.corners for found, _ in kept], [inspection for _, inspection in kept]
         rotations = rotations_of(inspections)
-        cuttings = []
+        # Pictures that fill the photo were cropped to it, or never were on a page.
+        cuttings, fills_photo = [], sum(map(area, corners)) > 0.7 * grey.size
         for index in reading_order(list(map(turned, corners, rotations))):
             points = np.minimum(corners[index].round(), grey.shape[::-1]).tolist()
             placement = Placement.parse({"page": number, "corners": points, "rotation": rotations[index]})
-            cuttings.append(_cutting(page, grey, placement, inspections[index]))
+            cutting = _cutting(page, grey, placement, inspections[index])
+            is_cut_off = not fills_photo and _runs_along_edge(inspections[index].scan, grey)
+            cuttings.append(replace(cutting, reason=CUT_OFF) if is_cut_off else cutting)
         return cuttings
 
     def cut(self, page: Array, placement: Placement) -> Cutting:
         grey = to_grey(page)
         scan = self._finder.scan_within(grey, np.array(placement.corners, np.float32))
         return _cutting(page, grey, placement, inspect(self._inspector, grey, scan))
+
+
+def _runs_along_edge(quad: Array, grey: Array) -> bool:
+    near = 0.01 * np.sqrt(area(quad))
+    at_edges = np.hstack([quad < near, quad > np.subtract(grey.shape[::-1], near)])
+    return bool((at_edges.sum(0) >= 2).any())
 
 
 def _ultrasound(candidates: list[tuple[Found, Inspection]]) -> list[tuple[Found, Inspection]]:
