@@ -47,6 +47,14 @@ class Model:
             raise ModelError(f"The model file {self.folder / name} has been altered: it does not match its card.")
         return content
 
+    def require_trunk(self, member: str, sha256: str, title: str) -> None:
+        """For a model that was fitted on the features of one of the ensemble's members."""
+        models, task = self.folder.parent, self.folder.name
+        if Model(models, "birads").card["sha256"][f"{member}.onnx"] != sha256:
+            raise ModelError(
+                f"The {task} model in {models} was trained on another {title}. Run `cadx train {task}` for that folder."
+            )
+
     def arrays(self, name: str) -> dict[str, Array]:
         return dict(np.load(io.BytesIO(self.read(name)), allow_pickle=False))
 

@@ -25,16 +25,10 @@ class Ensemble:
 
     def look(self, scan: Array, box: Box, members: Sequence[str] = MEMBER_NAMES) -> dict[str, Array]:
         """Each member's last feature map, which lies over the square around the box."""
-
-        def feature_map(name: str) -> Array:
-            network = self.networks[name]
-            crop = network_input(scan, lesion_square(box), network.size)
-            (maps,) = network.run(np.stack([crop[:, ::way] for way in VIEWS[name]]))
-            return np.asarray(np.mean([one[:, ::way] for one, way in zip(maps, VIEWS[name], strict=True)], 0))
-
         # Side by side, since most layers are too small to share among threads.
         with ThreadPoolExecutor(len(members)) as pool:
-            return dict(zip(members, pool.map(feature_map, members), strict=True))
+            maps = pool.map(lambda name: mean_map(self.networks[name], scan, box, VIEWS[name]), members)
+            return dict(zip(members, maps, strict=True))
 
     def scores(self, feature_maps: dict[str, Array]) -> Array:
         return member_scores(pooled(feature_maps), self.heads)
@@ -44,6 +38,13 @@ class Ensemble:
         weights = self.heads[name][:-1, CATEGORY]
         evidence = feature_map @ (weights[:, category] - weights.mean(1))
         return as_heat(centred(name, evidence))
+
+
+def mean_map(network: Network, scan: Array, box: Box, views: Sequence[int]) -> Array:
+    """A trunk's last feature map over the square around the box, averaged over the views."""
+    crop = network_input(scan, lesion_square(box), network.size)
+    (maps,) = network.run(np.stack([crop[:, ::way] for way in views]))
+    return np.asarray(np.mean([one[:, ::way] for one, way in zip(maps, views, strict=True)], 0))
 
 
 def centred(name: str, evidence: Array) -> Array:

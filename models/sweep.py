@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cadx.domain.errors import ModelError
 from cadx.domain.suggestion import Sweep
 from cadx.models.card import Model
 from cadx.models.forest import forest_chance
@@ -45,12 +44,7 @@ class SweepReader:
         backbone = self.settings["backbone"]
         self.own_trunk = None if backbone == SHARED_BACKBONE else Network(model.read(f"{backbone}.onnx"), threads)
         if not self.own_trunk:
-            shared = Model(model.folder.parent, "birads").card["sha256"][f"{backbone}.onnx"]
-            if shared != self.settings["backbone_sha256"]:
-                raise ModelError(
-                    f"The video model in {model.folder.parent} was trained on another DenseNet-121. "
-                    "Run `cadx train video` for that folder."
-                )
+            model.require_trunk(backbone, self.settings["backbone_sha256"], "DenseNet-121")
 
     def voters(self, followed: Followed) -> Voters:
         return followed.voters(self.settings["least_confidence"], self.settings["sure"])

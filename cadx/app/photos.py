@@ -25,13 +25,11 @@ from cadx.storage import studies
 
 
 def read_paper(session: Session, paper: Paper, method: str | None, progress: Progress) -> Analysis:
-    session.require(Right.VIEW)
     return analyser_of(session).photo(paper, progress, method)
 
 
 def read_panel(session: Session, paper: Paper, placement: Placement, method: str | None) -> Panel:
     """Where the reader has put it."""
-    session.require(Right.VIEW)
     return analyser_of(session).panel(paper, placement, method)
 
 

@@ -62,7 +62,7 @@ class DicomFile:
 def text(header: Dataset, keyword: str) -> str:
     tag, vr = _entry(keyword)
     raw = header.get_item(tag, keep_deferred=True) if vr in _PLAIN_VRS else None
-    # Most values are one ASCII word, which pydicom takes ten times as long to decode.
+    # Most values are one ASCII word, which needs none of pydicom's slow conversion.
     if isinstance(raw, RawDataElement) and raw.VR in (None, vr) and (plain := _PLAIN.fullmatch(raw.value or b"")):
         return plain[1].decode().strip()
     with malformed_as_error():

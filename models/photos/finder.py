@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from cadx.domain.geometry import Box
-from cadx.imaging.quads import UNIT, area, flattened, grown, iou, mapped, ordered, shared_area, shrunk, turned
+from cadx.imaging.quads import UNIT, area, flattened, grown, iou, mapped, ordered, quad_of, shared_area, shrunk, turned
 from cadx.models.odds import sigmoid
 from cadx.models.photos.views import CORE, CORE_INSET, PANEL, SCAN, detector_input
 from cadx.models.preprocess import Array
@@ -162,4 +162,4 @@ def _scan(maps: Array, window: Array, corners: Array) -> Array:
         return corners
     across, down = (np.flatnonzero(count > 0.35 * count.max()) for count in (inside.sum(0), inside.sum(1)))
     box = Box.between(across[0], down[0], across[-1] + 1, down[-1] + 1)
-    return mapped((UNIT * (box.w, box.h) + (box.x, box.y)) / _GRID, UNIT, corners)
+    return mapped(quad_of(box) / _GRID, UNIT, corners)

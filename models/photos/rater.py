@@ -6,17 +6,17 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from cadx.domain.errors import BadInputError, ModelError
+from cadx.domain.errors import BadInputError
 from cadx.domain.geometry import Box
 from cadx.domain.panels import PHOTO_METHODS
 from cadx.models.card import Model
-from cadx.models.ensemble import MALIGNANCY, Ensemble, as_heat, centred
+from cadx.models.ensemble import MALIGNANCY, Ensemble, as_heat, centred, mean_map
 from cadx.models.odds import linear, sigmoid
 from cadx.models.outline import Outline
 from cadx.models.outliner import Outliner
 from cadx.models.photos.two_input import classify
 from cadx.models.photos.views import scan_input
-from cadx.models.preprocess import Array, lesion_square, network_input, resized
+from cadx.models.preprocess import Array, lesion_square, resized
 from cadx.models.runtime import Network
 
 SHARED_TRUNK = "resnet50"
@@ -68,11 +68,7 @@ class Rating:
 class Rater:
     def __init__(self, model: Model, outliner: Outliner, ensemble: Ensemble, threads: int | None = None) -> None:
         self.settings, self._outliner, self._ensemble = model.settings, outliner, ensemble
-        if Model(model.folder.parent, "birads").card["sha256"][f"{SHARED_TRUNK}.onnx"] != self.settings["trunk_sha256"]:
-            raise ModelError(
-                f"The photo model in {model.folder.parent} was trained on another ResNet-50. "
-                "Run `cadx train photo` for that folder."
-            )
+        model.require_trunk(SHARED_TRUNK, self.settings["trunk_sha256"], "ResNet-50")
         self._generator, self._specialist = (
             Network(model.read(f"{n}.onnx"), threads) for n in ("generator", "specialist")
         )
@@ -119,7 +115,5 @@ class Rater:
 
     def _specialist_vote(self, look: Look) -> Vote:
         """A DenseNet that learned from printed and photographed lesions."""
-        crop = network_input(look.scan, lesion_square(look.box), self._specialist.size)
-        (maps,) = self._specialist.run(np.stack([crop, crop[:, ::-1]]))
-        evidence = linear((maps[0] + maps[1, :, ::-1]) / 2, self.heads["specialist"])
+        evidence = linear(mean_map(self._specialist, look.scan, look.box, (1, -1)), self.heads["specialist"])
         return float(evidence.mean()), [evidence]
