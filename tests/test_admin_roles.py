@@ -63,14 +63,15 @@ OTHERWISE_GUARDED = {"accounts.change_own_password", "research_cohort.listed_stu
 
 def use_cases():
     found = {"session.change_settings": Session.change_settings}
-    # The demo, a package of its own, only strings these together in a workspace with no accounts.
-    for name in (module.name for module in pkgutil.iter_modules(cadx.app.__path__) if not module.ispkg):
-        module = importlib.import_module(f"cadx.app.{name}")
+    paths = [module.name for module in pkgutil.walk_packages(cadx.app.__path__, "cadx.app.") if not module.ispkg]
+    # The demo only strings these together, in a workspace with no accounts.
+    for path in (path for path in paths if not path.startswith("cadx.app.demo.")):
+        module, name = importlib.import_module(path), path.rpartition(".")[2]
         for title, member in vars(module).items():
             is_own = callable(member) and getattr(member, "__module__", "") == module.__name__
             is_error = isinstance(member, type) and issubclass(member, Exception)
             if is_own and not is_error and title[0] != "_" and "session" in inspect.signature(member).parameters:
-                found[f"{name}.{title}"] = member
+                assert found.setdefault(f"{name}.{title}", member) is member
     return {name: function for name, function in found.items() if name not in OTHERWISE_GUARDED}
 
 

@@ -28,8 +28,10 @@ def unsealed(data):
 
 
 def test_the_migrations_make_exactly_the_tables(session):
-    for module in pkgutil.iter_modules(storage.__path__):
-        importlib.import_module(f"cadx.storage.{module.name}")
+    for module in pkgutil.walk_packages(storage.__path__, "cadx.storage."):
+        # Alembic alone can run that one.
+        if module.name != "cadx.storage.migrations.env":
+            importlib.import_module(module.name)
     with session.store.database.read() as db:
         assert compare_metadata(MigrationContext.configure(db), metadata) == []
 
