@@ -32,7 +32,7 @@ bench: test-setup
 	cd tests && sh ../.ci/isolated $(BIN)/python -m benchmarks $(ARGS)
 
 faults: test-setup
-	CADX_KILLS=100 sh .ci/isolated $(BIN)/pytest -q tests/test_faults.py
+	CADX_KILLS=100 sh .ci/isolated $(BIN)/pytest -q tests/integration/test_faults.py
 
 test-setup: $(VENV)/.test
 	@sh .ci/debian-packages $(WINDOW_PACKAGES) $(TEST_PACKAGES)

@@ -11,8 +11,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
-from cadx.domain.audit import STATED_RANGES
-from cadx.domain.figures import Figure, Table
+from cadx.domain.clinic.audit import STATED_RANGES
+from cadx.domain.clinic.figures import Figure, Table
 from cadx.domain.geometry import Box
 from cadx.imaging.picture import Array
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cadx.domain.figures import Cell, Figure, Statistics, Table
+from cadx.domain.clinic.figures import Cell, Figure, Statistics, Table
 from cadx.reports import layout, spreadsheets
 from cadx.reports.layout import ACCENT, ALERT, GREY, Block, Figures, Line, Text, paragraph
 

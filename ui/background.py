@@ -6,15 +6,17 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from cadx.app import archives, backup, delivery, suggestions, worklist
+from cadx.app.admin import backup
+from cadx.app.reporting import delivery
 from cadx.app.session import Session
+from cadx.app.studies import archives, suggestions, worklist
 from cadx.domain.access import Right, User
 from cadx.domain.errors import CancelledError, NotFoundError, describe
 from cadx.domain.progress import Progress
 from cadx.domain.report import Status as ReportStatus
 from cadx.domain.study import Study, StudyFilter
 from cadx.ui.jobs import Jobs, Lane
-from cadx.ui.status import Status
+from cadx.ui.widgets.status import Status
 
 _ROUND_SECONDS = 60
 _UNREAD = StudyFilter(statuses=(ReportStatus.UNREAD,), limit=50)

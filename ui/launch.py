@@ -37,7 +37,7 @@ def open_window(workspace: Path | None) -> None:
         from PySide6.QtWidgets import QApplication
     except ImportError as error:
         raise CadxError(f"The window needs a system library: {error}. The README names the packages.") from None
-    from cadx.ui.dialogs import Question
+    from cadx.ui.widgets.dialogs import Question
     from cadx.ui.window import Window
 
     application = QApplication(["cadx"])

@@ -10,7 +10,7 @@ from cadx.app.session import Session
 from cadx.domain.access import User
 from cadx.domain.errors import describe
 from cadx.ui.jobs import Jobs
-from cadx.ui.widgets import button, column, label, panel
+from cadx.ui.widgets.blocks import button, column, label, panel
 
 _INPUT = {QEvent.Type.KeyPress, QEvent.Type.MouseMove, QEvent.Type.MouseButtonPress, QEvent.Type.Wheel}
 

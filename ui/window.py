@@ -9,20 +9,20 @@ from PySide6.QtWidgets import QDialog, QMainWindow, QStackedWidget, QTabBar
 
 from cadx.app.session import Session
 from cadx.domain.access import Right, User
-from cadx.ui.accounts_tab import ask_own_password
+from cadx.ui.admin.accounts_tab import ask_own_password
 from cadx.ui.background import Background
-from cadx.ui.dialogs import Question
 from cadx.ui.jobs import Jobs
 from cadx.ui.lock import IdleWatch, LockScreen
-from cadx.ui.page import Page
-from cadx.ui.shortcuts import ShortcutList
-from cadx.ui.status import Status
-from cadx.ui.widgets import button, column, label, panel, row
+from cadx.ui.reading.shortcuts import ShortcutList
+from cadx.ui.widgets.blocks import button, column, label, panel, row
+from cadx.ui.widgets.dialogs import Question
+from cadx.ui.widgets.page import Page
+from cadx.ui.widgets.status import Status
 
 if TYPE_CHECKING:
-    from cadx.ui.photo_page import PhotoPage
-    from cadx.ui.reading_page import ReadingPage
-    from cadx.ui.worklist_page import WorklistPage
+    from cadx.ui.photos.page import PhotoPage
+    from cadx.ui.reading.page import ReadingPage
+    from cadx.ui.worklist.page import WorklistPage
 
 
 class _Entry(NamedTuple):
@@ -33,16 +33,16 @@ class _Entry(NamedTuple):
 
 # Imported when first shown, so that the window opens at once.
 PAGES = {
-    "Worklist": _Entry("worklist_page", "WorklistPage", Right.VIEW),
-    "Read": _Entry("reading_page", "ReadingPage", Right.VIEW),
-    "PACS": _Entry("pacs_page", "PacsPage", Right.FETCH),
-    "Photo": _Entry("photo_page", "PhotoPage", Right.VIEW),
-    "Reports": _Entry("reports_page", "ReportsPage", Right.VIEW),
-    "Clinic": _Entry("clinic_page", "ClinicPage", Right.FOLLOW_UP),
-    "Statistics": _Entry("statistics_page", "StatisticsPage", Right.STATISTICS),
-    "Research": _Entry("research_page", "ResearchPage", Right.EXPORT),
-    "Admin": _Entry("admin_page", "AdminPage", Right.ADMINISTER),
-    "Settings": _Entry("settings_page", "SettingsPage", Right.ADMINISTER),
+    "Worklist": _Entry("worklist.page", "WorklistPage", Right.VIEW),
+    "Read": _Entry("reading.page", "ReadingPage", Right.VIEW),
+    "PACS": _Entry("worklist.pacs_page", "PacsPage", Right.FETCH),
+    "Photo": _Entry("photos.page", "PhotoPage", Right.VIEW),
+    "Reports": _Entry("worklist.reports_page", "ReportsPage", Right.VIEW),
+    "Clinic": _Entry("clinic.page", "ClinicPage", Right.FOLLOW_UP),
+    "Statistics": _Entry("clinic.statistics_page", "StatisticsPage", Right.STATISTICS),
+    "Research": _Entry("research.page", "ResearchPage", Right.EXPORT),
+    "Admin": _Entry("admin.page", "AdminPage", Right.ADMINISTER),
+    "Settings": _Entry("admin.settings_page", "SettingsPage", Right.ADMINISTER),
 }
 
 

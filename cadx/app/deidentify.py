@@ -7,7 +7,7 @@ from cadx.deid.profile import Options
 from cadx.deid.pseudonyms import Pseudonyms
 from cadx.deid.tree import Outcome, deidentify
 from cadx.domain.progress import Progress
-from cadx.storage.keyfile import load_or_create_key
+from cadx.storage.crypto.keyfile import load_or_create_key
 
 
 def deidentify_tree(

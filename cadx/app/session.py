@@ -7,9 +7,9 @@ from typing import Self
 from cadx.domain.access import Right, User
 from cadx.domain.errors import RefusedError
 from cadx.domain.settings import Settings
-from cadx.storage import accounts, preferences
+from cadx.storage.records import accounts, preferences
 from cadx.storage.store import Store
-from cadx.storage.workspace import default_workspace, open_store
+from cadx.storage.workspace.folder import default_workspace, open_store
 
 
 class Session:

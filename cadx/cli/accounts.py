@@ -20,7 +20,7 @@ def _new_password() -> str:
 @accounts.command("list")
 def list_(as_json: AsJson = False) -> None:
     """List the accounts."""
-    from cadx.app.accounts import list_accounts
+    from cadx.app.admin.accounts import list_accounts
 
     with open_session() as session:
         show([vars(user) for user in list_accounts(session)], as_json, empty="No accounts: a single-user workspace.")
@@ -33,7 +33,7 @@ def add(
     name: Annotated[str, typer.Option(help="As it is to appear on signed reports.")] = "",
 ) -> None:
     """Add an account. Its password comes from a prompt or CADX_NEW_PASSWORD."""
-    from cadx.app.accounts import add_account
+    from cadx.app.admin.accounts import add_account
 
     with open_session() as session:
         say(f"Added {add_account(session, login, name, role, _new_password()).login}.")
@@ -47,7 +47,7 @@ def change(
     active: Annotated[bool | None, typer.Option("--enable/--disable", help="A disabled account cannot log in.")] = None,
 ) -> None:
     """Change an account's role or name, or disable it."""
-    from cadx.app.accounts import change_account
+    from cadx.app.admin.accounts import change_account
 
     with open_session() as session:
         change_account(session, login, name=name, role=role, active=active)
@@ -57,7 +57,7 @@ def change(
 @accounts.command()
 def password(login: Annotated[str, typer.Argument(help="For an admin: whose. Default: your own.")] = "") -> None:
     """Set a new password, from a prompt or CADX_NEW_PASSWORD."""
-    from cadx.app.accounts import change_own_password, reset_password
+    from cadx.app.admin.accounts import change_own_password, reset_password
 
     with open_session() as session:
         if login:
@@ -77,7 +77,7 @@ def log(
     as_json: AsJson = False,
 ) -> None:
     """Show who viewed, changed, exported or erased what."""
-    from cadx.app.accounts import LogFilter, read_log
+    from cadx.app.admin.accounts import LogFilter, read_log
     from cadx.domain.archive import date_range
     from cadx.domain.dates import local_minute
 

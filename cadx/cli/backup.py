@@ -15,7 +15,7 @@ _PASSPHRASE = "CADX_BACKUP_PASSPHRASE"
 @commands.command()
 def backup(file: Path) -> None:
     """Write the database, images and key to one file. The passphrase comes from a prompt or CADX_BACKUP_PASSPHRASE."""
-    from cadx.app.backup import make_backup
+    from cadx.app.admin.backup import make_backup
 
     with open_session() as session:
         passphrase = secret(_PASSPHRASE, "backup's passphrase", new=True)
@@ -28,7 +28,7 @@ def backup(file: Path) -> None:
 @commands.command()
 def restore(file: Path) -> None:
     """Restore a backup into a new or empty workspace folder."""
-    from cadx.app import backup
+    from cadx.app.admin import backup
 
     passphrase = secret(_PASSPHRASE, "backup's passphrase")
     with progress_bar() as progress:

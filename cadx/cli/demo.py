@@ -20,10 +20,10 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Try cadx on an embedded PACS with sample studies. It has a workspace of its own, unless --workspace is given."""
-    from cadx.app.archives import fetch_day
     from cadx.app.demo.stage import demo_workspace, staged
     from cadx.app.demo.studies import simulated_subjects
     from cadx.app.demo.walkthrough import walk_through
+    from cadx.app.studies.archives import fetch_day
     from cadx.training.demo_subjects import real_subjects
     from cadx.ui.launch import has_display, open_window
 

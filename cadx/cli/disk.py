@@ -15,7 +15,7 @@ commands.add_typer(disk, name="disk")
 @disk.command()
 def use(as_json: AsJson = False) -> None:
     """Show how much disk the workspace takes."""
-    from cadx.app.disk import disk_use, size_text
+    from cadx.app.admin.disk import disk_use, size_text
 
     with open_session() as session:
         used = disk_use(session)
@@ -32,7 +32,7 @@ def drop(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Ask the archives, but drop nothing.")] = False,
 ) -> None:
     """Drop old signed studies' images that their archive lists. Reports, marks and key images stay."""
-    from cadx.app.disk import drop_old_images
+    from cadx.app.admin.disk import drop_old_images
 
     with open_session() as session, progress_bar() as progress:
         dropped = drop_old_images(session, date.today() - timedelta(older_than), progress, dry_run=dry_run)

@@ -17,8 +17,8 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Check the installation, models, key, database and files, and say how to mend what is wrong."""
-    from cadx.app import doctor
-    from cadx.app.doctor import Finding
+    from cadx.app.admin import doctor
+    from cadx.app.admin.doctor import Finding
 
     workspace, models = context.chosen_workspace, ""
     findings = [doctor.check_key(workspace)]

@@ -21,7 +21,7 @@ def add(
     frame: int = 0,
 ) -> None:
     """Save a box, caliper, outline or spot, and print it as JSON. A caliper comes with its length."""
-    from cadx.app import viewing
+    from cadx.app.studies import viewing
     from cadx.domain.marks import Mark
 
     drawn = Mark.parse({"kind": kind, "frame": frame, "points": [point.split(",") for point in points]})
@@ -36,7 +36,7 @@ def add(
 @mark.command()
 def remove(image: ImageId, key: str) -> None:
     """Remove the mark with this key."""
-    from cadx.app import viewing
+    from cadx.app.studies import viewing
 
     with open_session() as session:
         viewing.remove_mark(session, image, key)
@@ -45,7 +45,7 @@ def remove(image: ImageId, key: str) -> None:
 @commands.command()
 def suggest(image: ImageId) -> None:
     """Print, as JSON, the AI's opinion on a stored image and on each of its marks."""
-    from cadx.app import suggestions, viewing
+    from cadx.app.studies import suggestions, viewing
 
     no_heat: dict[str, Any] = {"members": {"__all__": {"heat"}}, "heat_window": True}
     with open_session() as session, progress_bar() as progress:

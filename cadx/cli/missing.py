@@ -8,7 +8,7 @@ import typer
 from cadx.cli.context import AsJson, open_session, print_json, show
 
 if TYPE_CHECKING:
-    from cadx.app.follow_ups import Action, Entry
+    from cadx.app.clinic.follow_ups import Action, Entry
 
 commands = typer.Typer()
 follow_up = typer.Typer(help="Patients who await pathology, a recheck or more imaging.", no_args_is_help=True)
@@ -21,8 +21,8 @@ _FOLLOW_UP_COLUMNS = ("due", "state", "patient_name", "patient_id", "category", 
 @commands.command()
 def missing(as_json: AsJson = False) -> None:
     """Missing data and open follow-ups."""
-    from cadx.app import follow_ups
-    from cadx.app.missing import check
+    from cadx.app.clinic import follow_ups
+    from cadx.app.clinic.missing import check
 
     with open_session() as session:
         found, waiting = check(session), [_row(entry) for entry in follow_ups.list_follow_ups(session)]
@@ -58,7 +58,7 @@ def list_follow_ups(
     closed: Annotated[bool, typer.Option("--closed", help="Those closed by hand.")] = False, as_json: AsJson = False
 ) -> None:
     """List follow-ups, soonest due first. The JSON has their notes."""
-    from cadx.app import follow_ups
+    from cadx.app.clinic import follow_ups
 
     with open_session() as session:
         show([_row(entry) for entry in follow_ups.list_follow_ups(session, closed=closed)], as_json, _FOLLOW_UP_COLUMNS)
@@ -83,7 +83,7 @@ def reopen(which: FollowUpId, reason: Annotated[str, typer.Option()]) -> None:
 
 
 def _add(which: str, text: str, action: "Action") -> None:
-    from cadx.app import follow_ups
+    from cadx.app.clinic import follow_ups
 
     with open_session() as session:
         follow_ups.add_note(session, which, text, action)

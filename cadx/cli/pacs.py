@@ -40,7 +40,7 @@ def add(
 ) -> None:
     """Add an archive, or replace the one of that name."""
     given = {field: str(value) if isinstance(value, Path) else value for field, value in locals().items()}
-    from cadx.app.archives import save_archive
+    from cadx.app.studies.archives import save_archive
     from cadx.domain.archive import Archive
 
     archive = Archive.parse({field: value for field, value in given.items() if value is not None})
@@ -52,7 +52,7 @@ def add(
 @pacs.command()
 def echo(name: Name) -> None:
     """Test the connection. A failure names its step, and what to ask the PACS administrator."""
-    from cadx.app.archives import check_connection, get_archive
+    from cadx.app.studies.archives import check_connection, get_archive
 
     with open_session() as session:
         check_connection(session, get_archive(session, name))
@@ -62,7 +62,7 @@ def echo(name: Name) -> None:
 @pacs.command("list")
 def list_(as_json: AsJson = False) -> None:
     """List this workstation's archives."""
-    from cadx.app.archives import list_archives
+    from cadx.app.studies.archives import list_archives
 
     with open_session() as session:
         rows = [archive.model_dump() for archive in list_archives(session)]
@@ -73,7 +73,7 @@ def list_(as_json: AsJson = False) -> None:
 @pacs.command()
 def remove(name: Name) -> None:
     """Forget an archive. Its studies stay."""
-    from cadx.app.archives import remove_archive
+    from cadx.app.studies.archives import remove_archive
 
     with open_session() as session:
         remove_archive(session, name)
@@ -91,7 +91,7 @@ def find(
     as_json: AsJson = False,
 ) -> None:
     """Search an archive for studies, newest first."""
-    from cadx.app.archives import search
+    from cadx.app.studies.archives import search
     from cadx.domain.archive import Query, date_range
 
     since, until = date_range(date)
@@ -125,7 +125,7 @@ def retrieve(
     more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
 ) -> None:
     """Bring studies from an archive into the workspace."""
-    from cadx.app import archives
+    from cadx.app.studies import archives
 
     with open_session() as session, progress_bar() as progress:
         result = archives.retrieve(session, archive, [*study, *(more or ())], progress)

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from cadx.cli.context import AsJson, StudyId, finish, open_session, progress_bar, say, show
-from cadx.domain.outcomes import Result
+from cadx.domain.clinic.outcomes import Result
 
 commands = typer.Typer()
 group = typer.Typer(help="Tissue diagnoses.", no_args_is_help=True)
@@ -25,7 +25,7 @@ def add(
     diagnosis: Annotated[str, typer.Option(help="The laboratory's own words.")] = "",
 ) -> None:
     """Enter one result."""
-    from cadx.app import pathology
+    from cadx.app.clinic import pathology
     from cadx.domain.lesion import Side
 
     if no_lesion == (lesion is not None):
@@ -39,7 +39,7 @@ def add(
 @group.command("list")
 def list_results(as_json: AsJson = False) -> None:
     """List the results, newest first."""
-    from cadx.app import pathology
+    from cadx.app.clinic import pathology
 
     with open_session() as session:
         found = pathology.list_results(session)
@@ -58,7 +58,7 @@ def list_results(as_json: AsJson = False) -> None:
 @group.command()
 def remove(entry: Annotated[int, typer.Argument(metavar="ID", help="From `cadx pathology list`.")]) -> None:
     """Remove a wrong entry. A follow-up that it had closed opens again."""
-    from cadx.app import pathology
+    from cadx.app.clinic import pathology
 
     with open_session() as session:
         pathology.remove(session, entry)
@@ -72,8 +72,8 @@ def import_table(
     as_json: AsJson = False,
 ) -> None:
     """Import the rows of a laboratory's CSV or xlsx file that match for certain."""
-    from cadx.app import pathology
-    from cadx.domain.lab_words import DateOrder
+    from cadx.app.clinic import pathology
+    from cadx.domain.clinic.lab_words import DateOrder
 
     with open_session() as session:
         with progress_bar() as progress:

@@ -25,7 +25,7 @@ def attach(
     as_json: AsJson = False,
 ) -> None:
     """Attach the panels to the patient of a study. The page is not kept."""
-    from cadx.app import photos
+    from cadx.app.studies import photos
     from cadx.domain.panels import Placement, Placements
     from cadx.imaging.paper import open_paper
 
@@ -47,7 +47,7 @@ def attach(
 @photo.command()
 def detach(study: StudyId) -> None:
     """Remove a photographed prior, as when it went to the wrong patient."""
-    from cadx.app import photos
+    from cadx.app.studies import photos
 
     with open_session() as session:
         photos.detach(session, study)

@@ -19,13 +19,13 @@ Revision = Annotated[int | None, typer.Option(help="Fail if the report has chang
 
 
 def _revision(session: "Session", study: int, given: int | None) -> int:
-    from cadx.app.reporting import report_state
+    from cadx.app.reporting.drafts import report_state
 
     return report_state(session, study).revision if given is None else given
 
 
 def _deliver(session: "Session", study: int) -> None:
-    from cadx.app.delivery import send_waiting
+    from cadx.app.reporting.delivery import send_waiting
 
     with progress_bar() as progress:
         failures = send_waiting(session, progress, study=study)
@@ -35,7 +35,7 @@ def _deliver(session: "Session", study: int) -> None:
 @report.command("list")
 def list_reports(search: Search = "", as_json: AsJson = False) -> None:
     """List drafts, and signed and withdrawn reports."""
-    from cadx.app.worklist import list_studies
+    from cadx.app.studies.worklist import list_studies
     from cadx.domain.report import Status
     from cadx.domain.study import StudyFilter
 
@@ -48,7 +48,8 @@ def list_reports(search: Search = "", as_json: AsJson = False) -> None:
 @report.command("show")
 def show_report(study: StudyId, as_json: AsJson = False) -> None:
     """Print a report. The JSON holds the revision, the draft and every signed version."""
-    from cadx.app import documents, reporting, viewing
+    from cadx.app.reporting import documents, drafts
+    from cadx.app.studies import viewing
 
     with open_session() as session:
         opened = viewing.open_study(session, study)
@@ -59,7 +60,7 @@ def show_report(study: StudyId, as_json: AsJson = False) -> None:
             print(documents.read(session, study))
         if opened.report.draft:
             print(f"UNSIGNED DRAFT for {opened.study.patient.display_name}")
-            for heading, text in reporting.preview(opened.report.draft, opened.study):
+            for heading, text in drafts.preview(opened.report.draft, opened.study):
                 print(f"\n{heading.upper()}\n{text}")
 
 
@@ -72,7 +73,7 @@ def draft(
     revision: Revision = None,
 ) -> None:
     """Create or change the draft."""
-    from cadx.app import reporting
+    from cadx.app.reporting import drafts
     from cadx.domain import templates
     from cadx.domain.report import Report
 
@@ -80,10 +81,10 @@ def draft(
     with open_session() as session, session.store.transaction():
         revision = _revision(session, study, revision)
         if addendum:
-            revision = reporting.start_addendum(session, study, revision).revision
-        current = reporting.report_state(session, study).draft or reporting.blank_report(session, study)
+            revision = drafts.start_addendum(session, study, revision).revision
+        current = drafts.report_state(session, study).draft or drafts.blank_report(session, study)
         changed = current.but(**{name: getattr(given, name) for name in given.model_fields_set})
-        saved = reporting.save_draft(session, study, revision, templates.normal(changed) if normal else changed)
+        saved = drafts.save_draft(session, study, revision, templates.normal(changed) if normal else changed)
     say(f"Saved as revision {saved.revision}.")
 
 
@@ -95,10 +96,10 @@ def sign(
     revision: Revision = None,
 ) -> None:
     """Sign the draft, and send it to the archive that the study came from."""
-    from cadx.app import reporting
+    from cadx.app.reporting import drafts
 
     with open_session() as session:
-        reporting.sign(session, study, _revision(session, study, revision), reason=reason, override=override)
+        drafts.sign(session, study, _revision(session, study, revision), reason=reason, override=override)
         say("Signed.")
         _deliver(session, study)
 
@@ -106,19 +107,19 @@ def sign(
 @report.command()
 def delete(study: StudyId, revision: Revision = None) -> None:
     """Delete the draft. Signed versions stay."""
-    from cadx.app import reporting
+    from cadx.app.reporting import drafts
 
     with open_session() as session:
-        reporting.delete_draft(session, study, _revision(session, study, revision))
+        drafts.delete_draft(session, study, _revision(session, study, revision))
 
 
 @report.command()
 def withdraw(study: StudyId, reason: Annotated[str, typer.Option()], revision: Revision = None) -> None:
     """Withdraw a signed report, and tell each archive that it went to."""
-    from cadx.app import reporting
+    from cadx.app.reporting import drafts
 
     with open_session() as session:
-        reporting.withdraw(session, study, _revision(session, study, revision), reason)
+        drafts.withdraw(session, study, _revision(session, study, revision), reason)
         _deliver(session, study)
 
 
@@ -130,7 +131,8 @@ def export(
     form: Annotated[Literal["pdf", "sr", "json", "txt"], typer.Option("--format")] = "pdf",
 ) -> None:
     """Write signed reports to files. They name the patient."""
-    from cadx.app import documents, worklist
+    from cadx.app.reporting import documents
+    from cadx.app.studies import worklist
     from cadx.domain.report import Status
     from cadx.domain.study import StudyFilter
 
@@ -147,7 +149,7 @@ def export(
 @report.command()
 def send(study: StudyId, archive: Annotated[str, typer.Argument(metavar="NAME")]) -> None:
     """Store the report in an archive, as an SR and a PDF."""
-    from cadx.app import delivery
+    from cadx.app.reporting import delivery
 
     with open_session() as session:
         delivery.send(session, study, archive)
@@ -159,7 +161,7 @@ def queue(
     retry: Annotated[bool, typer.Option("--retry", help="Send them now.")] = False, as_json: AsJson = False
 ) -> None:
     """List the reports that have not reached their archive."""
-    from cadx.app import delivery
+    from cadx.app.reporting import delivery
 
     with open_session() as session, progress_bar() as progress:
         failures = delivery.send_waiting(session, progress) if retry else []

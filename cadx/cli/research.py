@@ -37,8 +37,8 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a de-identified research data set. Run it again to add what is new."""
-    from cadx.app import research, research_release
-    from cadx.app.research_cohort import Cohort, parse_categories
+    from cadx.app.research import releasing, reviewing
+    from cadx.app.research.cohort import Cohort, parse_categories
     from cadx.deid.profile import Options
     from cadx.domain.archive import date_range
     from cadx.domain.errors import RefusedError
@@ -47,10 +47,10 @@ def export(
     cohort = Cohort(*date_range(date), categories, pathology and pathology.lower(), accessions, pacs)
     with open_session() as session:
         with progress_bar() as progress:
-            prepared = research.prepare(
+            prepared = reviewing.prepare(
                 session, folder, project, cohort, Options(not plain, not plain, free_text), progress
             )
-            unshown = research_release.write_sheets(session, prepared, sheets, progress) if sheets else []
+            unshown = releasing.write_sheets(session, prepared, sheets, progress) if sheets else []
         texts = {item.name: item.texts for item in prepared.items if item.texts and not item.held}
         if sheets:
             if as_json:
@@ -67,7 +67,7 @@ def export(
                     "Nothing was released. Read the text, hold back what names anyone, then add --reviewed."
                 )
         with progress_bar() as progress:
-            result = research_release.release(session, prepared, progress)
+            result = releasing.release(session, prepared, progress)
     if as_json:
         print_json({"format": 1, **vars(result)})
     else:
@@ -83,26 +83,26 @@ def box(
     project: ProjectName = None,
 ) -> None:
     """Erase one more box from an image."""
-    from cadx.app import research
     from cadx.app.analyse_files import parse_box
+    from cadx.app.research import reviewing
 
     with open_session() as session:
-        research.add_box(session, research.named(session, folder, project, name), parse_box(place.split(",")))
+        reviewing.add_box(session, reviewing.named(session, folder, project, name), parse_box(place.split(",")))
 
 
 @review.command()
 def hold(folder: Folder, name: Name, project: ProjectName = None) -> None:
     """Keep an image or a report out of every export."""
-    from cadx.app import research
+    from cadx.app.research import reviewing
 
     with open_session() as session:
-        research.hold_back(session, research.named(session, folder, project, name))
+        reviewing.hold_back(session, reviewing.named(session, folder, project, name))
 
 
 @review.command()
 def undo(folder: Folder, name: Name, project: ProjectName = None) -> None:
     """Lift a hold, or else take off the last added box."""
-    from cadx.app import research
+    from cadx.app.research import reviewing
 
     with open_session() as session:
-        research.undo(session, research.named(session, folder, project, name))
+        reviewing.undo(session, reviewing.named(session, folder, project, name))

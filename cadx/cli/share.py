@@ -34,7 +34,7 @@ def _passphrase(new: bool) -> str:
 @share.command()
 def status(as_json: AsJson = False) -> None:
     """Say where the database and the images are."""
-    from cadx.app.sharing import sharing
+    from cadx.app.admin.sharing import sharing
 
     with open_session() as session:
         where = sharing(session)
@@ -50,7 +50,7 @@ def move(
     images: Annotated[Path, typer.Option(help="A folder that every workstation can read and write.")],
 ) -> None:
     """Move this workspace to an empty database and a shared folder. Close other copies of cadx first."""
-    from cadx.app.sharing import move_to_server
+    from cadx.app.admin.sharing import move_to_server
 
     with open_session() as session:
         password = _password(database)
@@ -62,7 +62,7 @@ def move(
 @share.command()
 def invite(file: Path) -> None:
     """Write the data key and the server's address to a file, under a passphrase (prompt or CADX_SHARE_PASSPHRASE)."""
-    from cadx.app import sharing
+    from cadx.app.admin import sharing
 
     with open_session() as session:
         sharing.invite(session, file, _passphrase(new=True))
@@ -72,7 +72,7 @@ def invite(file: Path) -> None:
 @share.command()
 def join(file: Path, database: OtherDatabase = "", images: OtherImages = None) -> None:
     """Join this workstation to a shared workspace, by an invitation."""
-    from cadx.app import sharing
+    from cadx.app.admin import sharing
 
     sharing.join(context.chosen_workspace, file, _passphrase(new=False), database, _password(database), images)
     say("Joined. Add the archives with `cadx pacs add`, under the same names and this workstation's own AE title.")
@@ -81,7 +81,7 @@ def join(file: Path, database: OtherDatabase = "", images: OtherImages = None) -
 @share.command()
 def reconnect(database: OtherDatabase = "", images: OtherImages = None) -> None:
     """Give the server's new address or password, or the image folder's new place."""
-    from cadx.app import sharing
+    from cadx.app.admin import sharing
 
     sharing.reconnect(context.chosen_workspace, database, _password(database), images)
     say("Connected.")

@@ -9,7 +9,7 @@ import typer
 from cadx.cli.context import AsJson, open_session, print_json, say, show
 
 if TYPE_CHECKING:
-    from cadx.domain.figures import Figure, Statistics
+    from cadx.domain.clinic.figures import Figure, Statistics
 
 commands = typer.Typer()
 runs = typer.Typer(help="Saved runs of the statistics. `cadx stats --run ID` reopens one.", no_args_is_help=True)
@@ -32,8 +32,8 @@ def stats(
     as_json: AsJson = False,
 ) -> None:
     """Statistics and the outcome audit, from signed reports as last amended."""
-    from cadx.app import statistics
-    from cadx.domain.figures import Selection
+    from cadx.app.clinic import statistics
+    from cadx.domain.clinic.figures import Selection
 
     if run is not None and (start or end or reader or indication):
         raise typer.BadParameter("a saved run cannot be filtered again", param_hint="--run")
@@ -54,7 +54,7 @@ def stats(
 
 
 def _figure(found: "Statistics", key: str, row: str, column: str) -> "Figure":
-    from cadx.domain.figures import Figure
+    from cadx.domain.clinic.figures import Figure
 
     try:
         cell = found.table(key).cell(row, column) if column in found.table(key).columns[1:] else None
@@ -76,7 +76,7 @@ def _print(found: "Statistics") -> None:
 @runs.command("list")
 def list_runs(as_json: AsJson = False) -> None:
     """List the saved runs."""
-    from cadx.app import statistics
+    from cadx.app.clinic import statistics
 
     with open_session() as session:
         saved = [run._asdict() for run in statistics.list_runs(session)]
@@ -86,7 +86,7 @@ def list_runs(as_json: AsJson = False) -> None:
 @runs.command()
 def delete(run: Annotated[int, typer.Argument(metavar="ID")]) -> None:
     """Delete a saved run."""
-    from cadx.app import statistics
+    from cadx.app.clinic import statistics
 
     with open_session() as session:
         statistics.delete_run(session, run)

@@ -37,7 +37,7 @@ def study_fields(study: "Study") -> dict[str, Any]:
 @commands.command("import")
 def import_files(paths: Annotated[list[Path], typer.Argument(metavar="PATH...")]) -> None:
     """Import DICOM files, folders and DICOMDIR discs."""
-    from cadx.app.importing import import_paths
+    from cadx.app.studies.importing import import_paths
 
     with open_session() as session, progress_bar() as progress:
         result = import_paths(session, paths, progress)
@@ -52,7 +52,7 @@ def studies(
     as_json: AsJson = False,
 ) -> None:
     """List the studies in the workspace, newest first."""
-    from cadx.app.worklist import list_studies
+    from cadx.app.studies.worklist import list_studies
     from cadx.domain.report import Status
     from cadx.domain.study import StudyFilter
 
@@ -65,7 +65,7 @@ def studies(
 @commands.command()
 def images(study: StudyId, as_json: AsJson = False) -> None:
     """List a study's images and the marks on them."""
-    from cadx.app import viewing
+    from cadx.app.studies import viewing
 
     with open_session() as session:
         rows = [
@@ -84,7 +84,7 @@ def fetch(day: Annotated[str, typer.Option("--date", help="Default: today.")] = 
     """Retrieve a day's new breast ultrasound studies from every archive."""
     from datetime import date
 
-    from cadx.app.archives import fetch_day
+    from cadx.app.studies.archives import fetch_day
     from cadx.domain.archive import date_range
 
     since, until = date_range(day)
@@ -99,7 +99,7 @@ def fetch(day: Annotated[str, typer.Option("--date", help="Default: today.")] = 
 @patient.command("opt-out")
 def opt_out(study: StudyId, undo: Annotated[bool, typer.Option("--undo", help="Lift the opt-out.")] = False) -> None:
     """Leave the patient out of research exports."""
-    from cadx.app.patients import set_opted_out
+    from cadx.app.studies.patients import set_opted_out
 
     with open_session() as session:
         set_opted_out(session, study, not undo)
@@ -108,8 +108,8 @@ def opt_out(study: StudyId, undo: Annotated[bool, typer.Option("--undo", help="L
 @patient.command()
 def erase(study: StudyId, yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False) -> None:
     """Erase the patient with all her studies, images, reports and pathology."""
-    from cadx.app.patients import erase_patient
-    from cadx.app.worklist import get_study
+    from cadx.app.studies.patients import erase_patient
+    from cadx.app.studies.worklist import get_study
 
     with open_session() as session:
         person = get_study(session, study).patient

@@ -75,19 +75,19 @@ def train(
     with progress_bar() as progress:
         run = Run(out, models or SHIPPED, checkpoints or out / "checkpoints", progress, seed, epochs)
         if task is Task.VIDEO:
-            from cadx.training.train_video import train_video
+            from cadx.training.video.train import train_video
 
             figures = train_video(folders, backbone, run).card["figures"]
         elif task is Task.PHOTO:
-            from cadx.training.train_photo import train_photo
+            from cadx.training.photos.train import train_photo
 
             figures = train_photo(folders, run).card["figures"]
         elif task is Task.ADAPT:
-            from cadx.training.adapt import adapt
+            from cadx.training.birads.adapt import adapt
 
             figures = adapt(read_samples(folders), run)
         else:
-            trainer = getattr(importlib.import_module(f"cadx.training.train_{task}"), f"train_{task}")
+            trainer = getattr(importlib.import_module(f"cadx.training.{task}.train"), f"train_{task}")
             figures = {"settings": trainer(read_samples(folders), run).settings}
     if as_json:
         print_json(figures)
@@ -121,9 +121,9 @@ def evaluate(
     """Measure the models on labelled images. Intervals are 95%, from resampling patients."""
     from cadx.models.analyser import Analyser
     from cadx.models.card import Model
-    from cadx.training import evaluate as evaluation
     from cadx.training.datasets import read_samples
-    from cadx.training.train_phog import cross_validated
+    from cadx.training.evaluation import evaluate as evaluation
+    from cadx.training.phog.train import cross_validated
 
     if compare and len(set(compare) & set(evaluation.METHODS)) < 2:
         raise typer.BadParameter(f"Choose two of: {', '.join(evaluation.METHODS)}.", param_hint="--compare")
@@ -146,7 +146,7 @@ def evaluate(
     if record:
         evaluation.record(analyser, split, by_source, ten_fold)
     if out:
-        from cadx.training.plots import write_plots
+        from cadx.training.evaluation.plots import write_plots
 
         (out / "figures.json").write_text(json.dumps(figures, indent=1))
         for source, own in readings.items():

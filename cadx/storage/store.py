@@ -3,9 +3,9 @@
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from cadx.storage.crypto.sealing import subkey
+from cadx.storage.crypto.vault import Vault
 from cadx.storage.database import Database
-from cadx.storage.sealing import subkey
-from cadx.storage.vault import Vault
 
 
 class Store:

@@ -149,7 +149,7 @@ versions = numbered(
     UniqueConstraint("study", "number"),
 )
 
-# The next two hold signed reports as last amended, in the shapes of cadx.domain.outcomes. A withdrawal empties them.
+# The next two hold signed reports as last amended, in the shapes of domain.clinic.outcomes. A withdrawal empties them.
 exams = Table(
     "exams",
     metadata,

@@ -15,9 +15,10 @@ from datetime import date, timedelta
 from pathlib import Path
 from statistics import median
 
-from cadx.app import follow_ups, missing, statistics, worklist
+from cadx.app.clinic import follow_ups, missing, statistics
 from cadx.app.session import Session
-from cadx.domain.figures import Selection
+from cadx.app.studies import worklist
+from cadx.domain.clinic.figures import Selection
 from cadx.domain.lexicon import LEXICON
 from cadx.domain.report import Status
 from cadx.domain.study import StudyFilter

@@ -18,8 +18,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cadx.app.archives import save_archive
 from cadx.app.session import Session
+from cadx.app.studies.archives import save_archive
 from support.archives import orthanc, program
 from support.samples import a_study, an_image, saved
 

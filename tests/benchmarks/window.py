@@ -23,9 +23,9 @@ from pydicom.uid import JPEGBaseline8Bit
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
-from cadx.app import archives
 from cadx.app.demo.phantom import FIBROADENOMA, Phantom
 from cadx.app.session import Session
+from cadx.app.studies import archives
 from cadx.dicom_services import store
 from cadx.domain.study import Patient
 from cadx.ui.launch import prepare

@@ -4,12 +4,12 @@ from datetime import UTC, date, datetime, time
 
 from pydicom.uid import generate_uid
 
+from cadx.domain.clinic.outcomes import Pathology
 from cadx.domain.lesion import Lesion, new_key
-from cadx.domain.outcomes import Pathology
 from cadx.domain.report import Report, Version
 from cadx.domain.study import Patient, StudyHeader
 from cadx.domain.templates import fibroadenoma
-from cadx.storage import pathology, reports, studies
+from cadx.storage.records import pathology, reports, studies
 
 
 def a_lesion(category, side="left", track=None, **fields):

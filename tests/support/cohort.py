@@ -4,15 +4,17 @@ import csv
 from datetime import date
 from types import SimpleNamespace
 
-from cadx.app import importing, pathology, reporting
+from cadx.app.clinic import pathology
+from cadx.app.reporting import drafts
+from cadx.app.studies import importing
 from cadx.domain.calibration import Region
+from cadx.domain.clinic.outcomes import Result
 from cadx.domain.geometry import Box
 from cadx.domain.lesion import KeyImage
-from cadx.domain.outcomes import Result
 from cadx.domain.progress import Progress
 from cadx.domain.report import Report
 from cadx.domain.study import Patient
-from cadx.storage import images, studies
+from cadx.storage.records import images, studies
 from support.cleaned import tissue
 from support.reports import CANCER
 from support.samples import ANNA, a_study, an_image, saved
@@ -45,7 +47,7 @@ def two_patients(session, folder):
         history="Anna felt a lump, and her neighbour Quillfeather drove her in.",
         lesions=[CANCER.but(key_images=[key], accepted=["shape"])],
     )
-    reporting.sign(session, anna.id, reporting.save_draft(session, anna.id, 0, report).revision, override="A test.")
+    drafts.sign(session, anna.id, drafts.save_draft(session, anna.id, 0, report).revision, override="A test.")
     pathology.enter(session, anna.id, CANCER.track, date(2026, 3, 9), Result.INVASIVE, f"{ANNA.name}: carcinoma")
     return anna, beth
 

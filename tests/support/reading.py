@@ -3,8 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from cadx.app import reporting
-from cadx.app.importing import import_paths
+from cadx.app.reporting import drafts
+from cadx.app.studies.importing import import_paths
 from cadx.domain import templates
 from cadx.domain.lesion import Lesion, Side
 from cadx.domain.progress import Progress
@@ -25,10 +25,10 @@ def a_lesion(**changes):
 
 
 def drafted(session, study, *lesions, **fields):
-    blank = reporting.blank_report(session, study)
+    blank = drafts.blank_report(session, study)
     draft = blank.but(lesions=lesions, **fields) if lesions else templates.normal(blank.but(**fields))
-    return reporting.save_draft(session, study, reporting.report_state(session, study).revision, draft)
+    return drafts.save_draft(session, study, drafts.report_state(session, study).revision, draft)
 
 
 def signed(session, study, *lesions, **fields):
-    return reporting.sign(session, study, drafted(session, study, *lesions, **fields).revision)
+    return drafts.sign(session, study, drafted(session, study, *lesions, **fields).revision)

@@ -1,13 +1,15 @@
 """A small workspace, filled through the use cases."""
 
-from cadx.app import accounts, reporting
-from cadx.app.importing import import_paths
-from cadx.app.stored import original_file
+from cadx.app.admin import accounts
+from cadx.app.reporting import drafts
+from cadx.app.studies.importing import import_paths
+from cadx.app.studies.stored import original_file
 from cadx.domain.access import Role
 from cadx.domain.progress import Progress
 from cadx.domain.report import Report
 from cadx.domain.study import StudyFilter
-from cadx.storage import images, reports, rows, studies
+from cadx.storage.records import images, reports, studies
+from cadx.storage.workspace import rows
 from support.samples import a_study, an_image, saved
 
 PASSWORD = "plain test password"
@@ -24,8 +26,8 @@ def imported(session, folder, header=None, count=2):
 
 
 def signed(session, study, report=NEGATIVE):
-    draft = reporting.save_draft(session, study, reporting.report_state(session, study).revision, report)
-    return reporting.sign(session, study, draft.revision, override="A test.")
+    draft = drafts.save_draft(session, study, drafts.report_state(session, study).revision, report)
+    return drafts.sign(session, study, draft.revision, override="A test.")
 
 
 def add_one_of_each_role(session):

@@ -6,17 +6,17 @@ from datetime import date, datetime, time, timedelta
 from cadx.app.session import Session
 from cadx.domain.access import Right
 from cadx.domain.categories import Category
+from cadx.domain.clinic.follow_up import Note
+from cadx.domain.clinic.outcomes import Pathology, Result
 from cadx.domain.dates import add_months
-from cadx.domain.follow_up import Note
 from cadx.domain.lesion import Earlier, Lesion, Side
 from cadx.domain.lexicon import LEXICON
-from cadx.domain.outcomes import Pathology, Result
 from cadx.domain.progress import Progress
 from cadx.domain.report import Indication, Report, Version
 from cadx.domain.study import DEMO_ISSUER, Patient, Study, StudyHeader
 from cadx.domain.templates import fibroadenoma, simple_cyst
 from cadx.reports.prose import sections
-from cadx.storage import follow_up_notes, gaps, pathology, preferences, reports, studies
+from cadx.storage.records import follow_up_notes, gaps, pathology, preferences, reports, studies
 from cadx.storage.store import Store
 
 MODEL = "simulated"

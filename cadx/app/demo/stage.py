@@ -6,16 +6,16 @@ from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 
-from cadx.app import archives
 from cadx.app.demo.history import simulate_year
 from cadx.app.demo.studies import DemoStudy, Subject, as_study
 from cadx.app.session import Session
+from cadx.app.studies import archives
 from cadx.dicom_services import EmbeddedArchive
 from cadx.domain.archive import Archive
 from cadx.domain.progress import Progress
 from cadx.domain.study import DEMO_ISSUER, StudyFilter
-from cadx.storage import preferences, studies
-from cadx.storage.workspace import data_folder
+from cadx.storage.records import preferences, studies
+from cadx.storage.workspace.folder import data_folder
 
 ARCHIVE = "Demo PACS"
 _FIRST_DAY = "demo day"

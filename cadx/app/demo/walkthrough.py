@@ -3,17 +3,18 @@
 from dataclasses import dataclass
 from typing import Any
 
-from cadx.app import archives, delivery, reporting, suggestions, viewing
 from cadx.app.demo.stage import ARCHIVE
 from cadx.app.demo.studies import DemoStudy, box_on_screen
+from cadx.app.reporting import delivery, drafts
 from cadx.app.session import Session
+from cadx.app.studies import archives, suggestions, viewing
 from cadx.domain.archive import Query
 from cadx.domain.categories import Category
 from cadx.domain.lesion import KeyImage, Lesion
 from cadx.domain.progress import Progress
 from cadx.domain.report import Report
 from cadx.models.targets import box_mark
-from cadx.storage import studies
+from cadx.storage.records import studies
 
 _SCRIPTED = "The category is the one that this demonstration study was made with. No reader assessed it."
 
@@ -54,7 +55,7 @@ def _read(session: Session, study: int, demo: DemoStudy, progress: Progress) -> 
         for old, earlier in (pair for prior in opened.priors for pair in prior.lesions):
             lesion = lesion.linked_to(old, earlier)
         draft: Report = opened.blank.with_lesion(0, lesion) if boxes else opened.blank.but(category=category)
-        state = reporting.save_draft(session, study, state.revision, draft.but(remarks=_SCRIPTED))
+        state = drafts.save_draft(session, study, state.revision, draft.but(remarks=_SCRIPTED))
 
     unaided = suggestions.analyse_image(session, views[0][0], progress)
     opinions = [suggestions.assess_mark(session, image, mark) for image, mark in boxes]
@@ -64,8 +65,8 @@ def _read(session: Session, study: int, demo: DemoStudy, progress: Progress) -> 
             if boxes
             else state.draft
         )
-        state = reporting.save_draft(session, study, state.revision, draft)
-        state = reporting.sign(session, study, state.revision, override="Demonstration")
+        state = drafts.save_draft(session, study, state.revision, draft)
+        state = drafts.sign(session, study, state.revision, override="Demonstration")
     verdict = suggestions.combine_views(session, opinions) if opinions else None
     return {
         "id": study,

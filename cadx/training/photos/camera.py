@@ -9,7 +9,7 @@ from numpy.random import Generator
 from cadx.domain.geometry import Box
 from cadx.imaging.quads import UNIT, area, mapped, quad_of
 from cadx.models.preprocess import Array, to_grey
-from cadx.training.not_ultrasound import other_picture
+from cadx.training.outline.not_ultrasound import other_picture
 from cadx.training.photos.figures import any_colour
 from cadx.training.photos.pages import Page
 from cadx.training.photos.printer import Printer

@@ -8,7 +8,7 @@ from cadx.domain.geometry import Box
 from cadx.imaging.quads import UNIT, flattened, grown, mapped, quad_of, shared_area, sides
 from cadx.models.photos.views import BLUR, CORE_INSET, GLARE, SCAN_INSET, ULTRASOUND, detector_input, scan_input
 from cadx.models.preprocess import Array
-from cadx.training.not_ultrasound import other_picture
+from cadx.training.outline.not_ultrasound import other_picture
 from cadx.training.photos.camera import blurred, glare_spot
 from cadx.training.photos.material import PAIR_MARGIN, PAIR_SIDE, Pair, SmallSheet
 

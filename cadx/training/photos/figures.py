@@ -10,7 +10,7 @@ from cadx.domain.geometry import Box
 from cadx.models.preprocess import Array
 from cadx.training import augment
 from cadx.training.datasets import Sample
-from cadx.training.not_ultrasound import other_picture
+from cadx.training.outline.not_ultrasound import other_picture
 
 _FONTS = (cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX, cv2.FONT_HERSHEY_COMPLEX, cv2.FONT_HERSHEY_TRIPLEX)
 _LETTERS = np.array(list("aabcdeeeghiilmnnoorrssttuABDLMRS0123.:       "))

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from cadx.app.tables import read_table
+from cadx.domain.clinic.outcomes import grouped
 from cadx.domain.errors import BadInputError, CadxError, describe
 from cadx.domain.geometry import Box
-from cadx.domain.outcomes import grouped
 from cadx.domain.progress import Progress
 from cadx.imaging.paper import open_paper, upright_quad
 from cadx.imaging.quads import flattened, grown, mapped, ordered, quad_of, sides, turned

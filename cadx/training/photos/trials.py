@@ -16,10 +16,10 @@ from cadx.models.odds import sigmoid
 from cadx.models.photos.rater import Rater
 from cadx.models.photos.reader import PanelCutter
 from cadx.models.preprocess import Array
-from cadx.training.calibrate import safety_cut
+from cadx.training.birads.calibrate import safety_cut
 from cadx.training.datasets import Sample
+from cadx.training.evaluation.metrics import Bootstrap
 from cadx.training.linear_fits import calibration_line
-from cadx.training.metrics import Bootstrap
 from cadx.training.photos.classifier import Classifier
 from cadx.training.photos.layouts import Layout
 from cadx.training.photos.sheets import dealt, simulated_sheet

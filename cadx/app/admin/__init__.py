@@ -1,0 +1,1 @@
+"""Look after the workspace: accounts, backup, disk, health and sharing."""

@@ -1,0 +1,139 @@
+"""Check the installation and the workspace, and say how to mend what is wrong. No finding names a patient."""
+
+import importlib.metadata
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from cadx.app.admin.backup import backup_warning
+from cadx.app.admin.disk import size_text
+from cadx.app.session import Session
+from cadx.domain.access import Right
+from cadx.domain.errors import ModelError, WorkspaceError, describe
+from cadx.domain.progress import Progress
+from cadx.storage.crypto.keyfile import key_path, load_key
+from cadx.storage.records import images, studies
+from cadx.storage.workspace import inventory
+from cadx.storage.workspace.folder import DATABASE, RESTORING, default_workspace
+from cadx.storage.workspace.manifest import MANIFEST, Manifest
+
+_LOW_DISK_BYTES = 2 * 10**9
+_REINSTALL = "Install cadx again with pip."
+_NATIVE_MODULES = ("PySide6.QtWidgets", "cv2", "onnxruntime", "jpeg_ls", "gdcm", "pypdfium2")
+
+
+@dataclass(frozen=True)
+class Finding:
+    part: str
+    state: Literal["ok", "warning", "fault"]
+    text: str
+    remedy: str = ""
+
+
+def check_installation() -> list[Finding]:
+    findings = []
+    for requirement in importlib.metadata.requires("cadx") or ():
+        package = re.split(r"[^\w.-]", requirement)[0]
+        if ";" not in requirement and not any(importlib.metadata.distributions(name=package)):
+            findings.append(Finding("installation", "fault", f"{package} is not installed.", _REINSTALL))
+    # In a process of its own, since a broken native library can end the one that loads it.
+    command = [sys.executable, "-P", "-c", f"import {', '.join(_NATIVE_MODULES)}"]
+    loaded = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if loaded.returncode:
+        cause = loaded.stderr.strip().rpartition("\n")[2] or f"exit status {loaded.returncode}"
+        remedy = "Install the system library that it names (`make demo` lists Debian's), or install cadx again."
+        findings.append(Finding("installation", "fault", f"A library does not load: {cause}", remedy))
+    return findings or [Finding("installation", "ok", "Every package is there, and the native libraries load.")]
+
+
+def check_models(folder: str = "") -> Finding:
+    from cadx.models.analyser import Analyser
+    from cadx.models.card import CARD, SHIPPED, Model
+
+    try:
+        analyser = Analyser(Path(folder) if folder else None)
+        for task in sorted(
+            {card.parent.name for place in (SHIPPED, analyser.folder) for card in place.glob(f"*/{CARD}")}
+        ):
+            Model(analyser.folder, task).files()
+        analyser.load()
+        return Finding("models", "ok", f"Version {analyser.version} matches its cards and loads.")
+    except ModelError as error:
+        remedy = "Mend that folder, or go back to the shipped models with `cadx settings models=`."
+        return Finding("models", "fault", str(error), remedy if folder else _REINSTALL)
+
+
+def has_workspace(workspace: Path | None) -> bool:
+    return any(((workspace or default_workspace()) / name).exists() for name in (MANIFEST, DATABASE, RESTORING))
+
+
+def check_key(workspace: Path | None) -> Finding:
+    folder = workspace or default_workspace()
+    if not key_path().exists() and not (folder / MANIFEST).exists():
+        return Finding("key", "ok", "There is no key file yet. It is made on first use.")
+    try:
+        Manifest.read(folder) if (folder / MANIFEST).exists() else load_key()
+    except (WorkspaceError, OSError) as error:
+        remedy = "If the right key file and workspace.json are gone: `cadx --workspace NEW restore FILE`."
+        return Finding("key", "fault", describe(error), remedy)
+    if os.name == "posix" and key_path().stat().st_mode & 0o077:
+        return Finding("key", "fault", "Other users can read the key file.", f"Run: chmod 600 '{key_path()}'")
+    return Finding("key", "ok", "The key file is sound.")
+
+
+def check_workspace(session: Session, progress: Progress, *, mend: bool = False) -> list[Finding]:
+    """Reads every file. Mending marks a damaged study partial, and removes files that belong to no image."""
+    session.require(Right.ADMINISTER)
+    progress.report("Checking the database")
+    try:
+        faults = inventory.database_faults(session.store)
+    except WorkspaceError as error:
+        faults = [str(error)]
+    if faults:
+        # A damaged database is no guide to which files are strays.
+        remedy = "Keep this folder, and restore the last backup beside it: `cadx --workspace NEW restore FILE`."
+        return [Finding("database", "fault", f"It is damaged: {'; '.join(faults[:5])}", remedy)]
+    findings = [Finding("database", "ok", "It is sound."), *_check_files(session, progress, mend)]
+    free = inventory.disk_use(session.store).free_bytes
+    if free < _LOW_DISK_BYTES:
+        findings.append(Finding("disk", "warning", f"Only {size_text(free)} is free.", "Run `cadx disk drop`."))
+    if warning := backup_warning(session):
+        findings.append(Finding("backup", "warning", warning, "Run `cadx backup FILE`."))
+    return findings
+
+
+def _check_files(session: Session, progress: Progress, mend: bool) -> Iterator[Finding]:
+    store = session.store
+    files, lost = inventory.files(store), dict[int, list[str]]()
+    for name in progress.track("Checking images", list(files)):
+        if not store.vault.is_intact(name) and inventory.is_expected(store, name, files[name]):
+            lost.setdefault(files[name], []).append(name)
+    for study in sorted(set(files.values())):
+        try:
+            for image in images.of_study(store, study):
+                images.removed(store, image.id)
+        except WorkspaceError as error:
+            yield Finding("files", "fault", f"Study {study}: {error}")
+    for study, names in lost.items():
+        archive = studies.get(store, study).archive
+        remedy = f"Retrieve it again from {archive}." if archive else "Import it again, or restore a backup."
+        yield Finding("files", "fault", f"Study {study} has {len(names)} missing or damaged images.", remedy)
+        if mend:
+            with store.transaction():
+                studies.change(store, study, complete=False)
+                session.log("marked a damaged study partial", study)
+    if not lost:
+        yield Finding("files", "ok", f"All {len(files)} image files are intact.")
+    if strays := inventory.strays(store, inventory.files(store)):
+        if not mend:
+            yield Finding("files", "warning", f"{len(strays)} files belong to no image.", "Run `cadx doctor --mend`.")
+            return
+        for path in strays:
+            path.unlink(missing_ok=True)
+        session.log("removed stray files", detail=str(len(strays)))
+        yield Finding("files", "ok", f"Removed {len(strays)} files that belonged to no image.")

@@ -1,0 +1,1 @@
+"""Run the clinic: follow-ups, pathology, missing data and statistics."""

@@ -1,0 +1,1 @@
+"""Draft and sign reports, render their documents, and deliver them."""

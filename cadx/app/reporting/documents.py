@@ -1,0 +1,100 @@
+"""A signed report as text, JSON, PDF or DICOM."""
+
+import io
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pydicom import Dataset
+
+from cadx.app.session import Session
+from cadx.app.studies.stored import original_header, stored_file
+from cadx.domain.access import Right
+from cadx.domain.errors import BadInputError, CadxError, NotFoundError, describe
+from cadx.domain.progress import Progress
+from cadx.imaging.dicom_picture import DicomPicture
+from cadx.imaging.picture import Array
+from cadx.reports.document import Document, as_json, as_text
+from cadx.storage.durable import whole_file
+from cadx.storage.records import images, reports, studies
+
+SUFFIXES = {"pdf": ".pdf", "sr": ".dcm", "json": ".json", "txt": ".txt"}
+
+
+def read(session: Session, study: int, version: int | None = None) -> str:
+    """The latest version, unless one is named."""
+    document = _document(session, study, version)
+    session.log("viewed a report", study)
+    return as_text(document)
+
+
+def render(session: Session, study: int, form: str) -> bytes:
+    if form not in SUFFIXES:
+        raise BadInputError(f"The format must be one of: {', '.join(SUFFIXES)}.")
+    document = _document(session, study, None)
+    session.log("exported a report", study, form)
+    if form == "pdf":
+        return _pdf(session, document)
+    if form == "sr":
+        from cadx.reports.sr import as_sr
+
+        stream = io.BytesIO()
+        as_sr(document, _evidence(session, study)).save_as(stream, enforce_file_format=True)
+        return stream.getvalue()
+    return (as_text if form == "txt" else as_json)(document).encode()
+
+
+def save(session: Session, study: int, form: str, path: Path) -> None:
+    content = render(session, study, form)
+    with whole_file(path) as file:
+        file.write(content)
+
+
+def save_all(session: Session, chosen: Sequence[int], form: str, folder: Path, progress: Progress) -> list[str]:
+    """One file a report, named by the study's number so that no name shows in a listing. Returns the failures."""
+    session.require(Right.VIEW)
+    failures = []
+    for study in progress.track("Writing reports", chosen):
+        try:
+            save(session, study, form, folder / f"report-{study:06d}{SUFFIXES[form]}")
+        except (CadxError, OSError) as error:
+            failures.append(f"Study {study}: {describe(error)}")
+    return failures
+
+
+def dicom_objects(session: Session, study: int, version: int) -> list[Dataset]:
+    """The SR and the encapsulated PDF, under the original patient and study."""
+    from cadx.reports.encapsulated import as_encapsulated_pdf
+    from cadx.reports.sr import as_sr
+
+    document, evidence = _document(session, study, version), _evidence(session, study)
+    return [as_sr(document, evidence), as_encapsulated_pdf(document, _pdf(session, document), evidence)]
+
+
+def _document(session: Session, study_id: int, version: int | None) -> Document:
+    session.require(Right.VIEW)
+    study, versions = studies.get(session.store, study_id), reports.state(session.store, study_id).versions
+    if not versions:
+        raise NotFoundError(f"Study {study_id} has no signed report.")
+    if version is not None and not 1 <= version <= len(versions):
+        raise NotFoundError(f"The report of study {study_id} has no version {version}.")
+    return Document(study, versions[:version], session.settings.institution)
+
+
+def _evidence(session: Session, study: int) -> dict[int, Dataset]:
+    held = images.of_study(session.store, study)
+    return {image.id: original_header(session.store, image) for image in held if image.frames}
+
+
+def _pdf(session: Session, document: Document) -> bytes:
+    from cadx.reports.pdf import as_pdf
+
+    frames: dict[tuple[int, int], Array] = {}
+    for key in (key for lesion in document.version.report.lesions for key in lesion.key_images):
+        # The report must still leave when a key image was dropped; the PDF says that it is absent.
+        with (
+            suppress(NotFoundError, BadInputError),
+            stored_file(session.store, images.get(session.store, key.image)) as file,
+        ):
+            frames[key.image, key.frame] = DicomPicture(file).frame(key.frame)
+    return as_pdf(document, frames)

@@ -1,0 +1,163 @@
+"""Draft, sign, amend and withdraw a report."""
+
+from typing import Any
+
+from cadx.app.session import Session
+from cadx.app.studies import suggestions
+from cadx.domain.access import Right
+from cadx.domain.categories import Category
+from cadx.domain.checks import WarningsError, signing_warnings
+from cadx.domain.dates import now
+from cadx.domain.errors import BadInputError, ConflictError
+from cadx.domain.lesion import new_key
+from cadx.domain.report import Indication, Report, ReportState, Status, Version
+from cadx.domain.study import DEMO_ISSUER, Study, folded
+from cadx.reports.prose import sections
+from cadx.storage.records import deliveries, images, reports, studies
+
+
+def report_state(session: Session, study: int) -> ReportState:
+    session.require(Right.VIEW)
+    return reports.state(session.store, studies.get(session.store, study).id)
+
+
+def blank_report(session: Session, study_id: int) -> Report:
+    """What the study itself says: its indication, and the breast if only one was scanned. Never a finding."""
+    session.require(Right.VIEW)
+    study = studies.get(session.store, study_id)
+    named = [kind for kind in Indication if kind[:4] in folded(study.description)]
+    sides = {image.side for image in images.of_study(session.store, study_id) if image.frames}
+    return Report(
+        indication=named[0] if len(named) == 1 else session.settings.indication,
+        examined=sides.pop() if len(sides) == 1 and study.complete else None,
+        demonstration=study.patient.issuer == DEMO_ISSUER,
+    )
+
+
+def preview(report: Report, study: Study) -> tuple[tuple[str, str], ...]:
+    return sections(report, study.date)
+
+
+def save_draft(session: Session, study_id: int, revision: int, draft: Report) -> ReportState:
+    """`revision` is that of the state which the edit started from. If someone has saved since, this is a conflict."""
+    user, store = session.require(Right.REPORT), session.store
+    with store.transaction():
+        study, before = studies.get(store, study_id), reports.state(store, study_id)
+        if before.locked and before.revision == revision:
+            raise ConflictError("This report is signed. Start an addendum to change it.")
+        own = {image.id: image.frames for image in images.of_study(store, study_id)}
+        if any(key.frame >= own.get(key.image, 0) for lesion in draft.lesions for key in lesion.key_images):
+            raise BadInputError("A key image is not one of this study's images.")
+        if study.patient.issuer == DEMO_ISSUER:
+            draft = draft.but(demonstration=True)
+        saved = reports.put_draft(store, study_id, revision, draft, user.name)
+        if draft.overall and session.settings.read_first and not (study.first_category or before.versions):
+            studies.change(store, study_id, first_category=draft.overall)
+        # One entry a change of hands, not one a keystroke.
+        if before.draft is None or before.author != user.name:
+            session.log("drafted", study_id)
+    return saved
+
+
+def start_addendum(session: Session, study: int, revision: int) -> ReportState:
+    """Opens a draft on the signed text, which stands until the addendum is signed."""
+    user = session.require(Right.REPORT)
+    with session.store.transaction():
+        state = report_state(session, study)
+        if state.latest is None:
+            raise ConflictError("This report is not signed, so its draft can be changed directly.")
+        session.log("started an addendum", study)
+        return reports.put_draft(session.store, study, revision, state.draft or state.latest.report, user.name)
+
+
+def delete_draft(session: Session, study: int, revision: int) -> ReportState:
+    user = session.require(Right.REPORT)
+    with session.store.transaction():
+        _draft_of(report_state(session, study), revision)
+        session.log("deleted a draft", study)
+        return reports.put_draft(session.store, study, revision, None, user.name)
+
+
+def sign(session: Session, study_id: int, revision: int, *, reason: str = "", override: str = "") -> ReportState:
+    """An addendum needs a `reason`. Warnings raise WarningsError, unless `override` says why they do not apply."""
+    session.require(Right.REPORT)
+    store = session.store
+    ai_category, ai_model = suggestions.study_suggestion(session, study_id)
+    with store.transaction():
+        study, state = studies.get(store, study_id), reports.state(store, study_id)
+        draft = _draft_of(state, revision)
+        if draft.overall is None:
+            raise BadInputError(
+                f"Choose a category for {'every lesion' if draft.lesions else 'the study'} before signing."
+            )
+        if state.versions and not reason.strip():
+            raise BadInputError("An addendum needs a reason.")
+        warnings = signing_warnings(draft, study, images.of_study(store, study_id))
+        if warnings and not override.strip():
+            raise WarningsError(warnings)
+        if state.latest and state.latest.ai_category:
+            # The audit compares readers with what the AI said at the time, not with a later model.
+            ai_category, ai_model = state.latest.ai_category, state.latest.ai_model
+        return _add_version(
+            session,
+            study,
+            state,
+            kind="addendum" if state.versions else "original",
+            report=draft,
+            sections=sections(draft, study.date),
+            reason=reason.strip() if state.versions else "",
+            warnings=warnings,
+            override=override.strip() if warnings else "",
+            ai_category=ai_category,
+            ai_model=ai_model,
+        )
+
+
+def withdraw(session: Session, study_id: int, revision: int, reason: str) -> ReportState:
+    session.require(Right.REPORT)
+    if not reason.strip():
+        raise BadInputError("A withdrawal needs a reason.")
+    with session.store.transaction():
+        state = report_state(session, study_id)
+        if state.latest is None or state.status is not Status.SIGNED:
+            raise ConflictError("Only a signed report can be withdrawn.")
+        if state.draft:
+            raise ConflictError("An addendum is being drafted. Sign or delete it first.")
+        study, last = studies.get(session.store, study_id), state.latest
+        asked = state.but(revision=revision)
+        return _add_version(
+            session, study, asked, kind="withdrawal", report=last.report, sections=last.sections, reason=reason.strip()
+        )
+
+
+def _draft_of(state: ReportState, revision: int) -> Report:
+    if state.revision != revision:
+        raise ConflictError(f"{state.author} changed this report in another window since it was opened here.")
+    if state.draft is None:
+        raise ConflictError("This report is already signed." if state.versions else "This study has no draft.")
+    return state.draft
+
+
+def _add_version(session: Session, study: Study, state: ReportState, **fields: Any) -> ReportState:
+    store = session.store
+    version = Version(
+        number=len(state.versions) + 1,
+        signer=session.user.name,
+        signed_at=now(),
+        first_category=Category(study.first_category) if study.first_category else None,
+        document_key=new_key(),
+        **fields,
+    )
+    saved = reports.add_version(store, study, state.revision, version)
+    # Every archive that may hold an earlier version must learn of this one.
+    archives = {delivery.archive for delivery in deliveries.of_study(store, study.id)}
+    if version.kind == "withdrawal":
+        deliveries.cancel_waiting(store, study.id)
+    elif study.archive and session.settings.send_signed:
+        archives.add(study.archive)
+    for archive in sorted(archives):
+        deliveries.enqueue(store, study.id, version.number, archive)
+    session.log(
+        {"original": "signed", "addendum": "signed an addendum", "withdrawal": "withdrew"}[version.kind], study.id
+    )
+    return saved

@@ -1,0 +1,1 @@
+"""Export de-identified data: choose a cohort, review it, and release it."""

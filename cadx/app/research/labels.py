@@ -1,0 +1,123 @@
+"""The labels table of an export, and the dictionary that explains it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from cadx.app.research import cohort
+from cadx.app.research.project import Project
+from cadx.deid.headers import OLDEST_AGE
+from cadx.deid.profile import Options
+from cadx.domain.clinic.outcomes import Pathology
+from cadx.domain.dates import age_on
+from cadx.domain.lesion import KeyImage, Lesion
+from cadx.domain.lexicon import LEXICON
+from cadx.domain.report import Report
+from cadx.domain.study import Study
+from cadx.reports.spreadsheets import Cell
+
+READER, ACCEPTED = "reader", "accepted suggestion"
+_SOURCE = f"{READER}, or {ACCEPTED} where the reader kept the AI's."
+
+COLUMNS = {
+    "patient": "The patient's pseudonym in this project.",
+    "split": "train, validation or test: about 70, 15 and 15% of patients. A patient never changes split.",
+    "study": "The study's pseudonym.",
+    "date": "The exam's date, moved back by 1 to 10 years, the same for all of one patient's. Empty if plain.",
+    "age": f"Years at the exam. {OLDEST_AGE} means {OLDEST_AGE} or over. Empty if plain.",
+    "study_category": "The signed report's overall BI-RADS category. Empty without a signed report.",
+    "report": "The signed report as a DICOM structured report.",
+    "dicom": "The cleaned image or clip. Empty for a lesion that is marked on no released image.",
+    "frame": "The frame that the row is about, from 0.",
+    "png": "That frame as displayed, in 8 bits.",
+    "lesion": "The lesion's pseudonym, the same in every study that follows it. Empty for an unmarked image, "
+    "which may still show a lesion.",
+    "x": "The left edge of the lesion's box, in the pixels of the whole frame.",
+    "y": "The top edge of the box.",
+    "w": "The box's width.",
+    "h": "The box's height.",
+    "crop": "The box with a margin of a tenth on each side.",
+    "mask": "255 inside the lesion's outline and 0 outside, at the frame's size. Empty without an outline.",
+    "outline_source": f"Of the box and the mask: {_SOURCE}",
+    "erased_share": "The share of the box that was erased as text, from 0 to 1.",
+    "mm_per_pixel": "The scale at the lesion. Empty if the image is not calibrated, or its pixels are not square.",
+    "side": "right or left.",
+    "clock": "The clock position, 1 to 12.",
+    "area": "retroareolar, central or axillary tail.",
+    "distance_cm": "From the nipple.",
+    "diameter_mm": "The largest diameter.",
+    "diameter_source": _SOURCE,
+    "category": "The lesion's BI-RADS category in the signed report, as last amended.",
+    "category_source": "Always reader: the AI never fills in a category.",
+    "pathology": "benign or malignant, by tissue taken within a year after the exam, or by an earlier result for a "
+    "lesion now read as 2, 3 or 6. Empty without one, and for a high-risk result.",
+    "pathology_result": "benign, high risk, dcis, invasive or other malignant. Several are joined by |.",
+    "pathology_source": "Always pathology: no outcome is inferred from follow-up.",
+    **{
+        column: meaning
+        for name, descriptor in LEXICON.descriptors.items()
+        for column, meaning in (
+            (name, f"Of: {', '.join(descriptor.values)}. Several are joined by |. Empty if not assessed."),
+            (f"{name}_source", _SOURCE),
+        )
+    },
+}
+
+Row = dict[str, Cell]
+
+
+@dataclass(frozen=True)
+class Case:
+    """A study with its signed report, if it has one, and its patient's pathology."""
+
+    study: Study
+    report: Report | None
+    results: Sequence[Pathology]
+
+    def marks(self, image: int) -> list[tuple[Lesion, KeyImage]]:
+        lesions = self.report.lesions if self.report else ()
+        return [(lesion, key) for lesion in lesions for key in lesion.key_images if key.image == image]
+
+
+def lesion_name(project: Project, lesion: Lesion) -> str:
+    return project.pseudonyms.code("lesion", lesion.track)
+
+
+def rows(project: Project, options: Options, case: Case, pictured: Sequence[Row], report_file: str) -> Iterator[Row]:
+    """`pictured` has the file columns: a row for each mark, and one for each image that has none."""
+    study, alias = case.study, project.alias(case.study)
+    age = age_on(study.date, study.patient.born) if options.patient_characteristics else None
+    common: Row = {
+        "patient": alias.name,
+        "split": project.split(study),
+        "study": project.study_name(study),
+        "date": study.date and alias.shifted(study.date) if options.modified_dates else None,
+        "age": age and min(age, OLDEST_AGE),
+        "study_category": case.report.overall if case.report else None,
+        "report": report_file,
+    }
+    lesions = {
+        lesion_name(project, lesion): _described(lesion, case)
+        for lesion in (case.report.lesions if case.report else ())
+    }
+    for row in pictured:
+        yield common | row | lesions.get(str(row.get("lesion")), {})
+    for name, labels in lesions.items():
+        if not any(row.get("lesion") == name for row in pictured):
+            yield common | {"lesion": name} | labels
+
+
+def _described(lesion: Lesion, case: Case) -> Row:
+    def source(field: str, value: object) -> str:
+        return "" if not value else ACCEPTED if field in lesion.accepted else READER
+
+    results = cohort.of(lesion, case.study, case.results)
+    return {
+        **{name: getattr(lesion, name) for name in ("side", "clock", "area", "distance_cm", "diameter_mm", "category")},
+        "diameter_source": source("size", lesion.diameter_mm),
+        "category_source": READER,
+        "pathology": cohort.outcome(results),
+        "pathology_result": "|".join(sorted({result.result for result in results})),
+        "pathology_source": "pathology" if results else "",
+        **{name: "|".join(values) for name, values in lesion.descriptors.items()},
+        **{f"{name}_source": source(name, values) for name, values in lesion.descriptors.items()},
+    }

@@ -1,0 +1,1 @@
+"""Get studies into the workspace, and list, view and analyse them."""

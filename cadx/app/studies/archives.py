@@ -1,0 +1,165 @@
+"""Set up archives, search them, and retrieve studies."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import date
+
+from cadx import dicom_services
+from cadx.app.session import Session
+from cadx.app.studies.intake import Intake
+from cadx.domain.access import Right
+from cadx.domain.archive import Archive, Query
+from cadx.domain.errors import ArchiveError, NotFoundError
+from cadx.domain.progress import Progress
+from cadx.domain.study import StudyHeader, folded
+from cadx.imaging.dicom_file import DicomFile
+from cadx.storage.records import preferences, studies
+
+Arrived = Callable[[int], object]
+# By archive, study and its size: in how many fetches it was wanted.
+Rounds = Counter[tuple[str, str, int | None]]
+
+
+@dataclass
+class Retrieved:
+    studies: list[int] = field(default_factory=list)
+    instances: int = 0
+    failures: list[str] = field(default_factory=list)
+
+
+def list_archives(session: Session) -> list[Archive]:
+    session.require(Right.FETCH, Right.EXPORT)
+    return preferences.list_archives(session.store)
+
+
+def get_archive(session: Session, name: str) -> Archive:
+    known = {archive.name: archive for archive in list_archives(session)}
+    if name not in known:
+        choices = f"Choose from: {', '.join(known)}." if known else "Add one with `cadx pacs add`, or in Settings."
+        raise NotFoundError(f"There is no archive called '{name}'. {choices}")
+    return known[name]
+
+
+def save_archive(session: Session, archive: Archive) -> None:
+    session.require(Right.ADMINISTER)
+    with session.store.transaction():
+        preferences.put_archive(session.store, archive)
+        session.log("set up an archive", detail=archive.name)
+
+
+def remove_archive(session: Session, name: str) -> None:
+    session.require(Right.ADMINISTER)
+    with session.store.transaction():
+        preferences.remove_archive(session.store, get_archive(session, name).name)
+        session.log("removed an archive", detail=name)
+
+
+def check_connection(session: Session, archive: Archive) -> None:
+    session.require(Right.FETCH)
+    dicom_services.echo(archive)
+
+
+def search(session: Session, name: str, query: Query, progress: Progress) -> dicom_services.Found:
+    session.require(Right.VIEW)
+    found = dicom_services.find(get_archive(session, name), query, progress)
+    session.log("searched an archive", detail=name)
+    return found
+
+
+def retrieve(
+    session: Session, name: str, uids: Iterable[str], progress: Progress, arrived: Arrived | None = None
+) -> Retrieved:
+    """`arrived` gets the study's id after each new image, on the receiver's thread."""
+    session.require(Right.FETCH)
+    archive, result = get_archive(session, name), Retrieved()
+    for uid in dict.fromkeys(uids):
+        _retrieve_study(session, archive, uid, progress, arrived, result)
+    return result
+
+
+def _retrieve_study(
+    session: Session, archive: Archive, uid: str, progress: Progress, arrived: Arrived | None, result: Retrieved
+) -> None:
+    intake = Intake(session, archive.name)
+    unshown: list[str] = []
+
+    def sink(file: DicomFile) -> None:
+        admitted = intake.admit(file)
+        if admitted.problem:
+            unshown.append(f"An image was kept, but cannot be shown. {admitted.problem}")
+        if arrived and admitted.new:
+            arrived(admitted.study)
+
+    try:
+        transfer = dicom_services.retrieve(archive, uid, sink, progress)
+    except ArchiveError as error:
+        result.failures.append(str(error))
+        return
+    finally:
+        result.studies += intake.studies
+    result.instances += transfer.received
+    result.failures += [*transfer.failures, *unshown]
+    is_split = len(intake.studies) > 1
+    if is_split:
+        result.failures.append("The study's images name different patients, so each patient got a study of her own.")
+    with session.store.transaction():
+        for study in intake.studies:
+            expected = None if is_split else transfer.expected
+            held = studies.get(session.store, study)
+            # A failed second retrieve takes nothing from a study that was whole.
+            whole = not transfer.failures or (held.complete and expected is not None and held.instances >= expected)
+            studies.change(session.store, study, complete=whole, expected=expected, archive=archive.name)
+            session.log("retrieved", study, archive.name)
+
+
+def fetch_day(
+    session: Session, day: date, progress: Progress, arrived: Arrived | None = None, rounds: Rounds | None = None
+) -> Retrieved:
+    """Retrieves, from every archive, the day's breast ultrasound that is new or has grown.
+
+    A caller that repeats this keeps `rounds`. A study that stays partial is then tried in the 1st, 2nd, 4th, 8th round
+    and so on, since each try moves all of it again.
+    """
+    session.require(Right.FETCH)
+    rounds = Counter() if rounds is None else rounds
+    words, result = folded(session.settings.fetch_words).split(), Retrieved()
+    for archive in list_archives(session):
+        try:
+            found = dicom_services.find(archive, Query(since=day, until=day, modality="US"), progress)
+            for header in found.studies:
+                description = folded(header.description)
+                is_breast = not (words and description) or any(word in description for word in words)
+                if is_breast and _is_wanted(session, header):
+                    rounds[wanted := (archive.name, header.uid, header.expected)] += 1
+                    if rounds[wanted].bit_count() == 1:
+                        _retrieve_study(session, archive, header.uid, progress, arrived, result)
+                    else:
+                        result.failures.append(f"A study from {archive.name} is still not whole.")
+            if found.cut_short:
+                result.failures.append(f"{archive.name} cut the day's list short, so some studies were not fetched.")
+        except ArchiveError as error:
+            result.failures.append(str(error))
+    return result
+
+
+def _is_wanted(session: Session, header: StudyHeader) -> bool:
+    held = studies.with_uid(session.store, header.uid)
+    if not held:
+        return not studies.was_erased(session.store, header.uid)
+    return not all(study.complete for study in held) or sum(study.instances for study in held) < (header.expected or 0)
+
+
+def priors_in_archives(session: Session, study_id: int, progress: Progress) -> list[tuple[str, StudyHeader]]:
+    """The patient's other ultrasound studies that are not here yet, each with its archive's name."""
+    session.require(Right.VIEW)
+    patient = studies.get(session.store, study_id).patient
+    if not patient.patient_id:
+        return []
+    query = Query(patient_id=patient.patient_id, modality="US")
+    return [
+        (archive.name, header)
+        for archive in list_archives(session)
+        for header in dicom_services.find(archive, query, progress).studies
+        if patient.is_same_in_one_study(header.patient) and not studies.with_uid(session.store, header.uid)
+    ]

@@ -1,0 +1,59 @@
+"""Import files, folders and discs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cadx.app.session import Session
+from cadx.app.studies.intake import Intake
+from cadx.domain.errors import BadInputError, WorkspaceError, describe
+from cadx.domain.progress import Progress
+from cadx.imaging.dicom_file import read_dicom
+from cadx.imaging.folders import files_under, missing_from_discs, study_uid_of
+from cadx.storage.records import studies
+
+
+@dataclass
+class Imported:
+    studies: list[int] = field(default_factory=list)
+    added: int = 0
+    already_held: int = 0
+    failures: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        counts = f"Imported {self.added} files; {self.already_held} were already here."
+        return f"{counts} {len(self.failures)} were set aside." if self.failures else counts
+
+
+def import_paths(session: Session, paths: Iterable[Path], progress: Progress) -> Imported:
+    """The sources are never changed. A file that fails is named, leaves its study partial, and stops no other."""
+    intake, result, paths = Intake(session), Imported(), list(paths)
+    files = files_under(paths)
+    lacking = set()
+    for path, study_uid in missing_from_discs(paths):
+        result.failures.append(f"{path}: The disc's DICOMDIR lists this file, but it is not there.")
+        lacking.add(study_uid)
+    if not files and not result.failures:
+        raise BadInputError(f"There are no files in {', '.join(map(str, paths))}.")
+    for path in progress.track("Importing", files):
+        try:
+            with path.open("rb") as stream:
+                admitted = intake.admit(read_dicom(stream))
+        except (BadInputError, WorkspaceError, OSError) as error:
+            result.failures.append(f"{path}: {describe(error)}")
+            lacking.add(study_uid_of(path))
+            continue
+        result.added += admitted.new
+        result.already_held += not admitted.new
+        if admitted.problem:
+            result.failures.append(f"{path}: Kept, but it cannot be shown. {admitted.problem}")
+
+    result.studies = intake.studies
+    with session.store.transaction():
+        for study in (studies.get(session.store, number) for number in result.studies):
+            whole = study.uid not in lacking and study.instances >= (study.expected or 0)
+            # Only the archive can say that a study which it left partial is now whole.
+            if study.archive is None or study.expected is not None:
+                studies.change(session.store, study.id, complete=whole)
+            session.log("imported", study.id)
+    return result

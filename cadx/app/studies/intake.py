@@ -1,0 +1,113 @@
+"""The one way into the workspace, for retrieved and imported files alike."""
+
+import itertools
+from dataclasses import dataclass
+
+from cadx.app.session import Session
+from cadx.app.studies.stored import stored_file
+from cadx.deid import arrival
+from cadx.deid.pseudonyms import Pseudonyms
+from cadx.domain.access import Right
+from cadx.domain.errors import BadInputError
+from cadx.domain.study import Image, Patient
+from cadx.imaging.dicom_file import DicomFile, number, text
+from cadx.imaging.identity import read_scanner, read_side, read_study
+from cadx.imaging.syntaxes import undecodable
+from cadx.storage.records import images, studies
+
+
+@dataclass(frozen=True)
+class Admitted:
+    study: int
+    new: bool
+    # Why the image, though kept, cannot be shown.
+    problem: str | None
+
+
+class Intake:
+    """A study that gains an image is partial until the caller says otherwise, in case of a crash."""
+
+    def __init__(self, session: Session, archive: str | None = None) -> None:
+        session.require(Right.FETCH)
+        self._store, self._archive = session.store, archive
+        self._pseudonyms = Pseudonyms(session.store.key("pseudonyms"))
+        self._ids: dict[tuple[str, Patient], int] = {}
+        self._opened: set[int] = set()
+
+    @property
+    def studies(self) -> list[int]:
+        return list(dict.fromkeys(self._ids.values()))
+
+    def admit(self, file: DicomFile) -> Admitted:
+        """Returns once the file and its row are safe on disk."""
+        parts = arrival.split(file, self._pseudonyms)
+        uid = text(file.header, "SOPInstanceUID")
+        if not uid or not text(file.header, "StudyInstanceUID"):
+            raise BadInputError("The file has no SOP Instance UID or no Study Instance UID.")
+        study = self._study_of(file)
+        problem = undecodable(file.syntax) if file.parts else None
+        namesakes = images.with_uid(self._store, study, uid)
+        usable = [held for held in namesakes if held.file and self._store.vault.is_intact(held.file)]
+        if any(self._is_same(held, file, problem) for held in usable):
+            return Admitted(study, False, problem)
+
+        name = self._store.vault.write(itertools.chain([parts.head], file.blocks(file.element)))
+        image = images.NewImage(
+            uid=uid,
+            series_uid=text(file.header, "SeriesInstanceUID"),
+            sop_class=text(file.header, "SOPClassUID"),
+            series_number=_order(file, "SeriesNumber"),
+            number=_order(file, "InstanceNumber"),
+            frames=file.frames,
+            side=read_side(file.header),
+            size=file.size,
+            file=name,
+            problem=problem,
+        )
+        unused: str | None = name
+        try:
+            with self._store.transaction():
+                if images.with_uid(self._store, study, uid) != namesakes:
+                    # Another copy of the program stored it meanwhile.
+                    return Admitted(study, False, problem)
+                replaced = self._record(study, image, parts.removed, namesakes, usable)
+            unused = replaced
+        finally:
+            if unused:
+                self._store.vault.remove(unused)
+        self._opened.add(study)
+        return Admitted(study, True, problem)
+
+    def _record(
+        self, study: int, image: images.NewImage, removed: bytes, namesakes: list[Image], usable: list[Image]
+    ) -> str | None:
+        """Adds the row, or mends one whose file is gone or cannot be shown. Returns the file that it replaced."""
+        if study not in self._opened:
+            studies.change(self._store, study, complete=False)
+        for held in namesakes:
+            is_better = held.problem and not image.problem
+            if (held not in usable or is_better) and (self._archive or held.size == image.size):
+                images.refill(self._store, held.id, image, removed)
+                return held.file
+        images.add(self._store, study, image, removed)
+        return None
+
+    def _is_same(self, held: Image, file: DicomFile, problem: str | None) -> bool:
+        """An archive holds one instance under a UID, however it encodes it. Files can share one and differ."""
+        if self._archive:
+            return bool(problem or not held.problem)
+        with stored_file(self._store, held) as stored:
+            pairs = zip(stored.blocks(stored.element), file.blocks(file.element), strict=True)
+            return len(stored.element) == len(file.element) and all(mine == theirs for mine, theirs in pairs)
+
+    def _study_of(self, file: DicomFile) -> int:
+        header = read_study(file.header)
+        key = (header.uid, header.patient)
+        if key not in self._ids:
+            scanner = read_scanner(file.header)
+            self._ids[key] = studies.find_or_add(self._store, header, scanner=scanner, archive=self._archive)
+        return self._ids[key]
+
+
+def _order(file: DicomFile, keyword: str) -> int:
+    return max(0, min(int(number(file.header, keyword) or 0), 2**31 - 1))

@@ -1,0 +1,1 @@
+"""The rules of running a clinic: the outcome audit, follow-ups and laboratory results."""

@@ -1,0 +1,113 @@
+"""What a clinic did and saw: volume, categories, age, turnaround, and its lesions."""
+
+import json
+import statistics
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
+from operator import attrgetter
+from typing import Literal
+
+from cadx.domain.categories import Category
+from cadx.domain.clinic.figures import Cell, Figure, Table, count, tally
+from cadx.domain.clinic.outcomes import Exam, LesionRow, grouped
+from cadx.domain.lesion import AREAS
+from cadx.domain.lexicon import LEXICONS
+
+_NOT_STATED, _NOT_ASSESSED = "not stated", "not assessed"
+_INDICATIONS = {"Screening": ("screening",), "Diagnostic": ("diagnostic",), "Not stated": (None,)}
+_SIDES = {"Right": ("right",), "Left": ("left",), "Not stated": (None,)}
+_VERDICTS = {
+    "Category 1-2": ("1", "2"),
+    "Category 3": ("3",),
+    "Category 4-5": ("4", "4A", "4B", "4C", "5"),
+    "Category 0 or 6": ("0", "6"),
+}
+_AGES = (30, 40, 50, 60, 70, 80), ("under 30", "30-39", "40-49", "50-59", "60-69", "70-79", "80 and over")
+_SIZES = (5, 10, 20, 50), ("up to 5 mm", "over 5 to 10 mm", "over 10 to 20 mm", "over 20 to 50 mm", "over 50 mm")
+_HOURS = (1, 4, 24, 72, 168), ("within 1 hour", "1-4 hours", "4-24 hours", "1-3 days", "3-7 days", "over 7 days")
+_QUADRANTS = ("upper outer", "upper inner", "lower outer", "lower inner")
+_BOUNDARIES = ("upper", "lower", "outer", "inner")
+_MOST_MONTHS = 36
+_Split = Mapping[str, tuple[str | None, ...]]
+_Tally = dict[tuple[str | None, str | None], list[int]]
+
+
+def exam_tables(exams: list[Exam]) -> Iterator[Table]:
+    studies, indications = [exam.study for exam in exams], [exam.indication for exam in exams]
+
+    def table(key: str, title: str, labels: Iterable[str | None], order: Sequence[str], note: str = "") -> Table:
+        rows = _rows(tally(zip(labels, indications, strict=True), studies), order, _INDICATIONS, _NOT_STATED)
+        chart: Literal["bars", "columns"] = "bars" if key == "turnaround" else "columns"
+        columns = ["Total", *_INDICATIONS]
+        return Table(key, "Exams", title, ["Period" if key == "volume" else title, *columns], rows, chart, note)
+
+    period, order = _periods({exam.date for exam in exams})
+    yield table("volume", "Volume", (period[exam.date] for exam in exams), order, "Signed exams, as last amended.")
+    yield table("categories", "Category", (exam.category for exam in exams), [str(name) for name in Category])
+    ages = (None if exam.age is None else _AGES[1][bisect_right(_AGES[0], exam.age)] for exam in exams)
+    yield table("age", "Age", ages, _AGES[1], "On the day of the exam.")
+    waits = _bands((exam.turnaround_hours for exam in exams), *_HOURS)
+    yield table("turnaround", "Turnaround", waits, _HOURS[1], "From the exam to its first signature.")
+    yield _readers(exams)
+
+
+def lesion_tables(lesions: list[LesionRow]) -> Iterator[Table]:
+    studies, categories = [lesion.study for lesion in lesions], [lesion.category for lesion in lesions]
+    note = "A lesion counts once for each exam that reports it."
+
+    def table(key: str, title: str, groups: _Tally, order: Sequence[str], split: _Split = _VERDICTS) -> Table:
+        rows = _rows(groups, order, split, _NOT_ASSESSED)
+        return Table(key, "Lesions", title, [title, "Total", *split], rows, note=note)
+
+    sizes = _bands((lesion.diameter_mm for lesion in lesions), *_SIZES)
+    yield table("size", "Largest diameter", tally(zip(sizes, categories, strict=True), studies), _SIZES[1])
+    names: dict[str | None, str] = {name: f"{name} (between quadrants)" for name in _BOUNDARIES}
+    places = tally(((names.get(lesion.place, lesion.place), lesion.side) for lesion in lesions), studies)
+    yield table("place", "Place", places, [*_QUADRANTS, *names.values(), *AREAS], _SIDES)
+
+    by_terms = tally(map(attrgetter("terms", "category"), lesions), studies)
+    described = [(json.loads(terms), category, found) for (terms, category), found in by_terms.items()]
+    descriptors = {name: entry for lexicon in LEXICONS.values() for name, entry in lexicon.descriptors.items()}
+    for name, descriptor in descriptors.items():
+        groups: _Tally = defaultdict(list)
+        for terms, category, found in described:
+            for value in terms.get(name, (None,)):
+                groups[value, category] += found
+        yield table(name, descriptor.label, groups, descriptor.values)
+
+
+def _rows(groups: _Tally, order: Sequence[str], split: _Split, lacking: str) -> list[tuple[str, list[Figure]]]:
+    """A row for each label in the order, then for any other that occurs, then for none."""
+    present = {label for label, _ in groups}
+    labels = [*order, *sorted(filter(None, present - set(order))), *present & {None}]
+    rows = []
+    for label in labels:
+        figures = [count(groups.get((label, value), ()) for value in values) for values in split.values()]
+        rows.append((label or lacking, [count(group for figure in figures for group in figure.cases), *figures]))
+    return rows
+
+
+def _bands(values: Iterable[float | None], tops: Sequence[int], names: Sequence[str]) -> Iterator[str | None]:
+    return (None if value is None else names[bisect_left(tops, value)] for value in values)
+
+
+def _periods(days: set[date]) -> tuple[dict[date, str], list[str]]:
+    """Months, the empty ones too, or years when there are too many."""
+    months = [day.year * 12 + day.month - 1 for day in days]
+    span = range(min(months), max(months) + 1) if days else range(0)
+    if len(span) > _MOST_MONTHS:
+        return {day: day.isoformat()[:4] for day in days}, []
+    return {day: day.isoformat()[:7] for day in days}, [f"{month // 12:04}-{month % 12 + 1:02}" for month in span]
+
+
+def _readers(exams: list[Exam]) -> Table:
+    rows: list[tuple[str, list[Cell]]] = []
+    for reader, theirs in sorted(grouped(exams, attrgetter("reader")).items()):
+        hours = sorted(exam.turnaround_hours for exam in theirs if exam.turnaround_hours is not None)
+        # By nearest rank: nine in ten were signed within it.
+        waits = (statistics.median(hours), hours[-(len(hours) // 10) - 1]) if hours else (None, None)
+        rows.append((reader, [count([[exam.study for exam in theirs]]), *(w and round(w, 1) for w in waits)]))
+    columns = ["Reader", "Exams", "Median hours", "90th centile hours"]
+    return Table("readers", "Exams", "Readers", columns, rows, note="Exams signed, and their turnaround.")

@@ -1,0 +1,151 @@
+"""Who is still waiting for something. Follow-ups are worked out from the records each time, so none can go stale."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime
+from enum import StrEnum
+from operator import attrgetter
+from typing import NamedTuple
+
+from cadx.domain.clinic.outcomes import MALIGNANT, Exam, LesionRow, Pathology, Records, grouped
+from cadx.domain.dates import add_months
+
+RECHECK_MONTHS = (6, 12, 24)
+# A recheck that comes this much before its time is still that recheck.
+EARLY_MONTHS = 2
+_BOTH = ("left", "right")
+_Sighting = tuple[Exam, LesionRow]
+
+
+class Kind(StrEnum):
+    BIOPSY = "biopsy"
+    DISCORDANT = "discordant"
+    INCOMPLETE = "incomplete"
+    RECHECK = "recheck"
+
+
+class FollowUp(NamedTuple):
+    kind: Kind
+    # The latest exam that asks for it.
+    study: int
+    patient: int
+    # Empty for an incomplete exam with no lesion.
+    track: str
+    category: str
+    due: date
+    about: str
+    awaited: str
+
+    @property
+    def id(self) -> str:
+        return "-".join(filter(None, [self.kind, str(self.study), self.track]))
+
+    def state(self, today: date) -> str:
+        return "overdue" if self.due < today else "due" if (self.due - today).days <= 31 else "upcoming"
+
+
+class Note(NamedTuple):
+    """A contact, a closing or a reopening."""
+
+    study: int
+    kind: str
+    track: str
+    category: str
+    action: str
+    text: str
+    author: str
+    at: datetime
+
+
+def is_closed(follow_up: FollowUp, notes: Sequence[Note]) -> bool:
+    """A closing answers one assessment. A later exam or an addendum that asks anew opens the follow-up again."""
+    asked = (follow_up.study, follow_up.category)
+    acts = [note.action for note in notes if note.action != "contact" and (note.study, note.category) == asked]
+    return acts[-1:] == ["closed"]
+
+
+def outstanding(records: Records) -> list[FollowUp]:
+    """Soonest due first. The records must hold every exam of each patient in them."""
+    lesions = grouped(records.lesions, attrgetter("study"))
+    results = grouped(records.pathology, attrgetter("patient", "track"))
+    found = []
+    for patient, exams in grouped(records.exams, attrgetter("patient")).items():
+        exams.sort(key=attrgetter("date", "study"))
+        tracks: dict[str, list[_Sighting]] = {}
+        for exam in exams:
+            for lesion in lesions.get(exam.study, ()):
+                tracks.setdefault(lesion.track, []).append((exam, lesion))
+            if exam.category == "0" and exam.study not in lesions:
+                sides = (exam.examined,) if exam.examined else _BOTH
+                if waiting := [side for side in sides if not _assessed_since(exam, side, exams, lesions)]:
+                    about = "both breasts" if len(waiting) > 1 else f"{waiting[0]} breast"
+                    due = add_months(exam.date, 1)
+                    found.append(FollowUp(Kind.INCOMPLETE, exam.study, patient, "", "0", due, about, "further imaging"))
+        for track, history in tracks.items():
+            if len(history) == 1 and history[0][1].category in ("1", "2") and not history[0][1].biopsy_advised:
+                continue
+            tissue = results.get((patient, track), [])
+            if history[-1][1].category != "6" and not (tissue and any(r.result in MALIGNANT for r in tissue)):
+                found += _tissue_awaited(history, tissue)
+                found += _imaging_awaited(history, tissue, exams, lesions)
+    return sorted(found, key=attrgetter("due", "study", "about", "kind"))
+
+
+def _asked_by(sighting: _Sighting, kind: Kind, due: date, awaited: str) -> FollowUp:
+    exam, lesion = sighting
+    return FollowUp(kind, exam.study, exam.patient, lesion.track, lesion.category, due, lesion.name, awaited)
+
+
+def _tissue_awaited(history: list[_Sighting], tissue: list[Pathology]) -> Iterator[FollowUp]:
+    """Only pathology of this very lesion answers. A later, milder opinion of it is no tissue diagnosis."""
+    asking = [(exam, lesion) for exam, lesion in history if lesion.needs_tissue]
+    if not asking:
+        return
+    answered = max((result.date for result in tissue), default=date.min)
+    if unanswered := [sighting for sighting in asking if sighting[0].date > answered]:
+        latest = history[-1][1]
+        since = "" if latest.needs_tissue else f" (since called category {latest.category})"
+        yield _asked_by(unanswered[-1], Kind.BIOPSY, add_months(unanswered[0][0].date, 1), f"pathology{since}")
+    elif alarming := [sighting for sighting in asking if sighting[1].category in ("4C", "5")]:
+        after = [result for result in tissue if result.date >= alarming[-1][0].date]
+        if len({result.date for result in after}) == 1:
+            awaited = f"repeat biopsy or excision ({after[0].result} on {answered})"
+            yield _asked_by(alarming[-1], Kind.DISCORDANT, add_months(answered, 1), awaited)
+
+
+def _imaging_awaited(
+    history: list[_Sighting], tissue: list[Pathology], exams: list[Exam], lesions: dict[int, list[LesionRow]]
+) -> Iterator[FollowUp]:
+    exam, lesion = history[-1]
+    if lesion.category not in ("0", "3") or lesion.biopsy_advised or any(r.date >= exam.date for r in tissue):
+        return
+    later = [_assessed_since(exam, side, exams, lesions) for side in ((lesion.side,) if lesion.side else _BOTH)]
+    if lesion.category == "0":
+        if not all(later):
+            yield _asked_by(history[-1], Kind.INCOMPLETE, add_months(exam.date, 1), "further imaging")
+        return
+    # A later exam that finds nothing in the breast ends it. One that finds other lesions may not have seen this one.
+    if all(any(not seen for seen in visits) for visits in later):
+        return
+    first = exam
+    for earlier, as_then in reversed(history):
+        if as_then.category != "3":
+            break
+        first = earlier
+    for months in RECHECK_MONTHS:
+        if exam.date < add_months(first.date, months - EARLY_MONTHS):
+            hint = " (a later exam does not link this lesion)" if any(later) else ""
+            yield _asked_by(history[-1], Kind.RECHECK, add_months(first.date, months), f"{months}-month recheck{hint}")
+            return
+
+
+def _assessed_since(
+    exam: Exam, side: str, exams: list[Exam], lesions: dict[int, list[LesionRow]]
+) -> list[list[LesionRow]]:
+    """For each later exam that reached a verdict on this breast, the lesions that it found there."""
+    visits = []
+    for later in exams[exams.index(exam) + 1 :]:
+        if later.examined in (None, side) and (later.category != "0" or later.study in lesions):
+            seen = [lesion for lesion in lesions.get(later.study, ()) if lesion.side in (None, side)]
+            if all(lesion.category != "0" for lesion in seen):
+                visits.append(seen)
+    return visits

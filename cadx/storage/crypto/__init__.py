@@ -1,0 +1,1 @@
+"""Encrypt values and files, and keep their keys."""

@@ -1,0 +1,1 @@
+"""Read and write rows, with one module for each kind of record."""

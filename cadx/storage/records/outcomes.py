@@ -1,0 +1,97 @@
+"""Signed exams, lesions and pathology in bulk, and the names behind study ids."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from sqlalchemy import ColumnElement, Connection, Select, Table, func, or_, select
+
+from cadx.domain.clinic.figures import Selection
+from cadx.domain.clinic.outcomes import Case, Exam, LesionRow, Pathology, Records
+from cadx.domain.study import DEMO_ISSUER, Patient
+from cadx.storage.store import Store
+from cadx.storage.tables import exams, lesions, pathology, patients, studies
+
+T = TypeVar("T", Exam, LesionRow, Pathology)
+CASE_COLUMNS = (
+    studies.c.id,
+    patients.c.name,
+    patients.c.patient_id,
+    *studies.c["date", "accession", "category", "reader"],
+)
+# Below both databases' limit on a statement's parameters.
+_BATCH = 10_000
+
+
+def rows(db: Connection, shape: type[T], table: Table, *conditions: ColumnElement[bool], last: str = "") -> list[T]:
+    """The fields after `last` are not read, and keep their defaults."""
+    fields = shape._fields[: shape._fields.index(last) + 1] if last else shape._fields
+    rest = tuple(shape._field_defaults[name] for name in shape._fields[len(fields) :])
+    found = db.execute(select(*table.c[fields]).where(*conditions))
+    return [tuple.__new__(shape, row[:] + rest) for batch in found.partitions(2000) for row in batch]
+
+
+def batches(ids: Iterable[int]) -> Iterator[Sequence[int]]:
+    ordered = sorted(set(ids))
+    return (ordered[start : start + _BATCH] for start in range(0, len(ordered), _BATCH))
+
+
+def as_case(row: Sequence[Any]) -> Case:
+    """From a row that starts with CASE_COLUMNS."""
+    return Case(row[0], Patient("", row[1]).display_name, *row[2:7])
+
+
+def _chosen(selection: Selection) -> list[ColumnElement[bool]]:
+    conditions = [exams.c.date >= selection.start] if selection.start else []
+    conditions += [exams.c.date <= selection.end] if selection.end else []
+    named = {"reader": selection.reader, "indication": selection.indication}
+    return conditions + [exams.c[name] == str(value) for name, value in named.items() if value]
+
+
+def selected(store: Store, selection: Selection) -> Records:
+    chosen = _chosen(selection)
+    theirs = [lesions.c.study.in_(select(exams.c.study).where(*chosen))] if chosen else []
+    with store.database.read() as db:
+        return Records(
+            rows(db, Exam, exams, *chosen), rows(db, LesionRow, lesions, *theirs), rows(db, Pathology, pathology)
+        )
+
+
+def count_demonstrations(store: Store, selection: Selection) -> int:
+    with store.database.read() as db:
+        made_up = exams.c.patient.in_(select(patients.c.id).where(patients.c.issuer == DEMO_ISSUER))
+        query = select(func.count()).where(made_up, *_chosen(selection))
+        return db.execute(query).scalar_one()
+
+
+def ever_followed(store: Store) -> Records:
+    """The whole history of each patient who ever had a finding that asks for something."""
+    asking = or_(exams.c.biopsy_advised, exams.c.category.not_in(["1", "2"]))
+    theirs = exams.c.patient.in_(select(exams.c.patient).where(asking))
+    with store.database.read() as db:
+        return Records(
+            rows(db, Exam, exams, theirs, last="examined"),
+            rows(db, LesionRow, lesions, lesions.c.study.in_(select(exams.c.study).where(theirs)), last="place"),
+            rows(db, Pathology, pathology, last="side"),
+        )
+
+
+def of_patient(store: Store, patient: int) -> Records:
+    hers: Select[Any] = select(exams.c.study).where(exams.c.patient == patient)
+    with store.database.read() as db:
+        return Records(
+            rows(db, Exam, exams, exams.c.patient == patient),
+            rows(db, LesionRow, lesions, lesions.c.study.in_(hers)),
+            rows(db, Pathology, pathology, pathology.c.patient == patient),
+        )
+
+
+def readers(store: Store) -> list[str]:
+    with store.database.read() as db:
+        return sorted(db.scalars(select(exams.c.reader).distinct()))
+
+
+def cases(store: Store, study_ids: Iterable[int]) -> dict[int, Case]:
+    query = select(*CASE_COLUMNS).join_from(studies, patients)
+    with store.database.read() as db:
+        found = (db.execute(query.where(studies.c.id.in_(ids))).all() for ids in batches(study_ids))
+        return {row[0]: as_case(row) for batch in found for row in batch}

@@ -1,0 +1,197 @@
+"""The backup file: the data key under a passphrase, then one sealed stream of rows and image files.
+
+The stream is a run of records, each a kind, a 4-byte length and a body. Rows are JSON under the schema revision that
+the first record names, so a backup restores from either database, and in any later release.
+"""
+
+import base64
+import io
+import itertools
+import json
+import re
+import secrets
+import shutil
+import struct
+import time
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from cadx.domain.errors import BadInputError, ConflictError, WorkspaceError
+from cadx.domain.progress import Progress
+from cadx.imaging.joined import Joined, Span
+from cadx.storage import migrations
+from cadx.storage.crypto import passphrase
+from cadx.storage.crypto.keyfile import load_or_create_key
+from cadx.storage.crypto.sealing import SealedReader, sealed_chunks, subkey
+from cadx.storage.crypto.vault import Vault
+from cadx.storage.database import Database
+from cadx.storage.durable import PARTIAL, whole_file
+from cadx.storage.store import Store
+from cadx.storage.workspace import inventory, rows
+from cadx.storage.workspace.folder import DATABASE, IMAGES, RESTORING, claim
+from cadx.storage.workspace.manifest import MANIFEST, Manifest
+
+_FAMILY, _MAGIC = b"cadx-backup-", b"cadx-backup-1\n"
+# Salt, nonce, data key and tag.
+_LOCKED_KEY = 16 + 12 + 32 + 16
+_RECORD = struct.Struct(">cI")
+_ABOUT, _ROWS, _FILE, _BLOCK, _END = b"A", b"R", b"F", b"B", b"E"
+_BLOCK_BYTES = 2**20
+_DECODERS: dict[str, Any] = {"bytes": base64.b64decode, "datetime": datetime.fromisoformat, "date": date.fromisoformat}
+
+
+def write_backup(store: Store, path: Path, phrase: str, progress: Progress) -> tuple[Path, list[int]]:
+    """Gives the path written, and the studies with an image that is missing or damaged, and so is left out.
+
+    An earlier backup may hold the only good copy of such an image, so it is then kept.
+    """
+    if path.is_dir():
+        raise BadInputError(f"{path} is a folder. Name a file in it.")
+    has_earlier = path.exists() and path.stat().st_size > 0
+    if has_earlier and not _is_ours(store, path):
+        raise BadInputError(f"{path} exists, and is not a backup of this workspace. Choose another name.")
+    for partial in path.parent.glob(f".*{PARTIAL}"):
+        with suppress(OSError):
+            if partial.stat().st_mtime < time.time() - 3600 and _has_magic(partial):
+                partial.unlink()
+    written = path.with_name(f"{path.name}.incomplete") if has_earlier else path
+    locked, unreadable = passphrase.lock(phrase, store.data_key), list[int]()
+    with whole_file(written) as file, closing(_records(store, progress, unreadable)) as records:
+        file.write(_MAGIC + locked)
+        file.writelines(sealed_chunks(store.key("backup"), records))
+    return written if unreadable else written.replace(path), sorted(set(unreadable))
+
+
+def _has_magic(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC
+
+
+def _is_ours(store: Store, path: Path) -> bool:
+    with path.open("rb") as file, suppress(WorkspaceError):
+        return _has_magic(path) and bool(_body(file, store.data_key, path))
+    return False
+
+
+def _body(file: BinaryIO, data_key: bytes, path: Path) -> SealedReader:
+    start = len(_MAGIC) + _LOCKED_KEY
+    body = io.BufferedReader(Joined([(file, Span(start, max(start, file.seek(0, io.SEEK_END))))]))
+    return SealedReader(subkey(data_key, "backup"), body, f"The backup {path} is damaged or incomplete.")
+
+
+def _record(kind: bytes, body: bytes = b"") -> bytes:
+    return _RECORD.pack(kind, len(body)) + body
+
+
+def _encoded(value: bytes | date) -> dict[str, str]:
+    return {type(value).__name__: base64.b64encode(value).decode() if isinstance(value, bytes) else value.isoformat()}
+
+
+def _records(store: Store, progress: Progress, unreadable: list[int]) -> Generator[bytes]:
+    progress.report("Backing up the database")
+    with store.database.read() as db:
+        yield _record(_ABOUT, json.dumps({"station": store.station, "revision": migrations.revision(db)}).encode())
+        for batch in rows.dump(db):
+            progress.check()
+            yield _record(_ROWS, json.dumps(vars(batch), default=_encoded).encode())
+        # Files never change once their row is committed, so the list from this moment is all that must be held.
+        files = inventory.files(store)
+    for name in progress.track("Backing up images", list(files)):
+        try:
+            file = store.vault.path(name).open("rb") if store.vault.is_intact(name) else None
+        except FileNotFoundError:
+            file = None
+        if file is None:
+            if not inventory.is_expected(store, name, files[name]):
+                raise ConflictError("Images were erased or dropped while the backup was being made. Make it again.")
+            unreadable.append(files[name])
+            continue
+        with file:
+            yield _record(_FILE, name.encode())
+            while block := file.read(_BLOCK_BYTES):
+                progress.check()
+                yield _record(_BLOCK, block)
+        yield _record(_END)
+
+
+def restore_backup(path: Path, folder: Path, phrase: str, progress: Progress) -> None:
+    """The manifest comes last, so that a restore which was cut short never opens as a workspace."""
+    with path.open("rb") as file:
+        data_key = _data_key(file, path, phrase)
+        reader = _body(file, data_key, path)
+        if (folder / RESTORING).exists() and not (folder / MANIFEST).exists():
+            _clear(folder)
+        claim(folder)
+        load_or_create_key()
+        turn = secrets.token_bytes(16)
+        with whole_file(folder / RESTORING, replace=False) as marker:
+            marker.write(turn)
+        try:
+            station = _unpack(_read_records(reader, progress), folder, data_key)
+            if (folder / RESTORING).read_bytes() != turn:
+                raise WorkspaceError(f"Another restore has taken over {folder}.")
+        except Exception:
+            with suppress(OSError):
+                if (folder / RESTORING).read_bytes() == turn:
+                    _clear(folder)
+            raise
+    Manifest(station, data_key).write(folder, replace=False)
+    (folder / RESTORING).unlink(missing_ok=True)
+
+
+def _data_key(file: BinaryIO, path: Path, phrase: str) -> bytes:
+    magic = file.read(len(_MAGIC))
+    if not magic.startswith(_FAMILY):
+        raise BadInputError(f"{path} is not a cadx backup.")
+    if magic != _MAGIC:
+        raise BadInputError(f"{path} was written by a newer release of cadx, or is damaged.")
+    return passphrase.unlock(phrase, file.read(_LOCKED_KEY), str(path))
+
+
+def _clear(folder: Path) -> None:
+    """Only what a restore writes, and its marker last."""
+    if (folder / IMAGES).exists():
+        shutil.rmtree(folder / IMAGES)
+    for path in [*folder.glob(f"{DATABASE}*"), folder / RESTORING]:
+        path.unlink()
+
+
+def _read_records(reader: SealedReader, progress: Progress) -> Iterator[tuple[bytes, bytes]]:
+    stream = io.BufferedReader(reader)
+    while head := stream.read(_RECORD.size):
+        progress.check()
+        progress.report("Restoring", 100 * stream.tell() // reader.size, 100)
+        kind, length = _RECORD.unpack(head)
+        yield kind, stream.read(length)
+
+
+def _batch(body: bytes) -> rows.Batch:
+    batch = rows.Batch(**json.loads(body))
+    for row in batch.rows:
+        for place, value in enumerate(row):
+            if isinstance(value, dict):
+                ((kind, written),) = value.items()
+                row[place] = _DECODERS[kind](written)
+    return batch
+
+
+def _unpack(records: Iterator[tuple[bytes, bytes]], folder: Path, data_key: bytes) -> str:
+    about = json.loads(next(records)[1])
+    vault = Vault(folder / IMAGES, subkey(data_key, "images"))
+    with closing(Database.local(folder / DATABASE, subkey(data_key, "database"))) as database, database.write() as db:
+
+        def batches() -> Iterator[rows.Batch]:
+            for kind, body in records:
+                if kind == _ROWS:
+                    yield _batch(body)
+                elif kind == _FILE and re.fullmatch(rb"[0-9a-f]+", body):
+                    with whole_file(vault.path(body.decode()), mode=0o666) as file:
+                        file.writelines(block for _, block in itertools.takewhile(lambda r: r[0] == _BLOCK, records))
+                else:
+                    raise BadInputError("The backup is malformed.")
+
+        rows.load(db, about["revision"], batches())
+    return str(about["station"])

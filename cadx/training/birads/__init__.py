@@ -1,0 +1,1 @@
+"""Train and calibrate the BI-RADS ensemble."""

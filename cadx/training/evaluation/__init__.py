@@ -1,0 +1,1 @@
+"""Measure a folder of models, with intervals and plots."""

@@ -1,0 +1,73 @@
+"""ROC, confusion and calibration plots for `cadx evaluate`."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from sklearn.metrics import auc, roc_curve
+
+from cadx.domain.intervals import wilson
+from cadx.domain.suggestion import CLASSES
+from cadx.models.preprocess import Array
+from cadx.training.evaluation.answers import Answers
+
+_BINS = (0.05, 0.2, 0.5, 0.8)
+
+
+def write_plots(folder: Path, source: str, methods: dict[str, Answers]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    rating = {name: answers for name, answers in methods.items() if answers.calls}
+    for kind, draw, shown in (
+        ("roc", _roc, methods),
+        ("confusion", _confusion, rating),
+        ("calibration", _calibration, rating),
+    ):
+        figure = Figure((12, 4 * -(-len(shown) // 3)), layout="constrained")
+        figure.suptitle(source)
+        for place, (name, answers) in enumerate(shown.items(), 1):
+            axes = figure.add_subplot(-(-len(shown) // 3), 3, place, title=name.replace("_", " "))
+            draw(axes, answers)
+        figure.savefig(folder / f"{source}-{kind}.png", dpi=90)
+
+
+def _roc(axes: Axes, answers: Answers) -> None:
+    def curve(name: str, truth: Array, scores: Array, width: float) -> None:
+        if truth.any() and not truth.all():
+            alarms, caught, _ = roc_curve(truth, scores)
+            axes.plot(alarms, caught, linewidth=width, label=f"{name}, AUC {auc(alarms, caught):.3f}")
+
+    curve("malignancy", answers.cancers[answers.proven], answers.malignancy[answers.proven], 2.2)
+    rated = answers.classes >= 0
+    for index, name in enumerate(CLASSES if answers.calls else ()):
+        chances = np.array([call.probabilities[index] for call in answers.calls])
+        curve(f"class {name}", answers.classes[rated] == index, chances[rated], 1)
+    axes.plot((0, 1), (0, 1), ":", color="grey", label="chance")
+    axes.set(xlabel="1 − specificity", ylabel="Sensitivity")
+    axes.legend(loc="lower right", fontsize="small")
+
+
+def _confusion(axes: Axes, answers: Answers) -> None:
+    rated = answers.classes >= 0
+    counts = np.zeros((len(CLASSES),) * 2, int)
+    np.add.at(counts, (answers.classes[rated], answers.likeliest[rated]), 1)
+    axes.imshow(counts, cmap="Blues", vmin=0)
+    for (row, column), count in np.ndenumerate(counts):
+        axes.text(
+            column, row, str(count), ha="center", va="center", color="white" if count > counts.max() / 2 else "black"
+        )
+    axes.set_xticks(range(len(CLASSES)), CLASSES)
+    axes.set_yticks(range(len(CLASSES)), CLASSES)
+    axes.set(xlabel="Likeliest class", ylabel="Radiologist's category")
+
+
+def _calibration(axes: Axes, answers: Answers) -> None:
+    chances, truth = answers.malignancy[answers.proven], answers.cancers[answers.proven]
+    bins = np.digitize(chances, _BINS)
+    for inside in (bins == number for number in np.unique(bins)):
+        stated, cancers, count = chances[inside].mean(), int(truth[inside].sum()), int(inside.sum())
+        axes.plot((stated, stated), wilson(cancers, count), color="C0")
+        axes.plot(stated, cancers / count, "o", color="C0")
+        axes.annotate(f" {cancers}/{count}", (stated, cancers / count), fontsize="small")
+    axes.plot((0, 1), (0, 1), ":", color="grey")
+    axes.set(xlabel="Stated malignancy", ylabel="Share that is cancer")

@@ -1,0 +1,1 @@
+"""Train the outline network and the heads that rest on it."""

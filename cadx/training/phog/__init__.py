@@ -1,0 +1,1 @@
+"""Train the classical PHOG method."""

@@ -1,0 +1,1 @@
+"""Train and measure the video model."""

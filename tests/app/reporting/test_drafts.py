@@ -1,0 +1,180 @@
+import json
+from datetime import date
+
+import pydicom
+import pytest
+
+from cadx.app.reporting import delivery, documents, drafts
+from cadx.app.studies import archives, suggestions, viewing, worklist
+from cadx.dicom_services import retrieve, store
+from cadx.domain.checks import WarningsError
+from cadx.domain.errors import BadInputError, ConflictError
+from cadx.domain.lesion import Earlier, KeyImage, Side
+from cadx.domain.marks import Mark
+from cadx.domain.progress import Progress
+from cadx.domain.report import Report
+from cadx.domain.study import Patient, StudyFilter
+from support.archives import orthanc
+from support.reading import a_lesion, drafted, imported, signed
+from support.samples import a_study, an_image
+
+
+def test_a_signed_report_changes_only_by_addendum_and_keeps_its_history(session):
+    study = imported(session)
+    first = signed(session, study, a_lesion())
+    with pytest.raises(ConflictError, match="addendum"):
+        drafts.save_draft(session, study, first.revision, Report())
+    drafts.start_addendum(session, study, first.revision)
+    state = drafted(session, study, a_lesion(category="4A"), remarks="Tender on the day")
+    assert worklist.get_study(session, study).category == "3"
+    with pytest.raises(BadInputError, match="needs a reason"):
+        drafts.sign(session, study, state.revision)
+    state = drafts.sign(session, study, state.revision, reason="Second look")
+    assert state.versions[0] == first.versions[0]
+    assert [(s.id, s.category) for s in worklist.list_studies(session, StudyFilter("tender"))] == [(study, "4A")]
+
+    with pytest.raises(BadInputError, match="needs a reason"):
+        drafts.withdraw(session, study, state.revision, " ")
+    state = drafts.withdraw(session, study, state.revision, "Wrong study")
+    assert [version.kind for version in state.versions] == ["original", "addendum", "withdrawal"]
+    assert (worklist.get_study(session, study).status, worklist.get_study(session, study).category) == (
+        "withdrawn",
+        None,
+    )
+
+
+def test_nobody_signs_or_overwrites_what_they_have_not_seen(session):
+    study = imported(session)
+    seen = drafted(session, study)
+    drafted(session, study, a_lesion())
+    for step in (drafts.sign, drafts.delete_draft, lambda *start: drafts.save_draft(*start, Report())):
+        with pytest.raises(ConflictError):
+            step(session, study, seen.revision)
+    assert drafts.report_state(session, study).draft.overall == "3"
+
+
+def test_deleting_a_draft_makes_the_study_unread(session):
+    study = imported(session)
+    assert drafts.delete_draft(session, study, drafted(session, study).revision).draft is None
+    assert worklist.get_study(session, study).status == "unread"
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        (lambda lesion: lesion.described("shape", ()), "lacks: shape"),
+        (lambda lesion: lesion.but(side=Side.RIGHT), "key image is labelled left"),
+        (lambda lesion: lesion.described("margin", ("angular", "spiculated")), "category 3 with suspicious"),
+        (lambda lesion: lesion.but(category="4B", management="routine screening"), "no biopsy advised"),
+        (
+            lambda lesion: lesion.but(earlier=Earlier(date=date(2025, 9, 1), diameter_mm=7, category="3")),
+            "has grown 43%",
+        ),
+    ],
+)
+def test_a_warning_takes_a_reason_and_is_recorded(session, change, warning):
+    study = imported(session, an_image(side=Side.LEFT))
+    key = KeyImage(image=viewing.list_images(session, study)[0].id)
+    state = drafted(session, study, change(a_lesion(key_images=[key])))
+    with pytest.raises(WarningsError, match=warning):
+        drafts.sign(session, study, state.revision)
+    version = drafts.sign(session, study, state.revision, override="As discussed").latest
+    assert (warning in " ".join(version.warnings), version.override) == (True, "As discussed")
+
+
+def test_no_reason_signs_a_lesion_without_a_category(session):
+    study = imported(session)
+    with pytest.raises(BadInputError, match="every lesion"):
+        drafts.sign(session, study, drafted(session, study, a_lesion(category=None)).revision, override="Hurry")
+
+
+def test_another_studys_image_cannot_be_a_key_image(session):
+    theirs = viewing.list_images(session, imported(session))[0]
+    with pytest.raises(BadInputError, match="not one of this study's"):
+        drafted(session, imported(session), a_lesion(key_images=[KeyImage(image=theirs.id)]))
+
+
+def test_read_first_hides_the_ai_and_records_both_calls(session):
+    session.change_settings(read_first=True)
+    study = imported(session)
+    image, mark = viewing.list_images(session, study)[0].id, Mark(kind="box", points=[(20, 20), (70, 60)])
+    viewing.save_mark(session, image, mark)
+    for ask in (
+        lambda: suggestions.assess_mark(session, image, mark),
+        lambda: suggestions.analyse_image(session, image, Progress()),
+    ):
+        with pytest.raises(suggestions.HiddenError):
+            ask()
+    drafted(session, study, a_lesion())
+    opinion = suggestions.assess_mark(session, image, mark)
+    version = signed(session, study, a_lesion(category="4A")).latest
+    assert (version.first_category, version.ai_category, version.report.overall) == ("3", opinion.category, "4A")
+
+
+def test_a_report_waits_while_the_archive_is_down_and_arrives_once_in_the_original_study(session, tmp_path):
+    header = a_study(Patient("0042", "Yamada^Hanako=山田^花子", "NORTH"))
+    with orthanc(tmp_path) as archive:
+        store(archive, [an_image(header)])
+        archives.save_archive(session, archive)
+        (study,) = archives.retrieve(session, archive.name, [header.uid], Progress()).studies
+        key = KeyImage(image=viewing.list_images(session, study)[0].id, box=(10, 10, 40, 30))
+        state = signed(session, study, a_lesion(key_images=[key]))
+
+        archives.save_archive(session, archive.but(port=archive.local_port))
+        assert len(delivery.send_waiting(session, Progress())) == 1
+        assert delivery.send_waiting(session, Progress(), only_due=True) == []
+        assert [(queued.attempts, bool(queued.error)) for queued, _ in delivery.waiting(session)] == [(1, True)]
+        archives.save_archive(session, archive)
+        assert delivery.send_waiting(session, Progress()) == []
+        delivery.send(session, study, archive.name)
+        assert delivery.waiting(session) == []
+
+        held = []
+        retrieve(archive, header.uid, lambda file: held.append(file.header), Progress())
+        assert sorted(one.Modality for one in held) == ["DOC", "SR", "US"]
+        assert {(str(one.PatientName), one.PatientID, one.IssuerOfPatientID) for one in held} == {
+            (header.patient.name, "0042", "NORTH")
+        }
+
+        archives.retrieve(session, archive.name, [header.uid], Progress())
+        assert (len(viewing.list_images(session, study)), worklist.get_study(session, study).late_images) == (1, 0)
+        drafts.withdraw(session, study, state.revision, "Wrong study")
+        assert [queued.version for queued, _ in delivery.waiting(session)] == [2]
+
+
+def test_the_commands_write_sign_and_export(session, cadx, tmp_path):
+    study, unsigned = imported(session), imported(session)
+    drafted(session, unsigned)
+    (tmp_path / "draft.json").write_text(json.dumps({"lesions": [{"side": "left", "clock": 3, "category": "4B"}]}))
+    assert cadx("report", "draft", study, "--from", tmp_path / "draft.json").code == 0
+    refused = cadx("report", "sign", study)
+    assert (refused.code, "Lesion 1 lacks" in refused.err) == (1, True)
+    assert cadx("report", "sign", study, "--override", "Outside images").code == 0
+    assert {row["id"]: row["category"] for row in json.loads(cadx("report", "list", "--json").out)} == {
+        study: "4B",
+        unsigned: None,
+    }
+    for form in documents.SUFFIXES:
+        assert cadx("report", "export", "--all", "--format", form, "--out", tmp_path / "out").code == 0
+    files = {path.suffix: path for path in (tmp_path / "out").iterdir()}
+    assert len(files) == len(list((tmp_path / "out").iterdir())) == 4
+    assert pydicom.dcmread(files[".dcm"]).PatientID == "0012345"
+    assert json.loads(files[".json"].read_bytes())["category"] == "4B"
+    assert files[".pdf"].read_bytes().startswith(b"%PDF")
+    assert files[".txt"].read_text("utf-8").strip() == cadx("report", "show", study).out.strip()
+
+
+def test_marks_and_settings_by_command(session, cadx):
+    study = imported(session)
+    (image,) = json.loads(cadx("images", study, "--json").out)
+    assert json.loads(cadx("mark", "add", image["id"], "caliper", "0,0", "30,40").out)["length"]["pixels"] == 50
+    assert "outside the image" in cadx("mark", "add", image["id"], "box", "500,500", "600,600").err
+    key = json.loads(cadx("mark", "add", image["id"], "box", "20,20", "70,60").out)["key"]
+    assert json.loads(cadx("suggest", image["id"]).out)["marks"][key]["box"] == [20, 20, 50, 40]
+    assert json.loads(cadx("settings", "read-first=yes", "--json").out)["read_first"] is True
+    assert "Read first" in cadx("suggest", image["id"]).err
+    assert (cadx("settings", "combine=dice").code, cadx("report", "show", 99).code, cadx("report", "export").code) == (
+        1,
+        1,
+        2,
+    )

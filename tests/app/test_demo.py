@@ -1,0 +1,21 @@
+import json
+
+from cadx.app.studies import worklist
+from cadx.domain.study import StudyFilter
+from support.reading import imported
+from support.shared import shared
+
+
+def test_the_demo_on_real_images_leaves_a_real_workspace_clean(session, cadx, tmp_path):
+    own = imported(session)
+    result = cadx("--workspace", session.store.folder, "demo", "--headless", "--data", shared("data"), "--json")
+    assert result.code == 0
+    rows = json.loads(result.out)
+    assert len(rows) == 12
+    assert all(row["report"].startswith("signed") and row["ai_on_the_boxes"] for row in rows)
+    assert len({row["malignancy"] for row in rows}) > 3
+    assert len(worklist.list_studies(session, StudyFilter())) == 13
+    assert (worklist.get_study(session, own).status, session.settings.signer) == ("unread", "")
+
+    assert cadx("report", "export", rows[0]["id"], "--format", "sr", "--out", tmp_path).code == 0
+    assert b"This is a demonstration report" in next(tmp_path.iterdir()).read_bytes()

@@ -1,0 +1,1 @@
+"""The Admin and Settings pages."""

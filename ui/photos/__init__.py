@@ -1,0 +1,1 @@
+"""The Photo page, which reads photos of paper reports."""

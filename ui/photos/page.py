@@ -1,0 +1,242 @@
+"""Read a photo of a paper report, correct its panels, and attach them to a patient."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QKeySequence, QShortcut
+from PySide6.QtWidgets import QCheckBox, QFileDialog, QGridLayout, QScrollArea
+
+from cadx.app.session import Session
+from cadx.app.studies import photos
+from cadx.domain.errors import BadInputError, describe
+from cadx.domain.panels import PAPER_SUFFIXES, PHOTO_METHODS, Panel, Placement
+from cadx.domain.progress import Progress
+from cadx.domain.study import Study
+from cadx.domain.suggestion import MALIGNANCY_MEANING, of_sheet
+from cadx.imaging.paper import Paper, open_paper
+from cadx.imaging.quads import shrunk
+from cadx.ui import theme
+from cadx.ui.jobs import Jobs, Lane
+from cadx.ui.photos.attach_dialog import AttachDialog
+from cadx.ui.photos.canvas import Corners, PhotoCanvas
+from cadx.ui.photos.panel_card import PanelCard, verdict_of
+from cadx.ui.widgets.blocks import Choice, button, column, dropped_files, label, panel, restyle, row, to_qimage
+from cadx.ui.widgets.page import Page
+
+_EMPTY = "Drop a photo, scan or PDF of a paper report here, or press Ctrl+O.\nThe page is not kept."
+_HINT = "Drag a corner to correct a panel. Drag across a picture that was missed."
+_FILES = f"Photos and scans (*{' *'.join(PAPER_SUFFIXES)} *.dcm);;All files (*)"
+_PREVIEW_SIDE = 1800
+
+
+@dataclass(eq=False)
+class Sheet:
+    """One opened file. A job's result lands on the sheet that it was asked for, and so never on the next one."""
+
+    paper: Paper
+    previews: list[QImage]
+    panels: list[tuple[Panel, QImage]] = field(default_factory=list)
+
+    def pictured(self, read: Panel) -> tuple[Panel, QImage]:
+        return read, to_qimage(self.paper.upright(read))
+
+
+class PhotoPage(Page):
+    def __init__(self, session: Session, jobs: Jobs) -> None:
+        super().__init__(session, jobs)
+        self.setAcceptDrops(True)
+        self.sheet: Sheet | None = None
+        self.cards: list[PanelCard] = []
+        self._job: Progress | None = None
+        self.name, self.canvas = label(style="heading"), PhotoCanvas(_EMPTY)
+        self.headline, self.note = label(style="title"), label(wrap=True)
+        self.pages, self.heat = Choice(), QCheckBox("Heat maps  G")
+        self.heat.setChecked(True)
+        self.method = Choice([("Best method", None), *((name.capitalize(), name) for name in PHOTO_METHODS)])
+        self.attach = button("Attach to a patient…", self._ask_patient, "primary")
+        self._cards = QScrollArea(widgetResizable=True)
+        self.pages.activated.connect(self._show_page)
+        self.heat.toggled.connect(self._show)
+        self.method.activated.connect(lambda: self._read_again(dict(enumerate(self._placements))))
+        self.canvas.placed.connect(self._place)
+        QShortcut(QKeySequence("Ctrl+O"), self, self._choose_file)
+        QShortcut(QKeySequence("G"), self, self.heat.toggle)
+
+        files = button("Open…", self._choose_file), button("Clear", self.clear)
+        top = row(*files, self.name, self.pages, None, self.heat, self.method, self.attach, spacing=8)
+        self._results = panel(
+            column(self.headline, self.note, self._cards, label(MALIGNANCY_MEANING, "muted", wrap=True))
+        )
+        self._hint = label(_HINT, "muted")
+        left, body = column(self.canvas, self._hint), row(spacing=10)
+        left.setStretch(0, 1)
+        body.addLayout(left, 6)
+        body.addWidget(self._results, 5)
+        self.setLayout(column(top, body, margin=8))
+        self.clear()
+
+    @property
+    def _placements(self) -> list[Placement]:
+        return [read.placement for read, _ in self.sheet.panels] if self.sheet else []
+
+    def clear(self) -> None:
+        if self._job:
+            self._job.cancel()
+        self.sheet, self._job, self.canvas.message = None, None, _EMPTY
+        self.name.clear()
+        self.pages.offer(())
+        self._show_page()
+
+    release = clear
+
+    def open(self, path: Path) -> None:
+        self.clear()
+        self.name.setText(f"{path.name[:60]}  ·  not attached to a patient")
+        self.canvas.message, method = "Reading the photo…", self._method()
+
+        def work(progress: Progress) -> Sheet:
+            paper = open_paper(path)
+            sheet = Sheet(paper, [to_qimage(shrunk(page, _PREVIEW_SIDE)[0]) for page in paper.pages])
+            sheet.panels += map(sheet.pictured, photos.read_paper(self.session, paper, method, progress).panels)
+            return sheet
+
+        def done(sheet: Sheet) -> None:
+            self.sheet = sheet
+            self.pages.offer((f"Page {number + 1}", number) for number in range(len(sheet.previews)))
+            self.pages.choose(sheet.panels[0][0].page - 1 if sheet.panels else 0)
+            self._show_page()
+
+        self._run(work, done)
+
+    def _method(self) -> str | None:
+        return str(self.method.value) if self.method.value else None
+
+    def _run(self, work: Callable[[Progress], Any], done: Callable[[Any], object]) -> None:
+        """Nothing can be edited or attached meanwhile, so what is on screen is what was read."""
+
+        def ended(outcome: Any) -> None:
+            if job is not self._job:
+                return
+            self._job = None
+            if not isinstance(outcome, Exception):
+                done(outcome)
+            elif self.sheet:
+                self.complained.emit(describe(outcome))
+            else:
+                self.canvas.message = f"{describe(outcome)}\n\n{_EMPTY}"
+            self._show()
+
+        job = self._job = self.jobs.run(self, work, ended, ended, lane=Lane.MODEL)
+        self._enable()
+
+    def _place(self, index: int | None, corners: Corners) -> None:
+        placements = self._placements
+        # A new panel starts out lying as its neighbour does.
+        like = placements[-1 if index is None else index].rotation if placements else 0
+        try:
+            placement = Placement.parse({"page": self.pages.currentIndex() + 1, "corners": corners, "rotation": like})
+        except BadInputError:
+            self.complained.emit("A panel's sides cannot cross or bend inwards.")
+        else:
+            self._read_again({len(placements) if index is None else index: placement})
+
+    def _turn(self, index: int) -> None:
+        placement = self._placements[index]
+        self._read_again({index: placement.but(rotation=(placement.rotation + 90) % 360)})
+
+    def _remove(self, index: int) -> None:
+        if self.sheet:
+            del self.sheet.panels[index]
+            self._show()
+
+    def _read_again(self, placements: dict[int, Placement]) -> None:
+        if not (sheet := self.sheet):
+            return
+        method = self._method()
+
+        def work(_: Progress) -> list[tuple[Panel, QImage]]:
+            return [
+                sheet.pictured(photos.read_panel(self.session, sheet.paper, p, method)) for p in placements.values()
+            ]
+
+        def done(panels: list[tuple[Panel, QImage]]) -> None:
+            for index, pictured in zip(placements, panels, strict=True):
+                sheet.panels[index : index + 1] = [pictured]
+
+        self._run(work, done)
+
+    def _show_page(self) -> None:
+        if self.sheet:
+            height, width = self.sheet.paper.pages[self.pages.currentIndex()].shape[:2]
+            self.canvas.show_page(self.sheet.previews[self.pages.currentIndex()], (width, height))
+        else:
+            self.canvas.show_page(QImage())
+        self._show()
+
+    def _show(self) -> None:
+        panels = self.sheet.panels if self.sheet else []
+        grid, self.cards, outlines = QGridLayout(), [], {}
+        grid.setContentsMargins(0, 0, 0, 0)
+        for index, (read, image) in enumerate(panels):
+            card = PanelCard(index + 1, read, image, heat=self.heat.isChecked())
+            card.turned.connect(partial(self._turn, index))
+            card.removed.connect(partial(self._remove, index))
+            grid.addWidget(card, *divmod(index, 2))
+            self.cards.append(card)
+            if read.page == self.pages.currentIndex() + 1:
+                outlines[index] = (read.corners, str(index + 1), verdict_of(read)[1])
+        # Later, since one of its buttons may be what called this.
+        if old := self._cards.takeWidget():
+            old.deleteLater()
+        self._cards.setWidget(panel(grid))
+        self.canvas.show_outlines(outlines)
+        self._show_result([read for read, _ in panels])
+        self._enable()
+
+    def _show_result(self, panels: list[Panel]) -> None:
+        result, unread = of_sheet(panels), sum(read.malignancy is None for read in panels)
+        worst = next((read for read in panels if read.malignancy == result.malignancy), None)
+        words, colour = verdict_of(worst) if worst else ("not read", theme.WARNING)
+        if result.status == "ok" and unread:
+            words, colour = f"{words}; {unread} not read", theme.WARNING if colour == theme.GOOD else colour
+        self.headline.setText(f"AI, worst panel: {words}" if result.status == "ok" else "The photo was not read")
+        self.headline.setStyleSheet(f"color: {colour}")
+        self.note.setText(" ".join(filter(None, [result.reason, result.note])))
+        restyle(self.note, "warning" if unread or result.reason else "muted")
+
+    def _enable(self) -> None:
+        for widget in (self._results, self._hint):
+            widget.setVisible(self.sheet is not None)
+        for control in (self.canvas, self._cards, self.method):
+            control.setEnabled(self._job is None)
+        self.pages.setVisible(self.pages.count() > 1)
+        self.attach.setEnabled(self._job is None and bool(self._placements))
+
+    def _ask_patient(self) -> None:
+        if not (sheet := self.sheet):
+            return
+
+        def attached(prior: Study) -> None:
+            self.said.emit(f"Attached to {prior.patient.display_name}, as the outside prior of {prior.date}.")
+            self.study_arrived.emit(prior.id)
+            if sheet is self.sheet:
+                self.clear()
+
+        AttachDialog(self, self.session, self.jobs, sheet.paper, self._placements, attached)
+
+    def _choose_file(self) -> None:
+        if name := QFileDialog.getOpenFileName(self, "Open a photo of a report", filter=_FILES)[0]:
+            self.open(Path(name))
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(bool(dropped_files(event)))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = dropped_files(event)
+        if len(paths) == 1:
+            self.open(paths[0])
+        else:
+            self.complained.emit("Drop one photo at a time.")

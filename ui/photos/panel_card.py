@@ -1,0 +1,62 @@
+"""One panel of a photo, upright, with its figure and heat map. The pixels are the photo's own, never the restored."""
+
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen, QPolygonF
+from PySide6.QtWidgets import QFrame, QWidget
+
+from cadx.domain.panels import Panel
+from cadx.ui import theme
+from cadx.ui.reading.ai_panel import percent
+from cadx.ui.reading.viewer import overlays
+from cadx.ui.widgets.blocks import button, column, label, row
+
+
+def verdict_of(panel: Panel) -> tuple[str, str]:
+    """Its words and colour."""
+    if panel.malignancy is None:
+        return "not read", theme.WARNING
+    return f"{percent(panel.malignancy)} malignant", theme.DANGER if panel.suspicious else theme.GOOD
+
+
+class PanelPicture(QWidget):
+    def __init__(self, panel: Panel, image: QImage, heat: bool) -> None:
+        super().__init__()
+        self._panel, self._image, self._heat = panel, image, heat
+        self.setMinimumSize(150, 170)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        panel, image = self._panel, self._image
+        scale = min(self.width() / image.width(), self.height() / image.height())
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), Qt.GlobalColor.black)
+            painter.setRenderHints(QPainter.RenderHint.SmoothPixmapTransform | QPainter.RenderHint.Antialiasing)
+            painter.translate((self.width() - scale * image.width()) / 2, (self.height() - scale * image.height()) / 2)
+            painter.scale(scale, scale)
+            painter.setClipRect(image.rect())
+            painter.drawImage(0, 0, image)
+            if self._heat and panel.heat_window:
+                painter.drawImage(QRectF(*panel.heat_window), overlays.heat_image(panel.heat))
+                painter.setPen(QPen(QColor(theme.TEXT), 1 / scale))
+                painter.drawPolygon(QPolygonF([QPointF(*point) for point in panel.contour]))
+
+
+class PanelCard(QFrame):
+    turned = Signal()
+    removed = Signal()
+
+    def __init__(self, number: int, panel: Panel, image: QImage, *, heat: bool) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self.setStyleSheet(f"#card {{ background: {theme.PANEL}; border-radius: 4px; }}")
+        words, colour = verdict_of(panel)
+        self.title = label(f"{number} · {words}", "heading")
+        self.title.setStyleSheet(f"color: {colour}")
+        self.turn, self.remove = button("Turn", self.turned.emit), button("Remove", self.removed.emit)
+        remarks = [panel.reason] if panel.reason else ["Suspicious." if panel.suspicious else "Below the threshold."]
+        if not (panel.reason or panel.contour):
+            remarks.append("No lesion was outlined, so the figure is for the whole scan.")
+        self.remark = label(" ".join(remarks), "warning" if panel.reason else "muted", wrap=True)
+        layout = column(row(self.title, None, self.turn, self.remove, spacing=3), margin=6, spacing=4)
+        layout.addWidget(PanelPicture(panel, image, heat), 1)
+        layout.addWidget(self.remark)
+        self.setLayout(layout)

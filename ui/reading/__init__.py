@@ -1,0 +1,1 @@
+"""The reading page: one study's images, marks, priors, AI panel and keys."""

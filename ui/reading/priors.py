@@ -1,0 +1,43 @@
+"""Fetch the open patient's other studies from the archives."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QWidget
+
+from cadx.app.studies.archives import priors_in_archives, retrieve
+from cadx.domain.progress import Progress
+from cadx.domain.study import StudyHeader
+from cadx.ui.jobs import Lane
+from cadx.ui.reading.annotations import Case
+from cadx.ui.widgets.dialogs import Question, show_failures
+
+
+def offer_priors(parent: QWidget, case: Case, say: Callable[[str], object], fetched: Callable[[], object]) -> None:
+    session, study = case.session, case.opened.study.id
+
+    def find(progress: Progress) -> list[tuple[str, StudyHeader]]:
+        return priors_in_archives(session, study, progress)
+
+    def ask(found: list[tuple[str, StudyHeader]]) -> None:
+        if not found:
+            say("The archives hold no other ultrasound study of this patient.")
+            return
+
+        def fetch(progress: Progress) -> list[str]:
+            return [
+                failure
+                for name, header in found
+                for failure in retrieve(session, name, [header.uid], progress).failures
+            ]
+
+        def done(failures: list[str]) -> None:
+            fetched()
+            show_failures(parent, "The retrieve was not complete", failures)
+
+        lines = "\n".join(
+            f"{header.date or 'No date'}   {header.description}   ({name})" for name, header in found[:15]
+        )
+        title = f"{len(found)} more of this patient's studies"
+        Question(parent, title, lines, "Retrieve", lambda _: case.jobs.run(case, fetch, done, lane=Lane.NETWORK))
+
+    case.jobs.run(case, find, ask, lane=Lane.SEARCH)

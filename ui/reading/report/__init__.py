@@ -1,0 +1,1 @@
+"""The report beside the images: its draft, forms, clock face and signing."""

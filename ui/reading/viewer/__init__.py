@@ -1,0 +1,1 @@
+"""The image viewer: panes, the canvas, clips and thumbnails."""

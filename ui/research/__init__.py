@@ -1,0 +1,1 @@
+"""The Research page, which reviews and releases an export."""

@@ -1,0 +1,69 @@
+"""Questions to the user. None blocks: each calls back if the answer is yes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QWidget
+
+from cadx.ui.widgets.blocks import button, column, label, row
+
+
+class Question(QDialog):
+    """With a `prompt`, the answer needs a line of text, which `yes` receives."""
+
+    def __init__(
+        self,
+        parent: QWidget | None,
+        title: str,
+        text: str,
+        action: str,
+        yes: Callable[[str], object],
+        *,
+        prompt: str | None = None,
+        secret: bool = False,
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setMinimumWidth(480)
+        self.text = label(text, wrap=True)
+        self.answer = QLineEdit(self)
+        self.answer.setPlaceholderText(prompt or "")
+        self.answer.setVisible(prompt is not None)
+        if secret:
+            self.answer.setEchoMode(QLineEdit.EchoMode.Password)
+        self.yes = button(action, self.accept, "primary")
+        self.yes.setDefault(True)
+        self.yes.setEnabled(prompt is None)
+        self.answer.textChanged.connect(lambda typed: self.yes.setEnabled(bool(typed.strip())))
+        self.accepted.connect(lambda: yes(self.answer.text() if secret else self.answer.text().strip()))
+        buttons = row(None, button("Cancel", self.reject), self.yes)
+        self.setLayout(column(label(title, "heading"), self.text, self.answer, buttons, margin=16, spacing=12))
+        self.open()
+
+
+class Notice(QDialog):
+    """Text of any length, to read or copy. Each of the `choices` is a button that closes it and acts."""
+
+    def __init__(
+        self, parent: QWidget, title: str, text: str, choices: Mapping[str, Callable[[], object]] | None = None
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.resize(680, 420)
+        self.text = QPlainTextEdit(text, readOnly=True)
+        acts = [button(name, partial(self._choose, act)) for name, act in (choices or {}).items()]
+        buttons = row(None, button("Close", self.reject), *acts)
+        self.setLayout(column(label(title, "heading"), self.text, buttons, margin=16, spacing=12))
+        self.open()
+
+    def _choose(self, act: Callable[[], object]) -> None:
+        self.accept()
+        act()
+
+
+def show_failures(parent: QWidget, title: str, failures: Sequence[str]) -> None:
+    if failures:
+        Notice(parent, title, "\n\n".join(failures))

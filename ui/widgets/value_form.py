@@ -1,0 +1,51 @@
+"""A form built from a value's fields and their descriptions."""
+
+from enum import Enum
+from typing import Any, get_args
+
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QWidget
+
+from cadx.domain.value import Value
+from cadx.ui.widgets.blocks import Choice, label
+
+
+class ValueForm(QWidget):
+    def __init__(self, kind: type[Value]) -> None:
+        super().__init__()
+        self._kind = kind
+        self.fields: dict[str, QCheckBox | Choice | QLineEdit] = {}
+        layout = QFormLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for name, field in kind.model_fields.items():
+            annotation: Any = field.annotation
+            options = (
+                list(annotation)
+                if isinstance(annotation, type) and issubclass(annotation, Enum)
+                else get_args(annotation)
+            )
+            editor = (
+                QCheckBox() if annotation is bool else Choice((str(o), o) for o in options) if options else QLineEdit()
+            )
+            self.fields[name] = editor
+            caption = label(field.description or name, wrap=True)
+            caption.setFixedWidth(330)
+            layout.addRow(caption, editor)
+
+    def fill(self, value: Value | None) -> None:
+        """None gives the defaults."""
+        for name, editor in self.fields.items():
+            field = self._kind.model_fields[name]
+            content = getattr(value, name) if value else "" if field.is_required() else field.default
+            if isinstance(editor, QCheckBox):
+                editor.setChecked(bool(content))
+            elif isinstance(editor, Choice):
+                editor.choose(content)
+            else:
+                editor.setText(str(content))
+                editor.home(False)
+
+    def entered(self) -> dict[str, object]:
+        return {
+            name: e.isChecked() if isinstance(e, QCheckBox) else e.value if isinstance(e, Choice) else e.text().strip()
+            for name, e in self.fields.items()
+        }

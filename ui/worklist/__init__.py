@@ -1,0 +1,1 @@
+"""The lists of studies: the worklist, the PACS search and the saved reports."""

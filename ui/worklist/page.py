@@ -1,0 +1,132 @@
+"""The worklist."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QFileDialog, QMenu, QPushButton
+
+from cadx.app.session import Session
+from cadx.app.studies import importing, patients, worklist
+from cadx.domain.panels import PAPER_SUFFIXES
+from cadx.domain.report import Status
+from cadx.domain.study import Study, StudyFilter
+from cadx.ui.jobs import Jobs, Lane
+from cadx.ui.widgets.blocks import button, column, dropped_files, row
+from cadx.ui.widgets.dialogs import Question, show_failures
+from cadx.ui.worklist.study_list import COLUMNS, StudyList
+
+_TO_READ = (Status.UNREAD, Status.DRAFT)
+_FILTERS = {
+    "To read": StudyFilter(statuses=_TO_READ, or_late=True),
+    "Unread": StudyFilter(statuses=(Status.UNREAD,)),
+    "Draft": StudyFilter(statuses=(Status.DRAFT,)),
+    "Signed": StudyFilter(statuses=(Status.SIGNED,)),
+    "All": StudyFilter(),
+}
+_EMPTY = "No studies here. Search the archive on the PACS page, or drop DICOM files on this list."
+
+
+class WorklistPage(StudyList):
+    # Told beforehand, since Windows cannot remove a file that the viewer holds open.
+    erasing = Signal(int)
+    photo_dropped = Signal(Path)
+
+    def __init__(self, session: Session, jobs: Jobs) -> None:
+        super().__init__(session, jobs, _FILTERS, list(COLUMNS), _EMPTY)
+        self.setAcceptDrops(True)
+        self._patient, self._menu = QPushButton("Patient"), QMenu(self)
+        self._patient.setMenu(self._menu)
+        self._menu.aboutToShow.connect(self._fill_menu)
+        self.table.selected.connect(lambda: self._patient.setEnabled(self.table.current is not None))
+        imports = button("Import files…", self._choose_files), button("Import folder or disc…", self._choose_folder)
+        self.setLayout(column(row(self.filter, self.search, self.count, *imports, self._patient), self.table, margin=8))
+
+    def find_next(self, after: int, go: Callable[[int | None], None]) -> None:
+        """The next study to read in the list's order, from the top if there is none below."""
+        shown = [study.id for study in self.table.rows]
+        above = set(shown[: shown.index(after)]) if after in shown else set()
+        wanted = replace(
+            self.wanted, statuses=tuple(s for s in self.wanted.statuses if s in _TO_READ) or _TO_READ, or_late=False
+        )
+
+        def choose(found: list[Study]) -> None:
+            waiting = [study.id for study in found if study.id != after]
+            go(min(waiting, key=above.__contains__, default=None))
+
+        self.jobs.run(self, lambda _: worklist.list_studies(self.session, wanted), choose)
+
+    def import_paths(self, paths: list[Path]) -> None:
+        def done(result: importing.Imported) -> None:
+            self.said.emit(str(result))
+            for study in result.studies:
+                self.study_arrived.emit(study)
+            show_failures(self, "Some files were set aside", result.failures)
+
+        if paths:
+            self.jobs.run(
+                self, lambda progress: importing.import_paths(self.session, paths, progress), done, lane=Lane.LONG
+            )
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(bool(dropped_files(event)))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = dropped_files(event)
+        if len(paths) == 1 and paths[0].suffix.lower() in PAPER_SUFFIXES:
+            self.photo_dropped.emit(paths[0])
+        else:
+            self.import_paths(paths)
+
+    def _choose_files(self) -> None:
+        self.import_paths(list(map(Path, QFileDialog.getOpenFileNames(self, "Import DICOM files")[0])))
+
+    def _choose_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Import a folder or disc"):
+            self.import_paths([Path(folder)])
+
+    def _fill_menu(self) -> None:
+        self._menu.clear()
+        if study := self.table.current:
+            opted_out = self._menu.addAction("Opted out of research")
+            opted_out.setCheckable(True)
+            opted_out.setChecked(study.opted_out)
+            opted_out.triggered.connect(
+                lambda on: self._change(lambda: patients.set_opted_out(self.session, study.id, on))
+            )
+            if study.photographed:
+                self._menu.addAction("Remove this outside prior…", lambda: self.ask_to_detach(study))
+            self._menu.addAction("Erase this patient…", lambda: self.ask_to_erase(study))
+
+    def ask_to_detach(self, study: Study) -> Question:
+        from cadx.app.studies.photos import detach
+
+        def remove(_: str) -> None:
+            self.erasing.emit(study.patient_key)
+            self._change(lambda: detach(self.session, study.id))
+
+        text = f"The panels of {study.date} will be taken from {study.patient.display_name} and deleted."
+        return Question(self, "Remove this outside prior?", text, "Remove", remove)
+
+    def ask_to_erase(self, study: Study) -> Question:
+        def erase(typed: str) -> None:
+            if typed.casefold() != "erase":
+                self.complained.emit("Nothing was erased: the word typed was not ERASE.")
+                return
+            self.erasing.emit(study.patient_key)
+            self.jobs.run(self, lambda _: patients.erase_patient(self.session, study.id), erased)
+
+        def erased(count: int) -> None:
+            self.said.emit(f"Erased the patient and {count} studies.")
+            self.reload()
+
+        text = (
+            f"{study.patient.display_name}, ID {study.patient.patient_id or 'none'}: all her studies, images, reports "
+            "and pathology will be erased from this workspace for good. Archives, backups and exports keep theirs."
+        )
+        return Question(self, "Erase this patient?", text, "Erase", erase, prompt="Type ERASE")
+
+    def _change(self, change: Callable[[], None]) -> None:
+        self.jobs.run(self, lambda _: change(), lambda _: self.reload())
