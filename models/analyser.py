@@ -39,7 +39,7 @@ from cadx.models.scan_area import scan_areas
 from cadx.models.sweep import SHARED_BACKBONE, SweepReader
 from cadx.models.targets import Target, box_mark, marked, search
 from cadx.models.tracking import Sighting, follow
-from cadx.models.verdict import BIOPSY, COMBINATIONS, Call, Judge
+from cadx.models.verdict import BIOPSY, COMBINATIONS, Calibrator, Prediction
 
 T = TypeVar("T")
 
@@ -59,8 +59,8 @@ class Analyser:
         return version_of(self.folder)
 
     @cached_property
-    def judge(self) -> Judge:
-        return Judge.parse(Model(self.folder, "birads").settings)
+    def calibrator(self) -> Calibrator:
+        return Calibrator.parse(Model(self.folder, "birads").settings)
 
     @property
     def ensemble(self) -> Ensemble:
@@ -111,7 +111,7 @@ class Analyser:
         return opinion.but(contour=mark.points, outlined_by="reader") if mark.kind == "outline" else opinion
 
     def combined(self, views: Sequence[Opinion]) -> Verdict:
-        return self.judge.of_views(views)
+        return self.calibrator.of_views(views)
 
     def classical(self, picture: Picture, frame: int) -> float:
         """The PHOG method's chance of malignancy, from the whole scan."""
@@ -168,22 +168,22 @@ class Analyser:
         return self._opinion(target, picture.calibration, key.frame)
 
     def _opinion(self, target: Target, calibration: Calibration, frame: int) -> Opinion:
-        maps = self.ensemble.look(target.scan, target.focus)
+        maps = self.ensemble.feature_maps(target.scan, target.focus)
         scores = self.ensemble.scores(maps)
         members = {}
-        for name, member in zip(MEMBER_NAMES, self.judge.members(scores), strict=True):
+        for name, member in zip(MEMBER_NAMES, self.calibrator.members(scores), strict=True):
             heat = self.ensemble.heat(name, maps[name], CLASSES.index(member.likeliest))
             members[name] = MemberOpinion(category=member.likeliest, heat=heat.tolist(), **_figures(member))
-        call = self.judge.together(scores, self.combine)
-        category = self.judge.suggested(call)
+        prediction = self.calibrator.combine(scores, self.combine)
+        category = self.calibrator.suggested(prediction)
         return Opinion(
             box=target.box.moved(target.area.x, target.area.y),
             frame=frame,
             category=category,
-            raised=category != call.likeliest,
+            raised=category != prediction.likeliest,
             members=members,
             heat_window=lesion_square(target.focus).moved(target.area.x, target.area.y),
-            **_figures(call),
+            **_figures(prediction),
             **(self._described(target, target.outline, calibration) if target.outline else {}),
         )
 
@@ -209,6 +209,6 @@ class Analyser:
             return loaded
 
 
-def _figures(call: Call) -> dict[str, Any]:
-    shares = {name: round(float(share), 4) for name, share in zip(CLASSES, call.probabilities, strict=True)}
-    return {"probabilities": shares, "malignancy": round(call.malignancy, 4)}
+def _figures(prediction: Prediction) -> dict[str, Any]:
+    shares = {name: round(float(share), 4) for name, share in zip(CLASSES, prediction.probabilities, strict=True)}
+    return {"probabilities": shares, "malignancy": round(prediction.malignancy, 4)}

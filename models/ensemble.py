@@ -23,7 +23,7 @@ class Ensemble:
         self.networks = {name: Network(model.read(f"{name}.onnx"), threads) for name in MEMBER_NAMES}
         self.heads = model.arrays("heads.npz")
 
-    def look(self, scan: Array, box: Box, members: Sequence[str] = MEMBER_NAMES) -> dict[str, Array]:
+    def feature_maps(self, scan: Array, box: Box, members: Sequence[str] = MEMBER_NAMES) -> dict[str, Array]:
         """Each member's last feature map, which lies over the square around the box."""
         # Side by side, since most layers are too small to share among threads.
         with ThreadPoolExecutor(len(members)) as pool:

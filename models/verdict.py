@@ -14,11 +14,11 @@ from cadx.models.preprocess import Array
 COMBINATIONS = ("average", "vote")
 BIOPSY = CLASSES[-1]
 
-Line = tuple[float, float]
+PlattScaling = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
-class Call:
+class Prediction:
     """One member's answer, or the ensemble's."""
 
     probabilities: Array
@@ -34,21 +34,21 @@ def vote_shares(votes: Sequence[str]) -> Array:
     return np.array([votes.count(name) / len(votes) for name in CLASSES])
 
 
-class Judge(Value):
+class Calibrator(Value):
     """What was fitted on validation patients. A line is the slope and offset that calibrate a malignancy score."""
 
     class_bias: tuple[float, float, float]
-    member_lines: tuple[Line, ...]
-    line: Line
+    member_lines: tuple[PlattScaling, ...]
+    line: PlattScaling
     threshold: float
 
-    def members(self, scores: Array) -> list[Call]:
+    def members(self, scores: Array) -> list[Prediction]:
         return [
-            Call(softmax(row[CATEGORY] + self.class_bias), float(sigmoid(slope * row[MALIGNANCY] + offset)))
+            Prediction(softmax(row[CATEGORY] + self.class_bias), float(sigmoid(slope * row[MALIGNANCY] + offset)))
             for row, (slope, offset) in zip(scores, self.member_lines, strict=True)
         ]
 
-    def together(self, scores: Array, combine: str) -> Call:
+    def combine(self, scores: Array, combine: str) -> Prediction:
         """Malignancy is the same for both ways of combining, so the threshold guards a vote as well."""
         members = self.members(scores)
         if combine == "vote":
@@ -56,15 +56,17 @@ class Judge(Value):
         else:
             shares = np.mean([member.probabilities for member in members], 0)
         slope, offset = self.line
-        return Call(shares, float(sigmoid(slope * scores[:, MALIGNANCY].mean() + offset)))
+        return Prediction(shares, float(sigmoid(slope * scores[:, MALIGNANCY].mean() + offset)))
 
-    def suggested(self, call: Call) -> str:
-        return BIOPSY if call.malignancy >= self.threshold else call.likeliest
+    def suggested(self, prediction: Prediction) -> str:
+        return BIOPSY if prediction.malignancy >= self.threshold else prediction.likeliest
 
     def of_views(self, views: Sequence[Opinion]) -> Verdict:
         """The views' mean. A view that the members themselves called 4/5 is never averaged away."""
         shares = np.mean([[view.probabilities[name] for name in CLASSES] for view in views], 0)
-        call = Call(shares, float(sigmoid(logit([view.malignancy for view in views]).mean())))
+        prediction = Prediction(shares, float(sigmoid(logit([view.malignancy for view in views]).mean())))
         called = any(view.category == BIOPSY and not view.raised for view in views)
         lifted = called or all(view.category == BIOPSY for view in views)
-        return Verdict(category=BIOPSY if lifted else self.suggested(call), malignancy=round(call.malignancy, 4))
+        return Verdict(
+            category=BIOPSY if lifted else self.suggested(prediction), malignancy=round(prediction.malignancy, 4)
+        )

@@ -39,7 +39,7 @@ class Outline:
 
 
 @dataclass(frozen=True)
-class Figure:
+class Illustration:
     """Pixels, outlines and centred labels, all in the figure's own units."""
 
     size: tuple[int, int]
@@ -53,7 +53,7 @@ class Figure:
 class Figures:
     """One row of figures, which stays on one page."""
 
-    figures: Sequence[Figure]
+    figures: Sequence[Illustration]
     columns: int
     height: int
 

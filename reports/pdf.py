@@ -23,7 +23,7 @@ from PySide6.QtGui import (
 
 from cadx.reports import report_layout
 from cadx.reports.document import Document
-from cadx.reports.layout import GREY, RULE, WIDTH, Block, Figure, Figures, Line, Text
+from cadx.reports.layout import GREY, RULE, WIDTH, Block, Figures, Illustration, Line, Text
 
 _LEFT, _TOP, _BOTTOM, _FOOT, _GUTTER = 180, 130, 2760, 2810, 30
 _FAMILIES = ["Segoe UI", "Helvetica Neue", "Noto Sans", "DejaVu Sans"]
@@ -173,7 +173,7 @@ def _rule(y: float, painter: QPainter) -> None:
     painter.drawLine(QPointF(_LEFT, y), QPointF(_LEFT + WIDTH, y))
 
 
-def _figure(figure: Figure, x: float, y: float, scale: float, painter: QPainter) -> None:
+def _figure(figure: Illustration, x: float, y: float, scale: float, painter: QPainter) -> None:
     painter.save()
     painter.translate(x, y)
     painter.scale(scale, scale)

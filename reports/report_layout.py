@@ -15,8 +15,8 @@ from cadx.reports.layout import (
     MARK,
     RULE,
     Block,
-    Figure,
     Figures,
+    Illustration,
     Line,
     Outline,
     Text,
@@ -94,17 +94,17 @@ def _illustrations(lesions: tuple[Lesion, ...], key_images: KeyImages) -> Iterat
     yield from (paragraph(Text(note, 28, colour=GREY)) for note in dict.fromkeys(absent))
 
 
-def _key_figure(key: KeyImage, pixels: Array, caption: str) -> Figure:
+def _key_figure(key: KeyImage, pixels: Array, caption: str) -> Illustration:
     points = key.contour
     if points and key.outlined_by == "model":
         caption += ". Outline drawn by the AI"
     if not points and (box := key.box):
         points = ((box.x, box.y), (box.right, box.y), (box.right, box.bottom), (box.x, box.bottom))
     outlines = [Outline(points, MARK)] if points else []
-    return Figure((pixels.shape[1], pixels.shape[0]), pixels, outlines, caption=f"{caption}.")
+    return Illustration((pixels.shape[1], pixels.shape[0]), pixels, outlines, caption=f"{caption}.")
 
 
-def _clock_face(side: Side, lesions: tuple[Lesion, ...]) -> Figure:
+def _clock_face(side: Side, lesions: tuple[Lesion, ...]) -> Illustration:
     """As the examiner faces the patient."""
     outlines = [Outline([_at(hour, _RADIUS), _at(hour + 6, _RADIUS)], RULE) for hour in (0, 3)]
     outlines += [Outline(_circle(_at(0, 0), radius), colour) for radius, colour in ((_RADIUS, GREY), (22, GREY))]
@@ -121,7 +121,7 @@ def _clock_face(side: Side, lesions: tuple[Lesion, ...]) -> Figure:
             colour = ALERT if lesion.category and lesion.category[0] in "456" else ACCENT
             outlines.append(Outline(_circle(centre, 18), colour, filled=True))
             labels.append((centre, Text(str(number), 22, True, "white")))
-    return Figure((640, 480), None, outlines, labels)
+    return Illustration((640, 480), None, outlines, labels)
 
 
 def lesion_centre(lesion: Lesion) -> Point | None:

@@ -74,7 +74,7 @@ def _blocks(statistics: Statistics) -> Iterator[Block]:
         if table.note:
             yield paragraph(Text(table.note, 25, colour=GREY))
         if chart:
-            yield Figures([layout.Figure((820, height), chart.pixels)], columns=1, height=2000)
+            yield Figures([layout.Illustration((820, height), chart.pixels)], columns=1, height=2000)
             yield from _grid(table)
         else:
             yield paragraph(Text("Nothing to show for these exams.", 28))

@@ -26,7 +26,7 @@ def logistic_head(features: Array, labels: Array, cost: float) -> Array:
     return np.asarray(np.hstack([np.zeros_like(head), head]) if head.shape[1] == 1 else head, np.float32)
 
 
-def nudged(head: Array, features: Array, labels: Array, pull: float, weights: Array | None = None) -> Array:
+def refit_near(head: Array, features: Array, labels: Array, pull: float, weights: Array | None = None) -> Array:
     """A softmax head refitted to the labels, and pulled towards what it was, so that few labels move it little."""
     truth = np.eye(head.shape[1])[labels]
     share = np.ones(len(labels)) if weights is None else weights
@@ -44,12 +44,12 @@ def nudged(head: Array, features: Array, labels: Array, pull: float, weights: Ar
     return np.asarray(head + best.x.reshape(head.shape), np.float32)
 
 
-def nudged_binary(head: Array, features: Array, truth: Array, pull: float, weights: Array | None = None) -> Array:
-    pair = nudged(np.column_stack([np.zeros_like(head), head]), features, truth.astype(int), pull, weights)
+def refit_binary_near(head: Array, features: Array, truth: Array, pull: float, weights: Array | None = None) -> Array:
+    pair = refit_near(np.column_stack([np.zeros_like(head), head]), features, truth.astype(int), pull, weights)
     return np.asarray(pair[:, 1] - pair[:, 0])
 
 
-def calibration_line(scores: Array, truth: Array, weights: Array | None = None) -> tuple[float, float]:
+def platt_scaling(scores: Array, truth: Array, weights: Array | None = None) -> tuple[float, float]:
     """Platt's slope and offset. The slope stays positive, so that more suspicion never gives a lower figure."""
-    slope, offset = nudged_binary(np.array([1.0, 0.0]), scores[:, None], truth, 2.0, weights)
+    slope, offset = refit_binary_near(np.array([1.0, 0.0]), scores[:, None], truth, 2.0, weights)
     return round(max(float(slope), 0.05), 4), round(float(offset), 4)

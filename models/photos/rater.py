@@ -28,7 +28,7 @@ Vote = tuple[float, list[Array]]
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class PanelLesion:
     """One lesion of a scan, or the whole scan where none was outlined. Feature maps are made when first needed."""
 
     ensemble: Ensemble
@@ -44,12 +44,15 @@ class Look:
     @cached_property
     def two_maps(self) -> Array:
         """The shared trunk's channels for the photo, then for its restoration."""
-        seen = (self.ensemble.look(one, self.box, [SHARED_TRUNK])[SHARED_TRUNK] for one in (self.scan, self.restored))
+        seen = (
+            self.ensemble.feature_maps(one, self.box, [SHARED_TRUNK])[SHARED_TRUNK]
+            for one in (self.scan, self.restored)
+        )
         return np.concatenate(list(seen), -1)
 
     @cached_property
     def member_maps(self) -> dict[str, Array]:
-        others = self.ensemble.look(
+        others = self.ensemble.feature_maps(
             self.scan, self.box, [name for name in self.ensemble.networks if name != SHARED_TRUNK]
         )
         return {**others, SHARED_TRUNK: np.split(self.two_maps, 2, -1)[0]}
@@ -86,7 +89,7 @@ class Rater:
         heat = as_heat(np.sign(score) * np.mean([cv2.resize(one, (_HEAT_CELLS,) * 2) for one in maps], 0))
         return Rating(malignancy, malignancy >= threshold, look.outline, lesion_square(look.box), heat)
 
-    def looks(self, scan: Array, *, quick: bool = False) -> list[Look]:
+    def looks(self, scan: Array, *, quick: bool = False) -> list[PanelLesion]:
         """A quick one, for training, takes the first outline as it comes."""
         (made,) = self._generator.run(scan_input(scan, self._generator.size)[None])
         restored = resized((made[0, ..., 0].clip(0, 1) * 255).astype(np.uint8), scan.shape[1], scan.shape[0])
@@ -95,25 +98,25 @@ class Rater:
         survey = self._outliner.survey(blend, mirrored=not quick)
         outlines = [] if quick else self._outliner.lesions(blend, survey)
         # Printing dims a lesion, so where none is plain, the faintest trace of one is still read.
-        looks = [Look(self._ensemble, scan, restored, outline) for outline in outlines or survey.candidates[:1]]
-        return looks or [Look(self._ensemble, scan, restored, None)]
+        looks = [PanelLesion(self._ensemble, scan, restored, outline) for outline in outlines or survey.candidates[:1]]
+        return looks or [PanelLesion(self._ensemble, scan, restored, None)]
 
-    def vote(self, look: Look, method: str) -> Vote:
+    def vote(self, look: PanelLesion, method: str) -> Vote:
         if method != "combined":
             return self._two_input(look) if method == "two-input" else self._members(look)
         votes = self._two_input(look), self._members(look), self._specialist_vote(look)
         score = np.average([score for score, _ in votes], weights=_WEIGHTS)
         return float(score), [one for _, maps in votes for one in maps]
 
-    def _two_input(self, look: Look) -> Vote:
+    def _two_input(self, look: PanelLesion) -> Vote:
         score, slope = classify(self.heads, look.two_maps.mean((0, 1)))
         return score, [centred(SHARED_TRUNK, (look.two_maps - self.heads["mean"]) @ slope)]
 
-    def _members(self, look: Look) -> Vote:
+    def _members(self, look: PanelLesion) -> Vote:
         maps = {name: linear(one, self._ensemble.heads[name][:, MALIGNANCY]) for name, one in look.member_maps.items()}
         return float(np.mean([one.mean() for one in maps.values()])), [centred(*each) for each in maps.items()]
 
-    def _specialist_vote(self, look: Look) -> Vote:
+    def _specialist_vote(self, look: PanelLesion) -> Vote:
         """A DenseNet that learned from printed and photographed lesions."""
         evidence = linear(mean_map(self._specialist, look.scan, look.box, (1, -1)), self.heads["specialist"])
         return float(evidence.mean()), [evidence]

@@ -75,7 +75,7 @@ def run():
 
     analyser, (grey, box) = Analyser(threads=2), scan(CANCER)
     screen = Still(on_screen(grey))
-    yield "ONNX Runtime, the three members alone", median_ms(lambda: analyser.ensemble.look(grey, box))
+    yield "ONNX Runtime, the three members alone", median_ms(lambda: analyser.ensemble.feature_maps(grey, box))
     yield (
         "A box to three opinions, heat maps and outline",
         median_ms(lambda: analyser.assess(Still(grey), box_mark(box))),

@@ -106,7 +106,7 @@ def _retrieving(user, session, pixels, folder):
         user.settle()
         seconds = _until_painted(user, lambda: page.table.opened.emit(page.table.current))
         yield "Enter on a PACS study of 41 stills to its first image", f"{seconds:.2f} s"
-        stall = _wait(lambda: user.window.jobs.idle and len(user.reading.case.analyses) == 41)
+        stall = _wait(lambda: user.window.jobs.idle and len(user.reading.annotations.analyses) == 41)
     yield "Longest stall while it is retrieved and analysed", f"{stall * 1000:.0f} ms"
     steps = [_until_painted(user, lambda: user.reading.act("image", 1)) for _ in range(40)]
     yield "Switch image, median (slowest) of 40", f"{statistics.median(steps) * 1000:.0f} ms ({max(steps) * 1000:.0f})"
@@ -138,7 +138,7 @@ def _clip(pixels):
 def _playing(user, clip):
     seconds = _until_painted(user, lambda: user.window.open_study(clip))
     yield "Open a 300-frame colour JPEG clip to its first frame", f"{seconds:.2f} s"
-    reel, seen = user.pane.reel, set()
+    reel, seen = user.pane.player, set()
     reel.shown.connect(lambda: seen.add(reel.frame))
     reel.play(True)
     seconds = _timed(lambda: _wait(lambda: reel.frame >= 180))

@@ -3,10 +3,10 @@ import pytest
 
 from cadx.domain.geometry import Box
 from cadx.domain.suggestion import Opinion
-from cadx.models.verdict import COMBINATIONS, Judge
+from cadx.models.verdict import COMBINATIONS, Calibrator
 from cadx.training.birads.calibrate import safety_cut
 
-JUDGE = Judge(class_bias=(0, 0, 0), member_lines=((1, 0),) * 3, line=(1, 0), threshold=0.1)
+CALIBRATOR = Calibrator(class_bias=(0, 0, 0), member_lines=((1, 0),) * 3, line=(1, 0), threshold=0.1)
 
 
 def scores(votes, malignancy):
@@ -29,19 +29,19 @@ def view(category, malignancy, raised=False):
 
 @pytest.mark.parametrize("combine", COMBINATIONS)
 def test_the_threshold_overrules_three_benign_members(combine):
-    assert JUDGE.suggested(JUDGE.together(scores((0, 0, 0), -3), combine)) == "2"
-    assert JUDGE.suggested(JUDGE.together(scores((0, 0, 0), -2), combine)) == "4/5"
+    assert CALIBRATOR.suggested(CALIBRATOR.combine(scores((0, 0, 0), -3), combine)) == "2"
+    assert CALIBRATOR.suggested(CALIBRATOR.combine(scores((0, 0, 0), -2), combine)) == "4/5"
 
 
 def test_a_vote_follows_the_majority_and_a_three_way_tie_asks_for_biopsy():
-    assert JUDGE.suggested(JUDGE.together(scores((1, 2, 1), -5), "vote")) == "3"
-    assert JUDGE.suggested(JUDGE.together(scores((0, 1, 2), -5), "vote")) == "4/5"
+    assert CALIBRATOR.suggested(CALIBRATOR.combine(scores((1, 2, 1), -5), "vote")) == "3"
+    assert CALIBRATOR.suggested(CALIBRATOR.combine(scores((0, 1, 2), -5), "vote")) == "4/5"
 
 
 def test_views_are_averaged_but_a_members_call_for_biopsy_stands():
-    assert JUDGE.of_views([view("2", 0.2), view("2", 0.8)]).malignancy == pytest.approx(0.5)
-    assert JUDGE.of_views([view("2", 0.01), view("4/5", 0.12, raised=True)]).category == "2"
-    assert JUDGE.of_views([view("2", 0.01), view("4/5", 0.12)]).category == "4/5"
+    assert CALIBRATOR.of_views([view("2", 0.2), view("2", 0.8)]).malignancy == pytest.approx(0.5)
+    assert CALIBRATOR.of_views([view("2", 0.01), view("4/5", 0.12, raised=True)]).category == "2"
+    assert CALIBRATOR.of_views([view("2", 0.01), view("4/5", 0.12)]).category == "4/5"
 
 
 @pytest.mark.parametrize("cancers", [5, 20, 60])

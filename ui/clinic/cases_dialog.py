@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog
 
-from cadx.domain.clinic.outcomes import Case
+from cadx.domain.clinic.outcomes import StudySummary
 from cadx.ui.widgets.blocks import button, column, label, row
 from cadx.ui.widgets.page import Page
 from cadx.ui.widgets.table import Columns, Table
@@ -19,7 +19,7 @@ _CASE_COLUMNS: Columns = {
 
 
 class CasesDialog(QDialog):
-    def __init__(self, page: Page, title: str, cases: list[Case]) -> None:
+    def __init__(self, page: Page, title: str, cases: list[StudySummary]) -> None:
         super().__init__(page)
         self.setWindowTitle("Cases")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

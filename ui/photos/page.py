@@ -33,7 +33,7 @@ _PREVIEW_SIDE = 1800
 
 
 @dataclass(eq=False)
-class Sheet:
+class OpenPhoto:
     """One opened file. A job's result lands on the sheet that it was asked for, and so never on the next one."""
 
     paper: Paper
@@ -48,7 +48,7 @@ class PhotoPage(Page):
     def __init__(self, session: Session, jobs: Jobs) -> None:
         super().__init__(session, jobs)
         self.setAcceptDrops(True)
-        self.sheet: Sheet | None = None
+        self.sheet: OpenPhoto | None = None
         self.cards: list[PanelCard] = []
         self._job: Progress | None = None
         self.name, self.canvas = label(style="heading"), PhotoCanvas(_EMPTY)
@@ -97,13 +97,13 @@ class PhotoPage(Page):
         self.name.setText(f"{path.name[:60]}  ·  not attached to a patient")
         self.canvas.message, method = "Reading the photo…", self._method()
 
-        def work(progress: Progress) -> Sheet:
+        def work(progress: Progress) -> OpenPhoto:
             paper = open_paper(path)
-            sheet = Sheet(paper, [to_qimage(shrunk(page, _PREVIEW_SIDE)[0]) for page in paper.pages])
+            sheet = OpenPhoto(paper, [to_qimage(shrunk(page, _PREVIEW_SIDE)[0]) for page in paper.pages])
             sheet.panels += map(sheet.pictured, photos.read_paper(self.session, paper, method, progress).panels)
             return sheet
 
-        def done(sheet: Sheet) -> None:
+        def done(sheet: OpenPhoto) -> None:
             self.sheet = sheet
             self.pages.offer((f"Page {number + 1}", number) for number in range(len(sheet.previews)))
             self.pages.choose(sheet.panels[0][0].page - 1 if sheet.panels else 0)

@@ -11,7 +11,7 @@ from cadx.domain.suggestion import MALIGNANCY_MEANING, Analysis, MemberOpinion, 
 from cadx.imaging.picture import Array
 from cadx.ui import theme
 from cadx.ui.jobs import Lane
-from cadx.ui.reading.annotations import Case, Finding
+from cadx.ui.reading.annotations import Finding, StudyAnnotations
 from cadx.ui.reading.viewer import overlays
 from cadx.ui.reading.viewer.pane import Pane
 from cadx.ui.widgets.blocks import button, column, label, panel, restyle, row, to_qimage
@@ -91,10 +91,12 @@ class AiPanel(QFrame):
         self._pane = pane
         finding = pane.lesion_finding
         opinion = self.opinion = finding.opinion if finding else None
-        pixels = pane.reel.pixels if pane.reel else None
+        pixels = pane.player.pixels if pane.player else None
         self._evidence.setVisible(opinion is not None and pixels is not None)
         self.accept.setVisible(opinion is not None)
-        self.details.setVisible(pixels is not None and not pane.is_prior and not (pane.case and pane.case.hidden))
+        self.details.setVisible(
+            pixels is not None and not pane.is_prior and not (pane.annotations and pane.annotations.hidden)
+        )
         self._show_together(pane, lesion)
         if opinion is None or pixels is None:
             self._say("AI", theme.MUTED, self._why_none(pane, finding), "muted")
@@ -125,17 +127,17 @@ class AiPanel(QFrame):
         restyle(self.note, style)
 
     def _why_none(self, pane: Pane, finding: Finding | None) -> str:
-        case, reel = pane.case, pane.reel
-        if case is None or reel is None:
+        annotations, player = pane.annotations, pane.player
+        if annotations is None or player is None:
             return ""
         if pane.is_prior:
             return "This image is from another study. Open that study to see its suggestions."
-        if case.hidden:
+        if annotations.hidden:
             return str(suggestions.HiddenError())
         answer = (
-            case.opinions.get((finding.image, finding.mark))
+            annotations.opinions.get((finding.image, finding.mark))
             if finding and finding.mark
-            else case.analyses.get(reel.image.id)
+            else annotations.analyses.get(player.image.id)
         )
         if not isinstance(answer, Analysis):
             return str(answer or "Reading the image…")
@@ -146,9 +148,9 @@ class AiPanel(QFrame):
         return f"{answer.reason} Draw a box for an opinion on any area."
 
     def _show_together(self, pane: Pane, lesion: Lesion | None) -> None:
-        case, reel = pane.case, pane.reel
-        analysis = case.analyses.get(reel.image.id) if case and reel else None
-        views = tuple(self._views_of(case, lesion)) if case and lesion else ()
+        annotations, player = pane.annotations, pane.player
+        analysis = annotations.analyses.get(player.image.id) if annotations and player else None
+        views = tuple(self._views_of(annotations, lesion)) if annotations and lesion else ()
         if isinstance(analysis, Analysis) and analysis.sweep and analysis.malignancy is not None:
             views, text = (), f"Whole clip: {percent(analysis.malignancy)} malignant. {analysis.note or ''}"
         elif len(views) > 1:
@@ -166,33 +168,35 @@ class AiPanel(QFrame):
                     f"Its {len(views)} views together: {verdict.category}, {percent(verdict.malignancy)} malignant."
                 )
 
-        if case and len(views) > 1 and views != self._views:
-            case.jobs.run(case, lambda _: suggestions.combine_views(case.session, views), show, lane=Lane.MODEL)
+        if annotations and len(views) > 1 and views != self._views:
+            annotations.jobs.run(
+                annotations, lambda _: suggestions.combine_views(annotations.session, views), show, lane=Lane.MODEL
+            )
         self._views = views
 
     @staticmethod
-    def _views_of(case: Case, lesion: Lesion) -> list[Opinion]:
+    def _views_of(annotations: StudyAnnotations, lesion: Lesion) -> list[Opinion]:
         return [
             finding.opinion
             for key in lesion.key_images
-            for finding in case.findings(key.image, key.frame)
+            for finding in annotations.findings(key.image, key.frame)
             if finding.opinion and (seen := finding.key_image) and key.is_same_view(seen)
         ]
 
     def _show_details(self) -> None:
         pane, opinion = self._pane, self.opinion
-        if not (pane and pane.case and pane.reel):
+        if not (pane and pane.annotations and pane.player):
             return
-        case, image, frame = pane.case, pane.reel.image.id, pane.reel.frame
+        annotations, image, frame = pane.annotations, pane.player.image.id, pane.player.frame
         lines = [MALIGNANCY_MEANING, ""]
         for name, member in opinion.members.items() if opinion else ():
             call = f"{member.category} ({_shares(member.probabilities)})"
             lines.append(f"{_NAMES[name]}: {call}, {percent(member.malignancy)} malignant")
         notice = Notice(self, "The AI's opinion in detail", "\n".join(lines))
         start = "\nClassical second opinion (PHOG, whole scan; much weaker, and not part of the suggestion): "
-        case.jobs.run(
+        annotations.jobs.run(
             notice,
-            lambda _: suggestions.classical_opinion(case.session, image, frame),
+            lambda _: suggestions.classical_opinion(annotations.session, image, frame),
             lambda chance: notice.text.appendPlainText(f"{start}{percent(chance)} malignant"),
             lambda error: notice.text.appendPlainText(start + describe(error)),
             lane=Lane.MODEL,

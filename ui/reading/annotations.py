@@ -1,6 +1,6 @@
 """What is drawn on an open study, and what the AI says of it.
 
-A case owns its jobs, and is deleted when another study opens. So a late answer has nowhere to land.
+The annotations own their jobs, and are deleted when another study opens. So a late answer has nowhere to land.
 """
 
 from collections.abc import Callable
@@ -40,7 +40,7 @@ class Finding:
         return None
 
 
-class Case(QObject):
+class StudyAnnotations(QObject):
     changed = Signal()
     # The finding as it was before the reader redrew it, and as it is now.
     redrawn = Signal(object, object)

@@ -18,7 +18,7 @@ from cadx.ui.clinic.pathology_dialog import PathologyDialog
 from cadx.ui.jobs import Jobs
 from cadx.ui.reading import report_keys
 from cadx.ui.reading.ai_panel import AiPanel
-from cadx.ui.reading.annotations import Case
+from cadx.ui.reading.annotations import StudyAnnotations
 from cadx.ui.reading.priors import offer_priors
 from cadx.ui.reading.report.draft import Draft
 from cadx.ui.reading.report.panel import ReportPanel
@@ -50,7 +50,7 @@ class ReadingPage(Page):
 
     def __init__(self, session: Session, jobs: Jobs) -> None:
         super().__init__(session, jobs)
-        self.case: Case | None = None
+        self.annotations: StudyAnnotations | None = None
         self.draft: Draft | None = None
         self._opening: int | None = None
         self.patient, self.facts, self.alert = label(style="title"), label(), label(style="warning")
@@ -73,7 +73,7 @@ class ReadingPage(Page):
 
     @property
     def study_id(self) -> int | None:
-        return self.case.opened.study.id if self.case else None
+        return self.annotations.opened.study.id if self.annotations else None
 
     @property
     def unsaved(self) -> bool:
@@ -103,21 +103,21 @@ class ReadingPage(Page):
         self.viewer.setFocus()
 
     def study_changed(self, study: int) -> None:
-        case = self.case
+        annotations = self.annotations
 
         def update(opened: OpenStudy) -> None:
-            if case and case is self.case:
-                case.opened = opened
+            if annotations and annotations is self.annotations:
+                annotations.opened = opened
                 self.viewer.reopen()
                 self._show_patient(opened)
                 self._draft_changed()
-                case.analyse_all()
+                annotations.analyse_all()
 
-        if case and study == self.study_id:
-            self.jobs.run(case, lambda _: viewing.reload_study(self.session, study), update)
+        if annotations and study == self.study_id:
+            self.jobs.run(annotations, lambda _: viewing.reload_study(self.session, study), update)
 
     def forget_patient(self, patient: int) -> None:
-        if self.case and self.case.opened.study.patient_key == patient:
+        if self.annotations and self.annotations.opened.study.patient_key == patient:
             self.release()
 
     def release(self) -> None:
@@ -126,11 +126,11 @@ class ReadingPage(Page):
     def _clear(self, message: str) -> None:
         for dialog in self.findChildren(QDialog):
             dialog.reject()
-        if self.case:
-            self.case.close()
+        if self.annotations:
+            self.annotations.close()
         if self.draft:
             self.draft.blockSignals(True)
-        self.case = self.draft = None
+        self.annotations = self.draft = None
         self.viewer.show_case(None, message)
         for text in (self.patient, self.facts, self.alert):
             text.clear()
@@ -140,19 +140,19 @@ class ReadingPage(Page):
     def _show(self, opened: OpenStudy) -> None:
         self._clear("")
         self.looking_at.emit()
-        case = self.case = Case(self, self.session, self.jobs, opened)
-        draft = self.draft = Draft(case, self.session, self.jobs, opened)
-        case.changed.connect(self._case_changed)
-        case.redrawn.connect(partial(report_keys.follow_redrawn, draft))
+        annotations = self.annotations = StudyAnnotations(self, self.session, self.jobs, opened)
+        draft = self.draft = Draft(annotations, self.session, self.jobs, opened)
+        annotations.changed.connect(self._case_changed)
+        annotations.redrawn.connect(partial(report_keys.follow_redrawn, draft))
         draft.changed.connect(self._draft_changed)
         draft.settled.connect(self._draft_settled)
         self._show_patient(opened)
-        self.viewer.show_case(case)
+        self.viewer.show_case(annotations)
         self._draft_changed()
         for widget in (self.ai, self.report, self.bar, self.find_priors):
             widget.show()
         self.viewer.setFocus()
-        case.analyse_all()
+        annotations.analyse_all()
 
     def _show_patient(self, opened: OpenStudy) -> None:
         study, patient = opened.study, opened.study.patient
@@ -183,17 +183,17 @@ class ReadingPage(Page):
         self.ai.show_pane(pane, self.draft.report.lesions[index] if self.draft and index is not None else None)
 
     def _draft_changed(self) -> None:
-        if self.draft and self.case:
-            self.report.show_draft(self.draft, self.case.opened)
-            self.bar.show_draft(self.draft, may_report=self.case.opened.may_report)
+        if self.draft and self.annotations:
+            self.report.show_draft(self.draft, self.annotations.opened)
+            self.bar.show_draft(self.draft, may_report=self.annotations.opened.may_report)
             self.viewer.refresh(self.draft.report)
             self._show_opinion()
 
     def _draft_settled(self) -> None:
-        if self.draft and self.case:
-            self.bar.show_draft(self.draft, may_report=self.case.opened.may_report)
+        if self.draft and self.annotations:
+            self.bar.show_draft(self.draft, may_report=self.annotations.opened.may_report)
             if self.draft.report.overall and not self.draft.unsaved:
-                self.case.reveal()
+                self.annotations.reveal()
 
     def _connect(self) -> None:
         self.viewer.changed.connect(self._show_opinion)
@@ -217,11 +217,11 @@ class ReadingPage(Page):
 
     def act(self, name: str, place: int = 0) -> None:
         """`place` tells which of the act's keys was pressed."""
-        viewer, pane, case = self.viewer, self.viewer.active, self.case
+        viewer, pane, annotations = self.viewer, self.viewer.active, self.annotations
         if name == "escape":
             typing = self._side.isAncestorOf(QApplication.focusWidget() or self)
             viewer.setFocus() if typing else self.left.emit()
-        elif case is None or self._opening is not None:
+        elif annotations is None or self._opening is not None:
             return
         elif name == "category":
             self._write(partial(report_keys.choose_category, digit=place))
@@ -231,13 +231,13 @@ class ReadingPage(Page):
             acts: dict[str, Callable[[], object]] = {
                 "sign": self.bar.sign,
                 "copy": self.bar.copy,
-                "skip": lambda: self.finished.emit(case.opened.study.id),
+                "skip": lambda: self.finished.emit(annotations.opened.study.id),
                 "image": lambda: viewer.step_image(2 * place - 1),
                 "play": pane.toggle_play,
                 "frame": lambda: pane.step_frame(2 * place - 1),
                 "tool": lambda: viewer.use(list(TOOLS)[place]),
                 "delete": pane.delete_selected,
-                "history": lambda: case.step_history(forward=bool(place)),
+                "history": lambda: annotations.step_history(forward=bool(place)),
                 "heat": viewer.toggle_heat,
                 "bare": viewer.toggle_drawings,
                 "reset": pane.canvas.reset,
@@ -263,8 +263,8 @@ class ReadingPage(Page):
         self.report.show_lesion()
 
     def _keep_frame(self, image: Image, frame: int) -> None:
-        if case := self.case:
-            self._write(lambda draft, _: report_keys.keep_frame(draft, case, image, frame))
+        if annotations := self.annotations:
+            self._write(lambda draft, _: report_keys.keep_frame(draft, annotations, image, frame))
 
     def _signed(self, is_done: bool) -> None:
         self.signed.emit()
@@ -278,7 +278,7 @@ class ReadingPage(Page):
 
     def _show_prior(self) -> None:
         """The newest one, or the one that last showed the selected lesion, at its key image."""
-        if not (self.case and self.draft and (priors := self.case.opened.priors)):
+        if not (self.annotations and self.draft and (priors := self.annotations.opened.priors)):
             self.said.emit("This workspace holds no earlier study of this patient. Try Priors on the PACS.")
             return
         track = self.draft.lesion and self.draft.lesion.track
@@ -288,8 +288,8 @@ class ReadingPage(Page):
         self.viewer.show_beside(prior.study, next(iter(keys), None))
 
     def _find_priors(self) -> None:
-        if case := self.case:
-            offer_priors(self, case, self.said.emit, lambda: self.study_changed(case.opened.study.id))
+        if annotations := self.annotations:
+            offer_priors(self, annotations, self.said.emit, lambda: self.study_changed(annotations.opened.study.id))
 
     def _enter_pathology(self) -> None:
         if self.draft and self.draft.lesion:

@@ -8,12 +8,14 @@ from cadx.app.studies.archives import priors_in_archives, retrieve
 from cadx.domain.progress import Progress
 from cadx.domain.study import StudyHeader
 from cadx.ui.jobs import Lane
-from cadx.ui.reading.annotations import Case
+from cadx.ui.reading.annotations import StudyAnnotations
 from cadx.ui.widgets.dialogs import Question, show_failures
 
 
-def offer_priors(parent: QWidget, case: Case, say: Callable[[str], object], fetched: Callable[[], object]) -> None:
-    session, study = case.session, case.opened.study.id
+def offer_priors(
+    parent: QWidget, annotations: StudyAnnotations, say: Callable[[str], object], fetched: Callable[[], object]
+) -> None:
+    session, study = annotations.session, annotations.opened.study.id
 
     def find(progress: Progress) -> list[tuple[str, StudyHeader]]:
         return priors_in_archives(session, study, progress)
@@ -38,6 +40,12 @@ def offer_priors(parent: QWidget, case: Case, say: Callable[[str], object], fetc
             f"{header.date or 'No date'}   {header.description}   ({name})" for name, header in found[:15]
         )
         title = f"{len(found)} more of this patient's studies"
-        Question(parent, title, lines, "Retrieve", lambda _: case.jobs.run(case, fetch, done, lane=Lane.NETWORK))
+        Question(
+            parent,
+            title,
+            lines,
+            "Retrieve",
+            lambda _: annotations.jobs.run(annotations, fetch, done, lane=Lane.NETWORK),
+        )
 
-    case.jobs.run(case, find, ask, lane=Lane.SEARCH)
+    annotations.jobs.run(annotations, find, ask, lane=Lane.SEARCH)

@@ -7,7 +7,7 @@ from cadx.domain.categories import WITHOUT_LESION, Category
 from cadx.domain.errors import BadInputError
 from cadx.domain.lesion import KeyImage, Lesion, Side
 from cadx.domain.study import Image
-from cadx.ui.reading.annotations import Case, Finding
+from cadx.ui.reading.annotations import Finding, StudyAnnotations
 from cadx.ui.reading.report.draft import Draft
 from cadx.ui.reading.viewer.pane import Pane
 
@@ -47,11 +47,11 @@ def add_key_image(draft: Draft, pane: Pane) -> None:
     key = _view(pane)
     if key is None:
         raise BadInputError("A key image must be one of this study's own images.")
-    _keep(draft, key, pane.reel.image if pane.reel else None)
+    _keep(draft, key, pane.player.image if pane.player else None)
 
 
-def keep_frame(draft: Draft, case: Case, image: Image, frame: int) -> None:
-    found = (finding.key_image for finding in case.findings(image.id, frame))
+def keep_frame(draft: Draft, annotations: StudyAnnotations, image: Image, frame: int) -> None:
+    found = (finding.key_image for finding in annotations.findings(image.id, frame))
     _keep(draft, next(filter(None, found), KeyImage(image=image.id, frame=frame)), image)
 
 
@@ -93,14 +93,14 @@ def follow_redrawn(draft: Draft, before: Finding, after: Finding) -> None:
 
 
 def _view(pane: Pane) -> KeyImage | None:
-    if pane.reel is None or pane.is_prior:
+    if pane.player is None or pane.is_prior:
         return None
     finding = pane.lesion_finding
-    return (finding and finding.key_image) or KeyImage(image=pane.reel.image.id, frame=pane.reel.frame)
+    return (finding and finding.key_image) or KeyImage(image=pane.player.image.id, frame=pane.player.frame)
 
 
 def _side(pane: Pane) -> Side | None:
-    return pane.reel.image.side if pane.reel and not pane.is_prior else None
+    return pane.player.image.side if pane.player and not pane.is_prior else None
 
 
 def _keep(draft: Draft, key: KeyImage, image: Image | None) -> None:

@@ -16,7 +16,7 @@ _MOST_TILES = 600
 _ROOT = QModelIndex()
 
 
-class Sheet(QAbstractListModel):
+class ContactSheet(QAbstractListModel):
     """Asks for a tile's picture when it first comes into view."""
 
     def __init__(self, parent: QWidget, fetch: Callable[[Item], None]) -> None:

@@ -18,7 +18,7 @@ from cadx.domain.errors import BadInputError, CancelledError, describe
 from cadx.domain.geometry import Box
 from cadx.domain.progress import Progress
 from cadx.ui.jobs import Jobs, Lane
-from cadx.ui.research.contact_sheet import TILE, Canvas, Sheet
+from cadx.ui.research.contact_sheet import TILE, Canvas, ContactSheet
 from cadx.ui.research.form import ExportForm
 from cadx.ui.widgets.blocks import button, column, label, row, to_qimage
 from cadx.ui.widgets.dialogs import Question, show_failures
@@ -32,7 +32,7 @@ class ResearchPage(Page):
         super().__init__(session, jobs)
         self.review: Review | None = None
         self._loading = Progress()
-        self.form, self.canvas, self.sheet = ExportForm(), Canvas(), Sheet(self, self._fetch_tile)
+        self.form, self.canvas, self.sheet = ExportForm(), Canvas(), ContactSheet(self, self._fetch_tile)
         self.tiles = QListView()
         self.tiles.setModel(self.sheet)
         self.tiles.setViewMode(QListView.ViewMode.IconMode)

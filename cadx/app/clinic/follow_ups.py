@@ -7,7 +7,7 @@ from cadx.app.clinic.bulk import collector_paused
 from cadx.app.session import Session
 from cadx.domain.access import Right
 from cadx.domain.clinic.follow_up import FollowUp, Note, is_closed, outstanding
-from cadx.domain.clinic.outcomes import Case, Records
+from cadx.domain.clinic.outcomes import Records, StudySummary
 from cadx.domain.dates import now
 from cadx.domain.errors import BadInputError, ConflictError, NotFoundError
 from cadx.storage.records import follow_up_notes, outcomes, studies
@@ -18,7 +18,7 @@ Action = Literal["contact", "closed", "reopened"]
 
 class Entry(NamedTuple):
     follow_up: FollowUp
-    case: Case
+    case: StudySummary
     notes: list[Note]
     # By a person. One whose result has arrived is not listed at all.
     closed: bool

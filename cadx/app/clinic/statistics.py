@@ -8,7 +8,7 @@ from cadx.app.session import Session
 from cadx.domain.access import Right, Role
 from cadx.domain.clinic import activity, ai_comparison, audit
 from cadx.domain.clinic.figures import Figure, Selection, Statistics
-from cadx.domain.clinic.outcomes import Case
+from cadx.domain.clinic.outcomes import StudySummary
 from cadx.domain.errors import BadInputError, RefusedError
 from cadx.storage.durable import whole_file
 from cadx.storage.records import outcomes, saved_runs
@@ -44,7 +44,7 @@ def readers(session: Session) -> list[str]:
     return outcomes.readers(session.store)
 
 
-def cases(session: Session, figure: Figure) -> list[Case]:
+def cases(session: Session, figure: Figure) -> list[StudySummary]:
     """Newest first."""
     session.require(Right.VIEW)
     if figure.count and not figure.cases:

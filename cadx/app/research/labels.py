@@ -66,7 +66,7 @@ Row = dict[str, Cell]
 
 
 @dataclass(frozen=True)
-class Case:
+class LabelledStudy:
     """A study with its signed report, if it has one, and its patient's pathology."""
 
     study: Study
@@ -82,9 +82,11 @@ def lesion_name(project: Project, lesion: Lesion) -> str:
     return project.pseudonyms.code("lesion", lesion.track)
 
 
-def rows(project: Project, options: Options, case: Case, pictured: Sequence[Row], report_file: str) -> Iterator[Row]:
+def rows(
+    project: Project, options: Options, labelled: LabelledStudy, pictured: Sequence[Row], report_file: str
+) -> Iterator[Row]:
     """`pictured` has the file columns: a row for each mark, and one for each image that has none."""
-    study, alias = case.study, project.alias(case.study)
+    study, alias = labelled.study, project.alias(labelled.study)
     age = age_on(study.date, study.patient.born) if options.patient_characteristics else None
     common: Row = {
         "patient": alias.name,
@@ -92,12 +94,12 @@ def rows(project: Project, options: Options, case: Case, pictured: Sequence[Row]
         "study": project.study_name(study),
         "date": study.date and alias.shifted(study.date) if options.modified_dates else None,
         "age": age and min(age, OLDEST_AGE),
-        "study_category": case.report.overall if case.report else None,
+        "study_category": labelled.report.overall if labelled.report else None,
         "report": report_file,
     }
     lesions = {
-        lesion_name(project, lesion): _described(lesion, case)
-        for lesion in (case.report.lesions if case.report else ())
+        lesion_name(project, lesion): _described(lesion, labelled)
+        for lesion in (labelled.report.lesions if labelled.report else ())
     }
     for row in pictured:
         yield common | row | lesions.get(str(row.get("lesion")), {})
@@ -106,11 +108,11 @@ def rows(project: Project, options: Options, case: Case, pictured: Sequence[Row]
             yield common | {"lesion": name} | labels
 
 
-def _described(lesion: Lesion, case: Case) -> Row:
+def _described(lesion: Lesion, labelled: LabelledStudy) -> Row:
     def source(field: str, value: object) -> str:
         return "" if not value else ACCEPTED if field in lesion.accepted else READER
 
-    results = cohort.of(lesion, case.study, case.results)
+    results = cohort.of(lesion, labelled.study, labelled.results)
     return {
         **{name: getattr(lesion, name) for name in ("side", "clock", "area", "distance_cm", "diameter_mm", "category")},
         "diameter_source": source("size", lesion.diameter_mm),

@@ -12,9 +12,9 @@ from PIL import Image
 from cadx import __version__
 from cadx.app.research import cohort, labels
 from cadx.app.research.files import FOLDERS, Written, checksum, write_item, write_png
-from cadx.app.research.labels import COLUMNS, Case, Row
+from cadx.app.research.labels import COLUMNS, LabelledStudy, Row
 from cadx.app.research.project import MANIFEST, Project
-from cadx.app.research.reviewing import Item, Review, current_screening, opened, preview
+from cadx.app.research.reviewing import Item, Review, current_text_review, opened, preview
 from cadx.app.session import Session
 from cadx.deid import contact_sheet
 from cadx.deid.tree import remove_unfinished, side_by_side, whole_or_nothing
@@ -102,33 +102,41 @@ def release(session: Session, review: Review, progress: Progress) -> Released:
     return result
 
 
-def _cases(store: Store, wanted: set[int]) -> dict[int, Case]:
+def _cases(store: Store, wanted: set[int]) -> dict[int, LabelledStudy]:
     everyone, results = cohort.every_study(store), research.results_by_patient(store)
     allowed, cases = wanted - cohort.opted_out(everyone), {}
     for study in everyone:
         if study.id in allowed:
             latest = reports.state(store, study.id).latest if study.status is Status.SIGNED else None
-            cases[study.id] = Case(study, latest.report if latest else None, results.get(study.patient_key, []))
+            cases[study.id] = LabelledStudy(
+                study, latest.report if latest else None, results.get(study.patient_key, [])
+            )
     return cases
 
 
-def _write(store: Store, review: Review, case: Case, item: Item, before: Written | None, progress: Progress) -> Written:
-    project, screening = review.project, current_screening(store, item)
-    marks = [(labels.lesion_name(project, lesion), key) for lesion, key in case.marks(item.image)]
-    signed = len(reports.state(store, item.study).versions), case.report is None
-    inputs = __version__, review.options, screening.basis, screening.boxes, marks, not item.frames and signed
+def _write(
+    store: Store, review: Review, labelled: LabelledStudy, item: Item, before: Written | None, progress: Progress
+) -> Written:
+    project, text_review = review.project, current_text_review(store, item)
+    marks = [(labels.lesion_name(project, lesion), key) for lesion, key in labelled.marks(item.image)]
+    signed = len(reports.state(store, item.study).versions), labelled.report is None
+    inputs = __version__, review.options, text_review.basis, text_review.boxes, marks, not item.frames and signed
     state = project.pseudonyms.code("state", item.name, repr(inputs))
     if before and before.state == state and all((project.folder / name).is_file() for name in before.checksums):
         return before
     with opened(store, review, item) as cleaning:
         if tuple(cleaning.texts) != item.texts:
             raise ConflictError("Its text has changed since the review began. Prepare the export again.")
-        stem = f"{project.alias(case.study).name}/{project.study_name(case.study)}/{item.name}"
-        return write_item(project.folder, stem, state, cleaning, screening.boxes, marks, progress)
+        stem = f"{project.alias(labelled.study).name}/{project.study_name(labelled.study)}/{item.name}"
+        return write_item(project.folder, stem, state, cleaning, text_review.boxes, marks, progress)
 
 
 def _settle(
-    review: Review, cases: dict[int, Case], items: Sequence[Item], written: dict[str, Written], redraw: bool = True
+    review: Review,
+    cases: dict[int, LabelledStudy],
+    items: Sequence[Item],
+    written: dict[str, Written],
+    redraw: bool = True,
 ) -> None:
     """Leaves the folder with exactly the written items, and with the tables that describe them."""
     folder, present = review.project.folder, [item for item in items if item.name in written]

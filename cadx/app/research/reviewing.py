@@ -24,7 +24,7 @@ from cadx.imaging.dicom_file import DicomFile, read_dicom
 from cadx.imaging.picture import Array
 from cadx.reports.document import Document
 from cadx.storage.records import images, reports, research, studies
-from cadx.storage.records.research import REPORT, Screening
+from cadx.storage.records.research import REPORT, TextReview
 from cadx.storage.store import Store
 
 
@@ -78,7 +78,7 @@ def prepare(
         and (item.image != REPORT or item.study in signed)
     ]
     review = Review(project, options, failures=failures, opted_out=len(chosen & barred))
-    looked = side_by_side(lambda item: _screened(store, review, item, progress), progress.track("Finding text", wanted))
+    looked = side_by_side(lambda item: _searched(store, review, item, progress), progress.track("Finding text", wanted))
     for item in looked:
         if isinstance(item, Item):
             review.items.append(item)
@@ -91,13 +91,13 @@ def prepare(
     return review
 
 
-def _screened(store: Store, review: Review, item: Item, progress: Progress) -> Item | str:
-    screening = research.get(store, item.study, item.image)
+def _searched(store: Store, review: Review, item: Item, progress: Progress) -> Item | str:
+    text_review = research.get(store, item.study, item.image)
     try:
         image = images.get(store, item.image) if item.image != REPORT else None
-        item = replace(item, frames=image.frames if image else 0, held=screening.held_by is not None)
+        item = replace(item, frames=image.frames if image else 0, held=text_review.held_by is not None)
         # An image that was dropped to save disk stays in an export that has it.
-        if image and image.frames and (screening.basis == _basis(image) or (screening.basis and not image.file)):
+        if image and image.frames and (text_review.basis == _basis(image) or (text_review.basis and not image.file)):
             return item
         with opened(store, review, item) as cleaning:
             found = cleaning.find_text(progress)
@@ -143,22 +143,22 @@ def _source(store: Store, study: Study, item: Item) -> Iterator[DicomFile]:
     yield read_dicom(stream)
 
 
-def current_screening(store: Store, item: Item) -> Screening:
+def current_text_review(store: Store, item: Item) -> TextReview:
     """Refuses an image whose file was replaced after it was searched."""
-    screening = research.get(store, item.study, item.image)
-    if item.frames and (image := images.get(store, item.image)).file and screening.basis != _basis(image):
+    text_review = research.get(store, item.study, item.image)
+    if item.frames and (image := images.get(store, item.image)).file and text_review.basis != _basis(image):
         raise NotFoundError("The image has changed since the review began. Prepare the export again.")
-    return screening
+    return text_review
 
 
 def preview(session: Session, review: Review, item: Item, frame: int = 0) -> tuple[Array, tuple[Box, ...]]:
     """A frame as it would leave, and the boxes that were erased from it."""
     user = session.require(Right.EXPORT)
-    screening = current_screening(session.store, item)
-    if screening.held_by not in (None, user.login) and not user.may(Right.VIEW):
+    text_review = current_text_review(session.store, item)
+    if text_review.held_by not in (None, user.login) and not user.may(Right.VIEW):
         raise RefusedError("Someone else held this image back, so it may show an identity.")
     with opened(session.store, review, item) as cleaning:
-        return cleaning.frame(frame, screening.boxes), screening.boxes
+        return cleaning.frame(frame, text_review.boxes), text_review.boxes
 
 
 def named(session: Session, folder: Path, project_name: str | None, name: str) -> Item:

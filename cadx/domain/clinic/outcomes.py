@@ -79,7 +79,7 @@ class Records(NamedTuple):
     pathology: list[Pathology]
 
 
-class Case(NamedTuple):
+class StudySummary(NamedTuple):
     """A study as a list names it."""
 
     study: int

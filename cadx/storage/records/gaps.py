@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, exists, func, or_, select, update
 
-from cadx.domain.clinic.outcomes import Case
+from cadx.domain.clinic.outcomes import StudySummary
 from cadx.domain.report import Status
 from cadx.storage.records.outcomes import CASE_COLUMNS, as_case
 from cadx.storage.records.studies import UNASKED
@@ -18,7 +18,7 @@ KINDS = ("no report", "partial study", "late images", "old draft", "missing fiel
 
 class Gap(NamedTuple):
     kind: str
-    case: Case
+    case: StudySummary
     detail: str
     fields: tuple[str, ...] = ()
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from sqlalchemy import ColumnElement, Connection, Select, Table, func, or_, select
 
 from cadx.domain.clinic.figures import Selection
-from cadx.domain.clinic.outcomes import Case, Exam, LesionRow, Pathology, Records
+from cadx.domain.clinic.outcomes import Exam, LesionRow, Pathology, Records, StudySummary
 from cadx.domain.study import DEMO_ISSUER, Patient
 from cadx.storage.store import Store
 from cadx.storage.tables import exams, lesions, pathology, patients, studies
@@ -35,9 +35,9 @@ def batches(ids: Iterable[int]) -> Iterator[Sequence[int]]:
     return (ordered[start : start + _BATCH] for start in range(0, len(ordered), _BATCH))
 
 
-def as_case(row: Sequence[Any]) -> Case:
+def as_case(row: Sequence[Any]) -> StudySummary:
     """From a row that starts with CASE_COLUMNS."""
-    return Case(row[0], Patient("", row[1]).display_name, *row[2:7])
+    return StudySummary(row[0], Patient("", row[1]).display_name, *row[2:7])
 
 
 def _chosen(selection: Selection) -> list[ColumnElement[bool]]:
@@ -90,7 +90,7 @@ def readers(store: Store) -> list[str]:
         return sorted(db.scalars(select(exams.c.reader).distinct()))
 
 
-def cases(store: Store, study_ids: Iterable[int]) -> dict[int, Case]:
+def cases(store: Store, study_ids: Iterable[int]) -> dict[int, StudySummary]:
     query = select(*CASE_COLUMNS).join_from(studies, patients)
     with store.database.read() as db:
         found = (db.execute(query.where(studies.c.id.in_(ids))).all() for ids in batches(study_ids))

@@ -14,7 +14,7 @@ from cadx.storage.tables import images, metadata, needed, owner, pathology, stud
 # In place of an image's id, for the study's signed report.
 REPORT = 0
 
-screenings = Table(
+text_reviews = Table(
     "screenings",
     metadata,
     owner("study", studies, primary_key=True),
@@ -27,7 +27,7 @@ screenings = Table(
 
 
 @dataclass(frozen=True)
-class Screening:
+class TextReview:
     # The release and the stored file that `found` holds for. Empty until the image has been searched.
     basis: str = ""
     found: tuple[Box, ...] = ()
@@ -40,20 +40,20 @@ class Screening:
         return (*self.found, *(box for box, _ in self.added))
 
 
-def get(store: Store, study: int, image: int) -> Screening:
+def get(store: Store, study: int, image: int) -> TextReview:
     with store.database.read() as db:
-        row = db.execute(select(screenings).filter_by(study=study, image=image)).first()
+        row = db.execute(select(text_reviews).filter_by(study=study, image=image)).first()
     if row is None:
-        return Screening()
+        return TextReview()
     found = tuple(Box(*box) for box in json.loads(row.found))
-    return Screening(row.basis, found, tuple((Box(*box), login) for box, login in json.loads(row.added)), row.held_by)
+    return TextReview(row.basis, found, tuple((Box(*box), login) for box, login in json.loads(row.added)), row.held_by)
 
 
-def put(store: Store, study: int, image: int, screening: Screening) -> None:
-    fields = {**vars(screening), "found": json.dumps(screening.found), "added": json.dumps(screening.added)}
+def put(store: Store, study: int, image: int, text_review: TextReview) -> None:
+    fields = {**vars(text_review), "found": json.dumps(text_review.found), "added": json.dumps(text_review.added)}
     with store.database.write() as db:
-        db.execute(delete(screenings).filter_by(study=study, image=image))
-        db.execute(insert(screenings).values(study=study, image=image, **fields))
+        db.execute(delete(text_reviews).filter_by(study=study, image=image))
+        db.execute(insert(text_reviews).values(study=study, image=image, **fields))
 
 
 def subjects(store: Store) -> list[tuple[int, int]]:

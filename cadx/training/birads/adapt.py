@@ -10,12 +10,12 @@ from cadx.models.analyser import Analyser
 from cadx.models.card import Model, packed, write_model
 from cadx.models.ensemble import CATEGORY, MALIGNANCY, MEMBER_NAMES, member_scores
 from cadx.models.preprocess import Array
-from cadx.models.verdict import Judge
-from cadx.training.birads.calibrate import Seen, fit_judge, require_both_outcomes, seen_by_paths
+from cadx.models.verdict import Calibrator
+from cadx.training.birads.calibrate import LesionFeatures, features_by_path, fit_calibrator, require_both_outcomes
 from cadx.training.datasets import Sample
 from cadx.training.evaluation.answers import Answers, answers_from
 from cadx.training.folders import Run, data_facts
-from cadx.training.linear_fits import folds, nudged, nudged_binary
+from cadx.training.linear_fits import folds, refit_binary_near, refit_near
 
 LEAST_PATIENTS = 3
 # How hard a head is held to its old weights, for features of unit length.
@@ -35,23 +35,23 @@ def adapt(samples: list[Sample], run: Run) -> dict[str, Any]:
         raise BadInputError("The data has no labelled patient in the test split to compare old and new on.")
     old, source = Analyser(run.base), Model(run.base, "birads")
     run.prepare()
-    seen = seen_by_paths(learning, old.ensemble, old.outliner, run.progress)
+    seen = features_by_path(learning, old.ensemble, old.outliner, run.progress)
 
     # A site has few cancers, so every patient serves the threshold, scored by heads that did not see that patient.
     scores = np.zeros((len(seen), len(MEMBER_NAMES), 4))
     for out in run.progress.track("Refitting", list(folds([each.sample.patient for each in seen], 5, run.seed))):
         heads = _refitted(old.ensemble.heads, [seen[index] for index in np.flatnonzero(~out)])
         scores[out] = [member_scores(seen[index].features, heads) for index in np.flatnonzero(out)]
-    judge, heads = fit_judge([each.sample for each in seen], scores), _refitted(old.ensemble.heads, seen)
+    calibrator, heads = fit_calibrator([each.sample for each in seen], scores), _refitted(old.ensemble.heads, seen)
 
-    test = [each for each in seen_by_paths(held, old.ensemble, old.outliner, run.progress) if each.path == "box"]
+    test = [each for each in features_by_path(held, old.ensemble, old.outliner, run.progress) if each.path == "box"]
     figures = {
-        "old": _answers(test, old.ensemble.heads, old.judge).figures(),
-        "new": _answers(test, heads, judge).figures(),
+        "old": _answers(test, old.ensemble.heads, old.calibrator).figures(),
+        "new": _answers(test, heads, calibrator).figures(),
     }
     card = {
         **source.card,
-        "settings": judge.model_dump(mode="json"),
+        "settings": calibrator.model_dump(mode="json"),
         "adapted": {"from": old.version, **data_facts(labelled, run.seed)},
         "figures": figures,
     }
@@ -61,7 +61,7 @@ def adapt(samples: list[Sample], run: Run) -> dict[str, Any]:
     return figures
 
 
-def _refitted(heads: dict[str, Array], seen: Sequence[Seen]) -> dict[str, Array]:
+def _refitted(heads: dict[str, Array], seen: Sequence[LesionFeatures]) -> dict[str, Array]:
     samples = [each.sample for each in seen]
     rated, proven = (
         np.array([getattr(s, label) is not None for s in samples]) for label in ("class_index", "malignant")
@@ -73,12 +73,12 @@ def _refitted(heads: dict[str, Array], seen: Sequence[Seen]) -> dict[str, Array]
     for name, head in heads.items():
         features = np.array([each.features[name] for each in seen])
         pull = _PULL * float((features**2).sum(1).mean())
-        category = nudged(head[:, CATEGORY], features[rated], classes[rated], pull, weights[rated])
-        malignancy = nudged_binary(head[:, MALIGNANCY], features[proven], truth[proven], pull, weights[proven])
+        category = refit_near(head[:, CATEGORY], features[rated], classes[rated], pull, weights[rated])
+        malignancy = refit_binary_near(head[:, MALIGNANCY], features[proven], truth[proven], pull, weights[proven])
         refitted[name] = np.column_stack([category, malignancy])
     return refitted
 
 
-def _answers(seen: Sequence[Seen], heads: dict[str, Array], judge: Judge) -> Answers:
-    calls = [judge.together(member_scores(each.features, heads), "average") for each in seen]
-    return answers_from([each.sample for each in seen], calls, judge)
+def _answers(seen: Sequence[LesionFeatures], heads: dict[str, Array], calibrator: Calibrator) -> Answers:
+    predictions = [calibrator.combine(member_scores(each.features, heads), "average") for each in seen]
+    return answers_from([each.sample for each in seen], predictions, calibrator)

@@ -15,11 +15,11 @@ from cadx.models.odds import sigmoid, softmax
 from cadx.models.outliner import Outliner
 from cadx.models.preprocess import Array
 from cadx.models.targets import box_mark, marked, search
-from cadx.models.verdict import Judge
+from cadx.models.verdict import Calibrator
 from cadx.training import augment
 from cadx.training.datasets import Sample
 from cadx.training.evaluation.metrics import Bootstrap
-from cadx.training.linear_fits import calibration_line, nudged
+from cadx.training.linear_fits import platt_scaling, refit_near
 
 SENSITIVITY = 0.95
 # How sure we are, given so few cancers, that the threshold reaches that sensitivity.
@@ -27,7 +27,7 @@ CONFIDENCE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
-class Seen:
+class LesionFeatures:
     """The members' pooled features for one lesion, reached by one path."""
 
     sample: Sample
@@ -35,7 +35,9 @@ class Seen:
     features: dict[str, Array]
 
 
-def seen_by_paths(samples: Sequence[Sample], ensemble: Ensemble, outliner: Outliner, progress: Progress) -> list[Seen]:
+def features_by_path(
+    samples: Sequence[Sample], ensemble: Ensemble, outliner: Outliner, progress: Progress
+) -> list[LesionFeatures]:
     """By the labelled box, by a hurried box on the image as another scanner might show it, and by our own outline."""
     seen = []
     for index, sample in enumerate(progress.track("Reading lesions as users would", samples)):
@@ -51,18 +53,20 @@ def seen_by_paths(samples: Sequence[Sample], ensemble: Ensemble, outliner: Outli
         for target in search(picture.frame(0), picture.calibration, outliner).targets:
             if target.box.moved(target.area.x, target.area.y).iou(sample.box) > 0.1:
                 targets.setdefault("no_box", target)
-        seen += [Seen(sample, path, pooled(ensemble.look(t.scan, t.focus))) for path, t in targets.items()]
+        seen += [
+            LesionFeatures(sample, path, pooled(ensemble.feature_maps(t.scan, t.focus))) for path, t in targets.items()
+        ]
     return seen
 
 
-class Case(Protocol):
+class Labelled(Protocol):
     @property
     def patient(self) -> str: ...
     @property
     def malignant(self) -> bool | None: ...
 
 
-def require_both_outcomes(samples: Sequence[Case], least: int, purpose: str) -> None:
+def require_both_outcomes(samples: Sequence[Labelled], least: int, purpose: str) -> None:
     ill, well = (len({s.patient for s in samples if s.malignant is outcome}) for outcome in (True, False))
     if min(ill, well) < least:
         raise BadInputError(
@@ -71,7 +75,7 @@ def require_both_outcomes(samples: Sequence[Case], least: int, purpose: str) -> 
         )
 
 
-def fit_judge(samples: Sequence[Sample], scores: Array) -> Judge:
+def fit_calibrator(samples: Sequence[Sample], scores: Array) -> Calibrator:
     """`scores` holds each row's logits by member, and must come from heads that never saw the row's patient."""
     proven = np.array([sample.malignant is not None for sample in samples])
     truth = np.array([bool(sample.malignant) for sample in samples])[proven]
@@ -79,12 +83,12 @@ def fit_judge(samples: Sequence[Sample], scores: Array) -> Judge:
     evidence = scores[proven, :, MALIGNANCY]
     # A lesion's several paths are one piece of evidence.
     weights = np.full(len(truth), len(set(samples)) / len(samples))
-    slope, offset = calibration_line(evidence.mean(1), truth, weights)
+    slope, offset = platt_scaling(evidence.mean(1), truth, weights)
     cut = safety_cut(evidence.mean(1)[truth], list(patients[truth]))
-    return Judge.parse(
+    return Calibrator.parse(
         {
             "class_bias": _class_bias(samples, scores[..., CATEGORY]),
-            "member_lines": [calibration_line(evidence[:, i], truth, weights) for i in range(len(MEMBER_NAMES))],
+            "member_lines": [platt_scaling(evidence[:, i], truth, weights) for i in range(len(MEMBER_NAMES))],
             "line": (slope, offset),
             "threshold": round(float(sigmoid(slope * cut + offset)), 4),
         }
@@ -115,5 +119,5 @@ def _class_bias(samples: Sequence[Sample], logits: Array) -> list[float]:
     # Scaled up so that the pull holds the identity in place and lets only the bias move.
     rigid = 1e-3
     together = np.log(softmax(logits[rated]).mean(1))
-    head = nudged(np.vstack([np.eye(3) / rigid, np.zeros(3)]), together * rigid, labels, 5.0, weights)
+    head = refit_near(np.vstack([np.eye(3) / rigid, np.zeros(3)]), together * rigid, labels, 5.0, weights)
     return [round(float(bias), 3) for bias in head[-1]]

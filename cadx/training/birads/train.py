@@ -11,7 +11,7 @@ from cadx.models.ensemble import MEMBER_NAMES, VIEWS, Ensemble, member_scores
 from cadx.models.networks.birads import MEMBERS
 from cadx.models.outliner import Outliner
 from cadx.models.preprocess import MARGIN, Array, lesion_square, network_input
-from cadx.training.birads.calibrate import fit_judge, require_both_outcomes, seen_by_paths
+from cadx.training.birads.calibrate import features_by_path, fit_calibrator, require_both_outcomes
 from cadx.training.birads.members import Degrade, train_member
 from cadx.training.datasets import Sample
 from cadx.training.export import Exported, export_member, kept, member_head
@@ -28,7 +28,7 @@ def train_birads(samples: list[Sample], run: Run) -> Model:
     files["heads.npz"] = packed({name: head for name, (_, head) in members.items()})
     with tempfile.TemporaryDirectory() as draft:
         ensemble = Ensemble(write_model(Path(draft), {"task": "birads", "settings": {}}, files))
-    seen = seen_by_paths(held, ensemble, Outliner(Model(run.out, "outline")), run.progress)
+    seen = features_by_path(held, ensemble, Outliner(Model(run.out, "outline")), run.progress)
     scores = np.array([member_scores(each.features, ensemble.heads) for each in seen])
     card = {
         "task": "birads",
@@ -36,7 +36,7 @@ def train_birads(samples: list[Sample], run: Run) -> Model:
         "members": {name: {**vars(MEMBERS[name]), "epochs": run.epochs or MEMBERS[name].epochs} for name in VIEWS},
         "preprocessing": f"A grey square around the lesion with a margin of {MARGIN:.0%} a side, "
         "stretched from its 1st to its 99th percentile. ResNet-50 sees it mirrored, and DenseNet-121 both ways.",
-        "settings": fit_judge([each.sample for each in seen], scores).model_dump(mode="json"),
+        "settings": fit_calibrator([each.sample for each in seen], scores).model_dump(mode="json"),
         "export": {name: exported.check for name, (exported, _) in members.items()},
         **data_facts(samples, run.seed),
         "limits": [RESEARCH_ONLY, MALIGNANCY_MEANING, "Trained on masses in B-mode stills, from ImageNet weights."],

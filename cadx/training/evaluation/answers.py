@@ -9,7 +9,7 @@ import numpy as np
 from cadx.domain.suggestion import CLASSES
 from cadx.models.odds import logit
 from cadx.models.preprocess import Array
-from cadx.models.verdict import BIOPSY, Call, Judge
+from cadx.models.verdict import BIOPSY, Calibrator, Prediction
 from cadx.training.datasets import Sample
 from cadx.training.evaluation.metrics import Bootstrap, by_patient
 
@@ -20,7 +20,7 @@ class Answers:
     # A chance of malignancy, or any score in 0..1 that rises with it.
     malignancy: Array
     suggested_biopsy: Array | None = None
-    calls: Sequence[Call] = ()
+    predictions: Sequence[Prediction] = ()
 
     @property
     def proven(self) -> Array:
@@ -37,7 +37,7 @@ class Answers:
 
     @property
     def likeliest(self) -> Array:
-        return np.array([CLASSES.index(call.likeliest) for call in self.calls])
+        return np.array([CLASSES.index(prediction.likeliest) for prediction in self.predictions])
 
     def by_patient(self) -> tuple[Array, Array]:
         """Whether each patient with an outcome has cancer, and the mean log odds of the patient's views."""
@@ -53,7 +53,7 @@ class Answers:
         if self.suggested_biopsy is not None:
             figures["sensitivity"] = bootstrap.share(self.suggested_biopsy, self.cancers)
             figures["specificity"] = bootstrap.share(~self.suggested_biopsy, self.proven & ~self.cancers)
-        if self.calls:
+        if self.predictions:
             classes, likeliest, rated = self.classes, self.likeliest, self.classes >= 0
             figures["brier"] = bootstrap.mean((self.malignancy - self.cancers) ** 2, self.proven)
             figures["accuracy"] = bootstrap.share(likeliest == classes, rated)
@@ -64,11 +64,13 @@ class Answers:
                     "precision": bootstrap.share(truth, called),
                     "recall": bootstrap.share(called, truth),
                     "f1": bootstrap.f1(truth, called),
-                    "auc": bootstrap.auc(truth, np.array([call.probabilities[index] for call in self.calls]), rated),
+                    "auc": bootstrap.auc(
+                        truth, np.array([prediction.probabilities[index] for prediction in self.predictions]), rated
+                    ),
                 }
         return figures
 
 
-def answers_from(samples: Sequence[Sample], calls: Sequence[Call], judge: Judge) -> Answers:
-    biopsy = np.array([judge.suggested(call) == BIOPSY for call in calls])
-    return Answers(samples, np.array([call.malignancy for call in calls]), biopsy, calls)
+def answers_from(samples: Sequence[Sample], predictions: Sequence[Prediction], calibrator: Calibrator) -> Answers:
+    biopsy = np.array([calibrator.suggested(prediction) == BIOPSY for prediction in predictions])
+    return Answers(samples, np.array([prediction.malignancy for prediction in predictions]), biopsy, predictions)

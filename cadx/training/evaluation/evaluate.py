@@ -17,7 +17,7 @@ from cadx.models.odds import sigmoid
 from cadx.models.outline import polygon_mask
 from cadx.models.preprocess import Array
 from cadx.models.targets import box_mark
-from cadx.models.verdict import BIOPSY, Call, vote_shares
+from cadx.models.verdict import BIOPSY, Prediction, vote_shares
 from cadx.training import augment
 from cadx.training.datasets import Sample, read_mask
 from cadx.training.evaluation.answers import Answers, answers_from
@@ -71,17 +71,19 @@ def _dice(lesions: Sequence[Opinion], truth: Array) -> float:
     return float(2 * (drawn & truth).sum() / max(1, drawn.sum() + truth.sum()))
 
 
-def _call(opinion: Opinion | MemberOpinion) -> Call:
-    return Call(np.array([opinion.probabilities[name] for name in CLASSES]), opinion.malignancy)
+def _prediction(opinion: Opinion | MemberOpinion) -> Prediction:
+    return Prediction(np.array([opinion.probabilities[name] for name in CLASSES]), opinion.malignancy)
 
 
 def answers(readings: Sequence[Reading], analyser: Analyser) -> dict[str, Answers]:
     samples, boxed = [reading.sample for reading in readings], [reading.boxed for reading in readings]
-    calls = {name: [_call(opinion.members[name]) for opinion in boxed] for name in MEMBER_NAMES}
-    calls["average"] = [_call(opinion) for opinion in boxed]
-    calls["vote"] = [Call(vote_shares([m.category for m in o.members.values()]), o.malignancy) for o in boxed]
-    calls["hand_drawn"] = [_call(reading.hand_drawn) for reading in readings]
-    found = {name: answers_from(samples, each, analyser.judge) for name, each in calls.items()}
+    predictions = {name: [_prediction(opinion.members[name]) for opinion in boxed] for name in MEMBER_NAMES}
+    predictions["average"] = [_prediction(opinion) for opinion in boxed]
+    predictions["vote"] = [
+        Prediction(vote_shares([m.category for m in o.members.values()]), o.malignancy) for o in boxed
+    ]
+    predictions["hand_drawn"] = [_prediction(reading.hand_drawn) for reading in readings]
+    found = {name: answers_from(samples, each, analyser.calibrator) for name, each in predictions.items()}
     # A cancer counts as caught only by an outline on it. A benign image is a false alarm by any outline.
     counted = [reading.on_lesion if reading.sample.malignant else reading.unaided.lesions for reading in readings]
     found["no_box"] = Answers(

@@ -11,7 +11,7 @@ from cadx.models.preprocess import Array
 
 RESAMPLES = 2000
 # value, low, high and n, with hits for a proportion. None where the data cannot give the figure.
-Figure = dict[str, float] | None
+Estimate = dict[str, float] | None
 
 
 class Bootstrap:
@@ -26,10 +26,10 @@ class Bootstrap:
         chosen = np.broadcast_to(among, values.shape)
         return _ratio(self.weights @ (values * chosen), self.weights @ chosen)
 
-    def mean(self, values: Array, among: Array | bool = True) -> Figure:
-        return _figure(self.means(values, among), np.broadcast_to(among, values.shape).sum())
+    def mean(self, values: Array, among: Array | bool = True) -> Estimate:
+        return _estimate(self.means(values, among), np.broadcast_to(among, values.shape).sum())
 
-    def share(self, hits: Array, among: Array | bool = True) -> Figure:
+    def share(self, hits: Array, among: Array | bool = True) -> Estimate:
         chosen = np.broadcast_to(among, hits.shape)
         if not (figure := self.mean(hits, chosen)):
             return None
@@ -40,26 +40,26 @@ class Bootstrap:
             figure |= {"low": round(low, 3), "high": round(high, 3)}
         return figure | {"hits": int((hits & chosen).sum())}
 
-    def auc(self, truth: Array, scores: Array, among: Array | bool = True) -> Figure:
+    def auc(self, truth: Array, scores: Array, among: Array | bool = True) -> Estimate:
         positive, negative = truth & among, ~truth & among
         ill, well = self.weights[:, positive], self.weights[:, negative]
         wins = ((ill @ _wins(scores[positive], scores[negative])) * well).sum(1)
-        return _figure(_ratio(wins, ill.sum(1) * well.sum(1)), (positive | negative).sum())
+        return _estimate(_ratio(wins, ill.sum(1) * well.sum(1)), (positive | negative).sum())
 
-    def f1(self, truth: Array, called: Array) -> Figure:
+    def f1(self, truth: Array, called: Array) -> Estimate:
         both = 2 * self.weights @ (truth & called)
-        return _figure(_ratio(both, self.weights @ truth + self.weights @ called), truth.sum())
+        return _estimate(_ratio(both, self.weights @ truth + self.weights @ called), truth.sum())
 
-    def balanced_accuracy(self, truth: Array, called: Array, among: Array) -> Figure:
+    def balanced_accuracy(self, truth: Array, called: Array, among: Array) -> Estimate:
         recalls = [self.means(called == label, among & (truth == label)) for label in np.unique(truth[among])]
-        return _figure(np.mean(recalls, 0), among.sum()) if recalls else None
+        return _estimate(np.mean(recalls, 0), among.sum()) if recalls else None
 
 
 def _ratio(above: Array, below: Array) -> Array:
     return np.asarray(np.where(below > 0, above / np.maximum(below, 1), np.nan))
 
 
-def _figure(values: Array, count: int) -> Figure:
+def _estimate(values: Array, count: int) -> Estimate:
     if np.isnan(values[0]):
         return None
     value, low, high = (round(float(each), 3) for each in (values[0], *np.nanpercentile(values, (2.5, 97.5))))
@@ -92,7 +92,7 @@ def youden(truth: Array, scores: Array) -> float:
     return float(cuts[(called[:, truth].mean(1) - called[:, ~truth].mean(1)).argmax()])
 
 
-def at_cut(bootstrap: Bootstrap, truth: Array, called: Array) -> dict[str, Figure]:
+def at_cut(bootstrap: Bootstrap, truth: Array, called: Array) -> dict[str, Estimate]:
     return {
         "sensitivity": bootstrap.share(called, truth),
         "specificity": bootstrap.share(~called, ~truth),

@@ -17,7 +17,7 @@ _BINS = (0.05, 0.2, 0.5, 0.8)
 
 def write_plots(folder: Path, source: str, methods: dict[str, Answers]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    rating = {name: answers for name, answers in methods.items() if answers.calls}
+    rating = {name: answers for name, answers in methods.items() if answers.predictions}
     for kind, draw, shown in (
         ("roc", _roc, methods),
         ("confusion", _confusion, rating),
@@ -39,8 +39,8 @@ def _roc(axes: Axes, answers: Answers) -> None:
 
     curve("malignancy", answers.cancers[answers.proven], answers.malignancy[answers.proven], 2.2)
     rated = answers.classes >= 0
-    for index, name in enumerate(CLASSES if answers.calls else ()):
-        chances = np.array([call.probabilities[index] for call in answers.calls])
+    for index, name in enumerate(CLASSES if answers.predictions else ()):
+        chances = np.array([prediction.probabilities[index] for prediction in answers.predictions])
         curve(f"class {name}", answers.classes[rated] == index, chances[rated], 1)
     axes.plot((0, 1), (0, 1), ":", color="grey", label="chance")
     axes.set(xlabel="1 − specificity", ylabel="Sensitivity")

@@ -16,7 +16,7 @@ from cadx.training.birads.calibrate import require_both_outcomes
 from cadx.training.datasets import Sample
 from cadx.training.evaluation.metrics import Bootstrap, at_cut, youden
 from cadx.training.folders import RESEARCH_ONLY, Run, data_facts
-from cadx.training.linear_fits import calibration_line, folds
+from cadx.training.linear_fits import folds, platt_scaling
 from cadx.training.phog.feature_selection import select_features
 
 _CHOICES = [{"neighbours": neighbours, "cost": cost} for neighbours in (100, 300) for cost in (0.003, 0.03)]
@@ -36,7 +36,7 @@ def train_phog(samples: list[Sample], run: Run) -> Model:
         "classes": ["benign", "malignant"],
         "preprocessing": "630 PHOG values from the Canny edges of the whole scan, at 256×256 pixels.",
         "selected_features": len(arrays["selected"]),
-        "settings": {**choice, "line": calibration_line(scores, truth)},
+        "settings": {**choice, "line": platt_scaling(scores, truth)},
         **data_facts(samples, run.seed),
         "limits": [RESEARCH_ONLY, "Much weaker than the ensemble, and it gives no category."],
     }

@@ -18,7 +18,7 @@ Colour = tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Figure:
+class PrintedPicture:
     """RGB. Only an ultrasound picture has a sample and a scan."""
 
     pixels: Array
@@ -39,19 +39,19 @@ def any_colour(rng: Generator) -> Colour:
     return tuple(np.clip(rng.uniform(0, 230) + rng.normal(0, rng.choice([3, 50]), 3), 0, 255).astype(int).tolist())
 
 
-def scan_figure(sample: Sample, rng: Generator, *, varied: bool) -> Figure:
+def scan_figure(sample: Sample, rng: Generator, *, varied: bool) -> PrintedPicture:
     """`varied` makes it look like another scanner's, for training."""
     pixels = _as_another_scanner(sample.grey(), rng) if varied else sample.pixels()
     height, width = pixels.shape[:2]
     if rng.random() < 0.65:
-        return Figure(pixels, sample, Box(0, 0, width, height))
+        return PrintedPicture(pixels, sample, Box(0, 0, width, height))
     screen_height = int(height * rng.uniform(1.08, 1.5))
     screen_width = int(max(width * rng.uniform(1.06, 1.4), screen_height * rng.uniform(0.9, 1.45)))
     spare_x, spare_y = screen_width - width, screen_height - height
     scan = Box(int(spare_x * rng.uniform(0.25, 0.7)), int(spare_y * rng.uniform(0.3, 0.9)), width, height)
     screen = _screen(screen_width, screen_height, scan, rng)
     screen[scan.slices] = pixels
-    return Figure(screen, sample, scan)
+    return PrintedPicture(screen, sample, scan)
 
 
 def _as_another_scanner(grey: Array, rng: Generator) -> Array:
@@ -86,9 +86,9 @@ def _screen(width: int, height: int, scan: Box, rng: Generator) -> Array:
     return screen
 
 
-def other_figure(rng: Generator) -> Figure:
+def other_figure(rng: Generator) -> PrintedPicture:
     maker = (_picture, _picture, _picture, _logo, _code, _breast_diagram, _text_box)[rng.integers(7)]
-    return Figure(maker(rng))
+    return PrintedPicture(maker(rng))
 
 
 def _picture(rng: Generator) -> Array:

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from cadx.domain.geometry import Box
 from cadx.models.preprocess import Array, resized, to_grey
-from cadx.training.photos.figures import Figure, any_colour, other_figure, write
+from cadx.training.photos.figures import PrintedPicture, any_colour, other_figure, write
 from cadx.training.photos.layouts import Layout
 from cadx.training.photos.printer import Printer
 
@@ -19,10 +19,12 @@ class Page:
     pixels: Array
     # The same pictures in the same places, as they were before printing.
     electronic: Array
-    placed: list[tuple[Figure, Box]]
+    placed: list[tuple[PrintedPicture, Box]]
 
 
-def set_page(figures: list[Figure], layout: Layout, width: int, printer: Printer | None, rng: Generator) -> Page:
+def set_page(
+    figures: list[PrintedPicture], layout: Layout, width: int, printer: Printer | None, rng: Generator
+) -> Page:
     height = int(width * rng.choice([1.414, 1.414, 1.294, 0.75]))
     pixels = np.full((height, width, 3), 255, np.uint8)
     _typeset(pixels, rng)
@@ -63,7 +65,9 @@ def _typeset(page: Array, rng: Generator) -> None:
             cv2.rectangle(page, (block.x, y, block.w // int(rng.integers(1, 4)), int(3 * letter)), ink)
 
 
-def _placed(figures: list[Figure], layout: Layout, area: Box, rng: Generator) -> list[tuple[Figure, Box]]:
+def _placed(
+    figures: list[PrintedPicture], layout: Layout, area: Box, rng: Generator
+) -> list[tuple[PrintedPicture, Box]]:
     gap, align = area.w * rng.choice([0.001, rng.uniform(0.002, 0.008), *rng.uniform(0.008, 0.025, 3)]), rng.random()
     # Some report templates stretch every picture to fill its cell.
     stretch = 1.35 if rng.random() < 0.3 else 1
@@ -74,7 +78,7 @@ def _placed(figures: list[Figure], layout: Layout, area: Box, rng: Generator) ->
     return placed
 
 
-def _fitted(figure: Figure, cell: Box, align: float, stretch: float = 1) -> Box:
+def _fitted(figure: PrintedPicture, cell: Box, align: float, stretch: float = 1) -> Box:
     height, width = figure.pixels.shape[:2]
     zoom = stretch * min(cell.w / width, cell.h / height)
     w, h = min(cell.w, round(width * zoom)), min(cell.h, round(height * zoom))

@@ -19,7 +19,7 @@ from cadx.models.preprocess import Array
 from cadx.training.birads.calibrate import safety_cut
 from cadx.training.datasets import Sample
 from cadx.training.evaluation.metrics import Bootstrap
-from cadx.training.linear_fits import calibration_line
+from cadx.training.linear_fits import platt_scaling
 from cadx.training.photos.classifier import Classifier
 from cadx.training.photos.layouts import Layout
 from cadx.training.photos.sheets import dealt, simulated_sheet
@@ -86,7 +86,7 @@ def _columns(trials: Sequence[Trial], name: str) -> tuple[Array, Array]:
 
 def calibrated(trials: Sequence[Trial], name: str) -> Fitted:
     truth, scores = _columns(trials, name)
-    slope, offset = calibration_line(scores, truth)
+    slope, offset = platt_scaling(scores, truth)
     cut = safety_cut(scores[truth], [trial.sample.patient for trial in trials if trial.sample.malignant])
     return slope, offset, round(float(sigmoid(slope * cut + offset)), 4)
 

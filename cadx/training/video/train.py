@@ -21,7 +21,7 @@ from cadx.models.sweep import SHARED_BACKBONE, SweepReader, Voters, clip_score, 
 from cadx.training.birads.calibrate import require_both_outcomes
 from cadx.training.datasets import Sample, read_samples
 from cadx.training.folders import RESEARCH_ONLY, Run, data_facts
-from cadx.training.linear_fits import calibration_line
+from cadx.training.linear_fits import platt_scaling
 from cadx.training.video.clips import labelled_clips, simulated_clips
 from cadx.training.video.figures import video_figures
 
@@ -71,8 +71,8 @@ def train_video(folders: Sequence[Path], backbone: str, run: Run) -> Model:
             **facts,
             "simulated": simulated,
             "frames": frames,
-            "line": calibration_line(scores[frames], truth),
-            "frame_line": calibration_line(*by_frame),
+            "line": platt_scaling(scores[frames], truth),
+            "frame_line": platt_scaling(*by_frame),
         },
         "validation_auc_by_frames_pooled": {str(count or "all"): auc for count, auc in aucs.items()},
         "clips": {split: len(own) for split, own in splits.items()},

@@ -46,7 +46,7 @@ def test_only_the_panels_are_kept_and_they_ask_for_no_report_and_never_leave(cad
             assert "photographed" in picture.calibration.measure((0, 0), (9, 9)).reason
             assert max(picture.width, picture.height) < 600 and picture.frame(0).mean() < 128
     assert [row["id"] for row in json.loads(cadx("studies", "--status", "unread", "--json").out)] == [study]
-    assert {gap.case.study for gap in missing.check(session).gaps} == {study}
+    assert {gap.annotations.study for gap in missing.check(session).gaps} == {study}
     assert cadx("export", tmp_path / "export").code == 0
     assert len(list((tmp_path / "export").rglob("*.dcm"))) == 1
 
@@ -141,7 +141,7 @@ def test_a_dropped_photo_is_read_corrected_attached_and_shown_as_a_prior(qtbot, 
         user.press("P")
         (pane,) = [pane for pane in user.reading.viewer.panes if pane.is_prior]
         assert pane.caption.text().startswith("PHOTOGRAPHED") and "Not calibrated" in pane.caption.text()
-        assert pane.reel.pixels.shape[:2] == (picture.height(), picture.width())
+        assert pane.player.pixels.shape[:2] == (picture.height(), picture.width())
 
         (prior,) = priors(session, study)
         user.open(prior.id)

@@ -8,7 +8,7 @@ from sklearn.metrics import balanced_accuracy_score, f1_score, roc_auc_score
 from cadx.models.forest import forest_arrays, forest_chance
 from cadx.models.phog import BINS, local_svm_score, phog
 from cadx.training.evaluation.metrics import Bootstrap, delong, mcnemar, youden
-from cadx.training.linear_fits import calibration_line, folds
+from cadx.training.linear_fits import folds, platt_scaling
 from cadx.training.phog.feature_selection import select_features
 
 
@@ -50,7 +50,7 @@ def test_calibration_recovers_the_true_line():
     rng = np.random.default_rng(0)
     scores = rng.normal(0, 3, 4000)
     truth = rng.random(4000) < 1 / (1 + np.exp(1 - 0.5 * scores))
-    assert calibration_line(scores, truth) == pytest.approx((0.5, -1), abs=0.1)
+    assert platt_scaling(scores, truth) == pytest.approx((0.5, -1), abs=0.1)
 
 
 def test_folds_keep_a_patient_together():

@@ -61,7 +61,7 @@ def test_search_retrieve_box_suggestion_save_and_reopen_on_a_real_image(qapp, tm
         user.press("Return")
         assert user.reading.isVisible()
         assert user.reading.patient.text() == "Testerová, Anna"
-        assert np.array_equal(user.pane.reel.pixels, sample.grey())
+        assert np.array_equal(user.pane.player.pixels, sample.grey())
 
         user.drag((box.x - 9, box.y - 9), (box.right + 5, box.bottom + 5))
         opinion = user.reading.ai.opinion
@@ -149,7 +149,7 @@ def test_marks_are_saved_edited_and_undone(qapp, session):
     assert import_paths(session, [shared("dicom/files/philips_palette.dcm")], Progress()).added == 1
     with Driver(session, (1920, 1080)) as user:
         user.press("Return", "M")
-        image = user.pane.reel.image.id
+        image = user.pane.player.image.id
         user.drag((460, 426), (499, 437))
         (caliper,) = viewing.list_marks(session, image)
         assert user.pane.canvas.calibration.measure(*caliper.points).mm == pytest.approx(10.6, abs=0.15)
@@ -184,7 +184,7 @@ def test_the_reader_corrects_an_outline_or_asks_for_one_with_a_click(qapp, sessi
         assert [lesion.size_mm[:2] for lesion in user.reading.draft.report.lesions] == [corrected.size_mm]
         user.press("Ctrl+Z", "O")
         assert user.reading.ai.opinion == found
-        user.reading.case.analyses.clear()
+        user.reading.annotations.analyses.clear()
         user.pane.refresh()
         user.drag(box.centre)
         assert user.pane.selected.mark.kind == "spot"
@@ -208,8 +208,8 @@ def test_a_late_answer_never_shows_under_the_next_patient(qapp, session, monkeyp
         user.until(lambda: user.reading.study_id == other)
         release.set()
         user.settle()
-        assert list(user.reading.case.analyses) == [viewing.list_images(session, other)[0].id]
-        assert user.pane.reel.image.study == other
+        assert list(user.reading.annotations.analyses) == [viewing.list_images(session, other)[0].id]
+        assert user.pane.player.image.study == other
 
 
 def test_read_first_shows_nothing_of_the_ai_until_a_category_is_chosen(qapp, session):
@@ -262,12 +262,12 @@ def test_a_clip_from_the_archive_plays_and_its_key_frame_joins_a_lesion(qapp, se
         with Driver(session) as user:
             user.press("Return", ".", ".", ",")
             pane = user.pane
-            assert (pane.reel.frame, pane.reel.rate) == (1, 10)
+            assert (pane.player.frame, pane.player.rate) == (1, 10)
             pane.toggle_play()
-            user.until(lambda: pane.reel.frame > 3)
+            user.until(lambda: pane.player.frame > 3)
             pane.toggle_play()
             user.settle()
-            assert np.array_equal(pane.reel.pixels, clip.pixel_array[pane.reel.frame])
+            assert np.array_equal(pane.player.pixels, clip.pixel_array[pane.player.frame])
             assert "not been validated on real video" in user.reading.ai.together.text()
             user.click(pane.key_frames.keep_buttons[0])
             (key,) = user.reading.draft.lesion.key_images

@@ -16,7 +16,7 @@ from cadx.ui.jobs import Jobs, Lane
 _USUAL_RATE = 30.0
 
 
-class Reel(QObject):
+class FramePlayer(QObject):
     shown = Signal()
 
     def __init__(self, parent: QObject, session: Session, jobs: Jobs, image: Image, frame: int = 0) -> None:

@@ -8,9 +8,9 @@ from cadx.domain.report import Report
 from cadx.domain.study import Image, Study
 from cadx.domain.suggestion import Analysis, Sweep
 from cadx.ui import theme
-from cadx.ui.reading.annotations import Case, Finding
+from cadx.ui.reading.annotations import Finding, StudyAnnotations
 from cadx.ui.reading.viewer.canvas import Canvas, Tools
-from cadx.ui.reading.viewer.frame_player import Reel
+from cadx.ui.reading.viewer.frame_player import FramePlayer
 from cadx.ui.reading.viewer.sweep_bar import Curve, KeyFrames
 from cadx.ui.widgets.blocks import button, column, keyless, label, panel, restyle
 
@@ -24,9 +24,9 @@ class Pane(QFrame):
     def __init__(self, tools: Tools) -> None:
         super().__init__()
         self.setObjectName("pane")
-        self.case: Case | None = None
+        self.annotations: StudyAnnotations | None = None
         self.study: Study | None = None
-        self.reel: Reel | None = None
+        self.player: FramePlayer | None = None
         self.report = Report()
         self.key_frames: KeyFrames | None = None
         self._place = ""
@@ -61,7 +61,11 @@ class Pane(QFrame):
 
     @property
     def is_prior(self) -> bool:
-        return self.case is not None and self.study is not None and self.study.id != self.case.opened.study.id
+        return (
+            self.annotations is not None
+            and self.study is not None
+            and self.study.id != self.annotations.opened.study.id
+        )
 
     @property
     def selected(self) -> Finding | None:
@@ -71,9 +75,9 @@ class Pane(QFrame):
         self.setStyleSheet(f"#pane {{ border: 1px solid {theme.ACCENT if active else theme.PANEL}; }}")
 
     def empty(self, message: str) -> None:
-        if self.reel:
-            self.reel.close()
-        self.case = self.study = self.reel = self._picked = self.canvas.selected = None
+        if self.player:
+            self.player.close()
+        self.annotations = self.study = self.player = self._picked = self.canvas.selected = None
         self.canvas.message, self.canvas.findings = message, []
         self.canvas.show_pixels(None)
         self.canvas.reset()
@@ -81,61 +85,65 @@ class Pane(QFrame):
         self._controls.hide()
         self._show_sweep(None)
 
-    def load(self, case: Case, study: Study, image: Image, place: str, frame: int = 0) -> None:
+    def load(self, annotations: StudyAnnotations, study: Study, image: Image, place: str, frame: int = 0) -> None:
         self.empty("")
-        self.case, self.study, self._place = case, study, place
-        self.reel = Reel(self, case.session, case.jobs, image, frame)
-        self.reel.shown.connect(self._frame_shown)
+        self.annotations, self.study, self._place = annotations, study, place
+        self.player = FramePlayer(self, annotations.session, annotations.jobs, image, frame)
+        self.player.shown.connect(self._frame_shown)
         self.scrubber.setRange(0, image.frames - 1)
         self._controls.setVisible(image.frames > 1)
-        case.look_at(image)
+        annotations.look_at(image)
         self.refresh()
 
     def toggle_play(self) -> None:
-        if self.reel:
-            self.reel.play(not self.reel.playing)
+        if self.player:
+            self.player.play(not self.player.playing)
 
     def step_frame(self, by: int) -> None:
-        if self.reel:
-            self.reel.step(by)
+        if self.player:
+            self.player.step(by)
 
     def delete_selected(self) -> None:
-        if self.case and self.selected:
-            self.case.change_mark(self.selected.image, self.selected.mark, None)
+        if self.annotations and self.selected:
+            self.annotations.change_mark(self.selected.image, self.selected.mark, None)
 
     def seek(self, frame: int) -> None:
-        if self.reel:
-            self.reel.seek(frame)
+        if self.player:
+            self.player.seek(frame)
             self.activated.emit()
 
     def refresh(self) -> None:
-        case, reel, study, canvas = self.case, self.reel, self.study, self.canvas
-        if not (case and reel and study):
+        annotations, player, study, canvas = self.annotations, self.player, self.study, self.canvas
+        if not (annotations and player and study):
             return
-        image = reel.image
-        found = case.findings(image.id, reel.frame)
+        image = player.image
+        found = annotations.findings(image.id, player.frame)
         canvas.findings = [(finding, self._title(finding)) for finding in found]
         same = (f for f in found if self._picked and (f.mark == self._picked.mark if f.mark else f == self._picked))
         canvas.selected = next(same, None) or self.lesion_finding
-        canvas.frame, canvas.calibration, canvas.message = reel.frame, reel.calibration, reel.problem
-        canvas.may_draw = case.opened.may_report and image.id in case.marks
-        canvas.show_pixels(reel.pixels)
+        canvas.frame, canvas.calibration, canvas.message = player.frame, player.calibration, player.problem
+        canvas.may_draw = annotations.opened.may_report and image.id in annotations.marks
+        canvas.show_pixels(player.pixels)
         canvas.update()
 
         when = f"OTHER STUDY, {study.date or 'no date'}" if self.is_prior else str(study.date or "")
         when = f"PHOTOGRAPHED, {study.date}" if study.photographed else when
-        scale = "" if reel.calibration.regions or reel.pixels is None else f"Not calibrated: {reel.calibration.reason}"
+        scale = (
+            ""
+            if player.calibration.regions or player.pixels is None
+            else f"Not calibrated: {player.calibration.reason}"
+        )
         self.caption.setText("  ·  ".join(filter(None, [when, self._place, image.side and image.side.upper(), scale])))
         restyle(self.caption, "warning" if self.is_prior else "muted")
         if image.frames > 1:
-            self._play.setText("Pause" if reel.playing else "Play")
-            rate = f"{reel.rate:.0f}/s" if reel.rate else "rate unknown"
-            self._counter.setText(f"{reel.frame + 1}/{image.frames}  {rate}")
+            self._play.setText("Pause" if player.playing else "Play")
+            rate = f"{player.rate:.0f}/s" if player.rate else "rate unknown"
+            self._counter.setText(f"{player.frame + 1}/{image.frames}  {rate}")
             if not self.scrubber.isSliderDown():
-                self.scrubber.setValue(reel.frame)
-            analysis = case.analyses.get(image.id)
+                self.scrubber.setValue(player.frame)
+            analysis = annotations.analyses.get(image.id)
             self._show_sweep(analysis.sweep if isinstance(analysis, Analysis) else None)
-            self.curve.frames, self.curve.frame = image.frames, reel.frame
+            self.curve.frames, self.curve.frame = image.frames, player.frame
             self.curve.update()
 
     @property
@@ -158,21 +166,21 @@ class Pane(QFrame):
             self.key_frames.hide()
             self.key_frames.deleteLater()
         self.key_frames = None
-        if sweep and self.case and self.reel:
-            image = self.reel.image
-            self.key_frames = KeyFrames(self.case, image.id, sweep)
+        if sweep and self.annotations and self.player:
+            image = self.player.image
+            self.key_frames = KeyFrames(self.annotations, image.id, sweep)
             self.key_frames.sought.connect(self.seek)
             self.key_frames.kept.connect(lambda frame: self.kept.emit(image, frame))
             self._layout.addWidget(self.key_frames)
 
     def _frame_shown(self) -> None:
         self.refresh()
-        if self.reel and not self.reel.playing:
+        if self.player and not self.player.playing:
             self.changed.emit()
 
     def _pressed(self) -> None:
-        if self.reel and self.reel.playing:
-            self.reel.play(False)
+        if self.player and self.player.playing:
+            self.player.play(False)
         self.activated.emit()
 
     def _pick(self, finding: Finding) -> None:
@@ -181,6 +189,6 @@ class Pane(QFrame):
         self.changed.emit()
 
     def _drawn(self, before: Mark | None, after: Mark) -> None:
-        if self.case and self.reel:
-            self._picked = Finding(self.reel.image.id, after, None)
-            self.case.change_mark(self.reel.image.id, before, after)
+        if self.annotations and self.player:
+            self._picked = Finding(self.player.image.id, after, None)
+            self.annotations.change_mark(self.player.image.id, before, after)

@@ -9,7 +9,7 @@ from cadx.app.studies import viewing
 from cadx.domain.lesion import KeyImage
 from cadx.domain.report import Report
 from cadx.domain.study import Image, Study
-from cadx.ui.reading.annotations import Case
+from cadx.ui.reading.annotations import StudyAnnotations
 from cadx.ui.reading.viewer.canvas import Tools
 from cadx.ui.reading.viewer.pane import Pane
 from cadx.ui.reading.viewer.thumbnails import Thumbnails
@@ -26,7 +26,7 @@ class Viewer(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.case: Case | None = None
+        self.annotations: StudyAnnotations | None = None
         self.tools = Tools()
         self.panes = [Pane(self.tools) for _ in range(max(LAYOUTS))]
         self.active, self._count = self.panes[0], 1
@@ -59,20 +59,20 @@ class Viewer(QWidget):
         self.use("box")
         self.split(1)
 
-    def show_case(self, case: Case | None, message: str = "") -> None:
-        self.case, self._images, self.tools.bare = case, {}, False
+    def show_case(self, annotations: StudyAnnotations | None, message: str = "") -> None:
+        self.annotations, self._images, self.tools.bare = annotations, {}, False
         self.thumbnails.forget()
         self.studies.offer([])
         for pane in self.panes:
             pane.empty(message if pane is self.panes[0] else "")
         self._activate(self.panes[0])
-        if case:
+        if annotations:
             self.reopen()
 
     def reopen(self) -> None:
-        """Takes in the case's present images and priors, and leaves what is on screen in place."""
-        if self.case:
-            opened = self.case.opened
+        """Takes in the study's present images and priors, and leaves what is on screen in place."""
+        if self.annotations:
+            opened = self.annotations.opened
             self._images = {opened.study.id: opened.images} | {
                 pane.study.id: self._images[pane.study.id] for pane in self.panes if pane.study and pane.is_prior
             }
@@ -85,13 +85,13 @@ class Viewer(QWidget):
         for pane in self.panes:
             pane.report = report or pane.report
             pane.refresh()
-        if self.case:
-            study = self.active.study or self.case.opened.study
+        if self.annotations:
+            study = self.active.study or self.annotations.opened.study
             self.studies.setCurrentIndex(
                 next((i for i, s in enumerate(self.studies.values) if getattr(s, "id", 0) == study.id), 0)
             )
             self.thumbnails.show_images(
-                self.case, self._images[study.id], self.active.reel.image if self.active.reel else None
+                self.annotations, self._images[study.id], self.active.player.image if self.active.player else None
             )
 
     def use(self, tool: str) -> None:
@@ -122,20 +122,20 @@ class Viewer(QWidget):
 
     def step_image(self, by: int) -> None:
         pane = self.active
-        if pane.study and pane.reel:
+        if pane.study and pane.player:
             images = self._images[pane.study.id]
-            place = next((i for i, image in enumerate(images) if image.id == pane.reel.image.id), 0) + by
+            place = next((i for i, image in enumerate(images) if image.id == pane.player.image.id), 0) + by
             if 0 <= place < len(images):
                 self._load(pane, pane.study, images[place])
 
     def show_study(self, study: Study, pane: Pane, key: KeyImage | None = None) -> None:
         """At the key image, or else at its first image."""
-        case = self.case
-        if case is None:
+        annotations = self.annotations
+        if annotations is None:
             return
 
         def load(images: list[Image]) -> None:
-            if case is not self.case:
+            if annotations is not self.annotations:
                 return
             self._images[study.id] = images
             if image := next((image for image in images if key and image.id == key.image), next(iter(images), None)):
@@ -146,7 +146,7 @@ class Viewer(QWidget):
         if study.id in self._images:
             load(self._images[study.id])
         else:
-            case.jobs.run(case, lambda _: viewing.open_study(case.session, study.id).images, load)
+            annotations.jobs.run(annotations, lambda _: viewing.open_study(annotations.session, study.id).images, load)
 
     def show_beside(self, study: Study, key: KeyImage | None) -> None:
         self.split(max(2, self._count))
@@ -154,20 +154,20 @@ class Viewer(QWidget):
         self._activate(self.panes[0])
 
     def _fill_empty_panes(self) -> None:
-        if self.case is None:
+        if self.annotations is None:
             return
-        opened = self.case.opened
-        on_screen = {pane.reel.image.id for pane in self.panes if pane.reel}
+        opened = self.annotations.opened
+        on_screen = {pane.player.image.id for pane in self.panes if pane.player}
         unseen = (image for image in opened.images if image.id not in on_screen)
-        for pane in (pane for pane in self.panes[: self._count] if pane.reel is None):
+        for pane in (pane for pane in self.panes[: self._count] if pane.player is None):
             if image := next(unseen, None):
                 self._load(pane, opened.study, image)
             else:
                 pane.empty("Click here, then on a thumbnail." if opened.images else "This study has no images.")
 
     def _load(self, pane: Pane, study: Study, image: Image, frame: int = 0) -> None:
-        if self.case:
-            pane.load(self.case, study, image, f"Image {self._images[study.id].index(image) + 1}", frame)
+        if self.annotations:
+            pane.load(self.annotations, study, image, f"Image {self._images[study.id].index(image) + 1}", frame)
             self.refresh()
             self.changed.emit()
 
@@ -184,8 +184,8 @@ class Viewer(QWidget):
             self.show_study(study, self.active)
 
     def _thumbnail_picked(self, image: Image) -> None:
-        if self.case:
-            self._load(self.active, self.active.study or self.case.opened.study, image)
+        if self.annotations:
+            self._load(self.active, self.active.study or self.annotations.opened.study, image)
 
     def _radio(self, buttons: dict[str, QPushButton]) -> dict[str, QPushButton]:
         group = QButtonGroup(self)

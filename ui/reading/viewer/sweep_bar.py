@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLayout, QPushButton, QSizePolicy, QToolButton, QW
 
 from cadx.domain.suggestion import Sweep
 from cadx.ui import theme
-from cadx.ui.reading.annotations import Case
+from cadx.ui.reading.annotations import StudyAnnotations
 from cadx.ui.reading.viewer.thumbnails import load_thumbnail
 from cadx.ui.widgets.blocks import button, column, keyless, row
 
@@ -63,21 +63,23 @@ class KeyFrames(QWidget):
     sought = Signal(int)
     kept = Signal(int)
 
-    def __init__(self, case: Case, image: int, sweep: Sweep) -> None:
+    def __init__(self, annotations: StudyAnnotations, image: int, sweep: Sweep) -> None:
         super().__init__()
         picks = [(frame, f"Key {rank}") for rank, frame in enumerate(sweep.key_frames[:4], 1)]
         picks += [(sweep.largest_frame, "Largest"), *((frame, "For benign") for frame in sweep.benign_frames[:2])]
         self.keep_buttons: list[QPushButton] = []
-        self.setLayout(row(None, *(self._tile(case, image, frame, title) for frame, title in picks), None, spacing=4))
+        self.setLayout(
+            row(None, *(self._tile(annotations, image, frame, title) for frame, title in picks), None, spacing=4)
+        )
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
-    def _tile(self, case: Case, image: int, frame: int, title: str) -> QLayout:
+    def _tile(self, annotations: StudyAnnotations, image: int, frame: int, title: str) -> QLayout:
         tile = keyless(QToolButton(autoRaise=True))
         tile.setText(title)
         tile.setIconSize(QSize(80, 50))
         tile.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
         tile.setToolTip(f"Go to frame {frame + 1}")
         tile.clicked.connect(lambda: self.sought.emit(frame))
-        load_thumbnail(tile, case, image, frame, lambda made: tile.setIcon(QIcon(QPixmap(made))))
+        load_thumbnail(tile, annotations, image, frame, lambda made: tile.setIcon(QIcon(QPixmap(made))))
         self.keep_buttons.append(button("+ Key image", lambda: self.kept.emit(frame), "tight"))
         return column(tile, self.keep_buttons[-1], spacing=0)

@@ -14,15 +14,17 @@ from cadx.domain.study import Image
 from cadx.domain.suggestion import Analysis
 from cadx.ui import theme
 from cadx.ui.jobs import Lane
-from cadx.ui.reading.annotations import Case
+from cadx.ui.reading.annotations import StudyAnnotations
 from cadx.ui.widgets.blocks import to_qimage
 
 _SIZE = QSize(108, 78)
 
 
-def load_thumbnail(owner: QObject, case: Case, image: int, frame: int, use: Callable[[QImage], object]) -> Progress:
+def load_thumbnail(
+    owner: QObject, annotations: StudyAnnotations, image: int, frame: int, use: Callable[[QImage], object]
+) -> Progress:
     """An image that cannot be shown gets no thumbnail; its pane says why."""
-    session = case.session
+    session = annotations.session
 
     def work(_: object) -> QImage:
         with viewing.open_image(session, image) as picture:
@@ -31,7 +33,7 @@ def load_thumbnail(owner: QObject, case: Case, image: int, frame: int, use: Call
         size = (max(1, round(picture.width * scale)), max(1, round(picture.height * scale)))
         return to_qimage(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA))
 
-    return case.jobs.run(owner, work, use, lambda _: None, lane=Lane.THUMBNAILS)
+    return annotations.jobs.run(owner, work, use, lambda _: None, lane=Lane.THUMBNAILS)
 
 
 class Thumbnails(QListWidget):
@@ -57,14 +59,14 @@ class Thumbnails(QListWidget):
         self.images, self._captions, self._made, self._loading = [], {}, {}, {}
         self.clear()
 
-    def show_images(self, case: Case, images: list[Image], current: Image | None) -> None:
+    def show_images(self, annotations: StudyAnnotations, images: list[Image], current: Image | None) -> None:
         """Touches only what has changed: while jobs run, each call into Qt waits its turn for the interpreter."""
         if self.images != [image for image in images if image in self._captions]:
             self._captions = {}
             self.clear()
         self.images = images
         for place, image in enumerate(images):
-            analysis = case.analyses.get(image.id)
+            analysis = annotations.analyses.get(image.id)
             category = analysis.category if isinstance(analysis, Analysis) else None
             words = [
                 str(place + 1),
@@ -73,19 +75,19 @@ class Thumbnails(QListWidget):
                 category and f"AI {category}",
             ]
             if image not in self._captions:
-                self._insert(case, place, image)
+                self._insert(annotations, place, image)
             if self._captions.get(image) != (text := "  ".join(filter(None, words))):
                 item, self._captions[image] = self.item(place), text
                 item.setText(text)
                 item.setForeground(QColor(theme.category_colour(category)))
         self.setCurrentRow(images.index(current) if current in images else -1)
 
-    def _insert(self, case: Case, place: int, image: Image) -> None:
+    def _insert(self, annotations: StudyAnnotations, place: int, image: Image) -> None:
         item = QListWidgetItem(self._made.get(image, QIcon()), "")
         item.setSizeHint(_SIZE + QSize(12, 26))
         self.insertItem(place, item)
         if image not in self._loading:
-            self._loading[image] = load_thumbnail(case, case, image.id, 0, partial(self._place, image))
+            self._loading[image] = load_thumbnail(annotations, annotations, image.id, 0, partial(self._place, image))
 
     def _place(self, image: Image, thumbnail: QImage) -> None:
         pixmap = QPixmap(thumbnail)
