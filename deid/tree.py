@@ -2,14 +2,12 @@
 
 import hashlib
 import os
-import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import TypeVar
 
 from cadx.deid.cleaning import Cleaning
 from cadx.deid.profile import Options
@@ -17,12 +15,12 @@ from cadx.deid.pseudonyms import Pseudonyms
 from cadx.domain.errors import BadInputError
 from cadx.domain.geometry import Box
 from cadx.domain.progress import Progress
+from cadx.durable import remove_unfinished, whole_file
 from cadx.imaging.dicom_file import read_dicom, text
 from cadx.imaging.folders import files_under
 
 T = TypeVar("T")
 R = TypeVar("R")
-_UNFINISHED = ".cadx-part"
 _MOST_WORKERS = 8
 
 
@@ -78,7 +76,7 @@ def _one(path: Path, destination: Path, pseudonyms: Pseudonyms, options: Options
             if _method_of(target) == text(cleaning.header, "DeidentificationMethod"):
                 return Outcome(path, target, texts=tuple(cleaning.texts))
             boxes = cleaning.find_text(progress)
-            with whole_or_nothing(target) as output:
+            with whole_file(target, mode=0o666) as output:
                 cleaning.write(output, boxes, progress)
     except BadInputError as error:
         return Outcome(path, None, str(error))
@@ -107,20 +105,3 @@ def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-@contextmanager
-def whole_or_nothing(path: Path) -> Iterator[BinaryIO]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(uuid.uuid4().hex + _UNFINISHED)
-    try:
-        with unfinished.open("wb") as stream:
-            yield stream
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
-
-
-def remove_unfinished(folder: Path) -> None:
-    for path in folder.rglob(f"*{_UNFINISHED}"):
-        path.unlink()

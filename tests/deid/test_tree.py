@@ -54,9 +54,12 @@ def test_a_second_run_writes_only_what_is_missing_damaged_or_less_clean(cadx, so
     assert (written("--headers-only"), written(), written()) == (3, 3, 0)
     whole = contents(tmp_path / "out")
     first, second, _ = (tmp_path / "out").rglob("*.dcm")
-    first.rename(first.with_suffix(".cadx-part"))
+    first.with_suffix(".cadx-part").touch()
+    first.rename(first.with_name(".0123456789abcdef.partial"))
+    (tmp_path / "out" / ".another-program.partial").touch()
     second.write_bytes(second.read_bytes()[:-9])
     assert written() == 2
+    (tmp_path / "out" / ".another-program.partial").unlink()
     assert contents(tmp_path / "out") == whole
 
 

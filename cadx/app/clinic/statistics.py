@@ -10,7 +10,7 @@ from cadx.domain.clinic import activity, ai_comparison, audit
 from cadx.domain.clinic.figures import Figure, Selection, Statistics
 from cadx.domain.clinic.outcomes import StudySummary
 from cadx.domain.errors import BadInputError, RefusedError
-from cadx.storage.durable import whole_file
+from cadx.durable import whole_file
 from cadx.storage.records import outcomes, saved_runs
 from cadx.storage.records.saved_runs import SavedRun
 

@@ -12,10 +12,10 @@ from cadx.app.studies.stored import original_header, stored_file
 from cadx.domain.access import Right
 from cadx.domain.errors import BadInputError, CadxError, NotFoundError, describe
 from cadx.domain.progress import Progress
+from cadx.durable import whole_file
 from cadx.imaging.dicom_picture import DicomPicture
 from cadx.imaging.picture import Array
 from cadx.reports.document import Document, as_json, as_text
-from cadx.storage.durable import whole_file
 from cadx.storage.records import images, reports, studies
 
 SUFFIXES = {"pdf": ".pdf", "sr": ".dcm", "json": ".json", "txt": ".txt"}

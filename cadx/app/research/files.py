@@ -10,11 +10,11 @@ from PIL import Image
 
 from cadx.app.research.labels import ACCEPTED, READER, Row
 from cadx.deid.cleaning import Cleaning
-from cadx.deid.tree import whole_or_nothing
 from cadx.domain.geometry import Box
 from cadx.domain.lesion import KeyImage
 from cadx.domain.progress import Progress
 from cadx.domain.value import Value
+from cadx.durable import whole_file
 
 FOLDERS = ("dicom", "reports", "png", "crops", "masks")
 
@@ -35,7 +35,7 @@ def checksum(path: Path) -> str:
 
 
 def write_png(path: Path, picture: Image.Image) -> None:
-    with whole_or_nothing(path) as file:
+    with whole_file(path, mode=0o666) as file:
         picture.save(file, "PNG", compress_level=3)
 
 
@@ -50,7 +50,7 @@ def write_item(
 ) -> Written:
     """`stem` is patient/study/item, and each mark comes with its lesion's name."""
     dicom = f"{'dicom' if cleaning.picture else 'reports'}/{stem}.dcm"
-    with whole_or_nothing(folder / dicom) as file:
+    with whole_file(folder / dicom, mode=0o666) as file:
         cleaning.write(file, boxes, progress)
     rows: list[Row] = []
     if cleaning.picture:

@@ -7,7 +7,7 @@ from pathlib import Path
 from cadx.deid.pseudonyms import Alias, Pseudonyms
 from cadx.domain.errors import BadInputError
 from cadx.domain.study import Study
-from cadx.storage.durable import whole_file
+from cadx.durable import whole_file
 from cadx.storage.store import Store
 
 MANIFEST, _FORMAT = "export.json", 1

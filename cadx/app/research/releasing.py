@@ -17,13 +17,14 @@ from cadx.app.research.project import MANIFEST, Project
 from cadx.app.research.reviewing import Item, Review, current_text_review, opened, preview
 from cadx.app.session import Session
 from cadx.deid import contact_sheet
-from cadx.deid.tree import remove_unfinished, side_by_side, whole_or_nothing
+from cadx.deid.tree import side_by_side
 from cadx.domain.access import Right
 from cadx.domain.clinic.outcomes import grouped
 from cadx.domain.errors import BadInputError, CadxError, CancelledError, ConflictError
 from cadx.domain.geometry import Box
 from cadx.domain.progress import Progress
 from cadx.domain.report import Status
+from cadx.durable import remove_unfinished, whole_file
 from cadx.imaging.picture import Array
 from cadx.reports.spreadsheets import as_csv
 from cadx.storage.records import reports, research
@@ -172,7 +173,7 @@ def _remove_others(folder: Path, kept: dict[str, str]) -> None:
 
 
 def _put(path: Path, content: bytes) -> None:
-    with whole_or_nothing(path) as file:
+    with whole_file(path, mode=0o666) as file:
         file.write(content)
 
 

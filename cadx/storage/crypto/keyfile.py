@@ -9,7 +9,7 @@ from pathlib import Path
 import platformdirs
 
 from cadx.domain.errors import WorkspaceError
-from cadx.storage.durable import whole_file
+from cadx.durable import whole_file
 
 _PREFIX = "cadx-key-1:"
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from cadx.domain.errors import WorkspaceError
+from cadx.durable import whole_file
 from cadx.storage.crypto.sealing import SealedReader, sealed_chunks, subkey
-from cadx.storage.durable import whole_file
 
 _MEND = "Retrieve or import the study again, or restore a backup."
 

@@ -21,6 +21,7 @@ from typing import Any, BinaryIO
 
 from cadx.domain.errors import BadInputError, ConflictError, WorkspaceError
 from cadx.domain.progress import Progress
+from cadx.durable import PARTIAL, whole_file
 from cadx.imaging.joined import Joined, Span
 from cadx.storage import migrations
 from cadx.storage.crypto import passphrase
@@ -28,7 +29,6 @@ from cadx.storage.crypto.keyfile import load_or_create_key
 from cadx.storage.crypto.sealing import SealedReader, sealed_chunks, subkey
 from cadx.storage.crypto.vault import Vault
 from cadx.storage.database import Database
-from cadx.storage.durable import PARTIAL, whole_file
 from cadx.storage.store import Store
 from cadx.storage.workspace import inventory, rows
 from cadx.storage.workspace.folder import DATABASE, IMAGES, RESTORING, claim

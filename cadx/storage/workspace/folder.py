@@ -8,11 +8,11 @@ from pathlib import Path
 import platformdirs
 
 from cadx.domain.errors import WorkspaceError
+from cadx.durable import PARTIAL
 from cadx.storage import migrations
 from cadx.storage.crypto.keyfile import key_path
 from cadx.storage.crypto.sealing import subkey
 from cadx.storage.database import Database
-from cadx.storage.durable import PARTIAL
 from cadx.storage.store import Store
 from cadx.storage.workspace.manifest import MANIFEST, Manifest, Server
 

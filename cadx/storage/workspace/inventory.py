@@ -13,7 +13,7 @@ from sqlalchemy import func, select, text, update
 from cadx.domain.dates import now
 from cadx.domain.report import Status
 from cadx.domain.study import Study
-from cadx.storage.durable import PARTIAL
+from cadx.durable import PARTIAL
 from cadx.storage.records.studies import STUDY_ROWS, as_study
 from cadx.storage.store import Store
 from cadx.storage.tables import images, reports, studies

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Self
 
 from cadx.domain.errors import WorkspaceError
+from cadx.durable import whole_file
 from cadx.storage.crypto.keyfile import key_path, load_key, load_or_create_key
 from cadx.storage.crypto.sealing import seal, subkey, unseal
-from cadx.storage.durable import whole_file
 
 FORMAT = 1
 MANIFEST = "workspace.json"

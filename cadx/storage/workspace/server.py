@@ -12,11 +12,11 @@ from sqlalchemy import Connection, delete, exc, insert, inspect, make_url
 
 from cadx.domain.errors import BadInputError, WorkspaceError
 from cadx.domain.progress import Progress
+from cadx.durable import whole_file
 from cadx.storage import migrations
 from cadx.storage.crypto import passphrase
 from cadx.storage.crypto.vault import Vault
 from cadx.storage.database import Database
-from cadx.storage.durable import whole_file
 from cadx.storage.store import Store
 from cadx.storage.tables import facts
 from cadx.storage.workspace import inventory, rows

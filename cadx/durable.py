@@ -12,7 +12,10 @@ PARTIAL = ".partial"
 
 @contextmanager
 def whole_file(path: Path, *, replace: bool = True, mode: int = 0o600) -> Iterator[BinaryIO]:
-    """Without `replace`, raises FileExistsError rather than touch a file that is there, however close the race."""
+    """Open a file to write, which takes its name only once it is complete and on disk.
+
+    Without `replace`, raises FileExistsError rather than touch a file that is there, however close the race.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{secrets.token_hex(8)}{PARTIAL}")
     try:
@@ -34,3 +37,11 @@ def whole_file(path: Path, *, replace: bool = True, mode: int = 0o600) -> Iterat
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def remove_unfinished(folder: Path) -> None:
+    """Delete what killed writers left under a folder, and no other program's partial files."""
+    # Export folders of release 0.1.0 hold the second form.
+    for pattern in (f".{'[0-9a-f]' * 16}{PARTIAL}", "*.cadx-part"):
+        for path in folder.rglob(pattern):
+            path.unlink()
