@@ -61,7 +61,7 @@ def _secured(archive: Archive, connection: socket.socket) -> socket.socket:
         ) from None
 
 
-class Link:
+class RequestedAssociation:
     """An association that we asked for."""
 
     association: Association
@@ -126,17 +126,17 @@ class Link:
 
     def watch(self, finished: threading.Event) -> None:
         while not finished.wait(0.05):
-            if wire := self._caller.wire:
-                quiet = time.monotonic() - max(wire.last_active, self.active_elsewhere())
-                self._silent = self._silent or (quiet > self.archive.timeout and wire.socket is not None)
-                if self._silent or self.progress.cancelled or wire.socket is None:
-                    self.cut()
+            if buffered := self._caller.buffered:
+                quiet = time.monotonic() - max(buffered.last_active, self.active_elsewhere())
+                self._silent = self._silent or (quiet > self.archive.timeout and buffered.socket is not None)
+                if self._silent or self.progress.cancelled or buffered.socket is None:
+                    self.abort()
 
-    def cut(self) -> None:
-        if self._caller.wire:
-            self._caller.wire.cut()
+    def abort(self) -> None:
+        if self._caller.buffered:
+            self._caller.buffered.abort()
             # Wakes a wait for a response, which pynetdicom does not do for every way that a connection can end.
-            self._caller.wire.assoc.dimse.msg_queue.put((None, None))
+            self._caller.buffered.assoc.dimse.msg_queue.put((None, None))
 
 
 @contextmanager
@@ -146,20 +146,20 @@ def associated(
     contexts: Sequence[PresentationContext],
     progress: Progress,
     roles: Sequence[Any] = (),
-) -> Iterator[Link]:
+) -> Iterator[RequestedAssociation]:
     progress.check()
     with _connect(archive) as plain, _secured(archive, plain) if archive.tls else plain as connection:
         connection.settimeout(None)
-        link, finished = Link(archive, connection, progress), threading.Event()
-        watcher = threading.Thread(target=link.watch, args=[finished], name="dicom-watch", daemon=True)
+        requested, finished = RequestedAssociation(archive, connection, progress), threading.Event()
+        watcher = threading.Thread(target=requested.watch, args=[finished], name="dicom-watch", daemon=True)
         watcher.start()
         try:
-            link.open(contexts, roles, service)
-            yield link
-            link.association.release()
+            requested.open(contexts, roles, service)
+            yield requested
+            requested.association.release()
         finally:
             finished.set()
-            link.cut()
+            requested.abort()
             watcher.join()
-            if hasattr(link, "association"):
-                link.association.kill()
+            if hasattr(requested, "association"):
+                requested.association.kill()

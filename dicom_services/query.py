@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pydicom import Dataset
 from pydicom.charset import convert_encodings
 
-from cadx.dicom_services.association import PENDING, Link, associated
+from cadx.dicom_services.association import PENDING, RequestedAssociation, associated
 from cadx.dicom_services.contexts import FIND, plain_context
 from cadx.dicom_services.matching import answers, fits, name_keys
 from cadx.domain.archive import Archive, Query
@@ -49,21 +49,21 @@ def identifier(level: str, **keys: str) -> Dataset:
     return dataset
 
 
-def ask(link: Link, level: str, most: int = 100_000, /, **keys: str) -> Answers:
+def ask(requested: RequestedAssociation, level: str, most: int = 100_000, /, **keys: str) -> Answers:
     question = identifier(level, **keys)
-    question.SpecificCharacterSet = _character_set(link.archive, "".join(keys.values()))
+    question.SpecificCharacterSet = _character_set(requested.archive, "".join(keys.values()))
     rows: list[Dataset] = []
     stopped = False
-    for status, row in link.association.send_c_find(question, FIND):
-        code = link.code(status, "C-FIND")
+    for status, row in requested.association.send_c_find(question, FIND):
+        code = requested.code(status, "C-FIND")
         if code not in PENDING or stopped:
             continue
         if row is None:
-            raise ArchiveError(f"{link.archive.name}: an answer to C-FIND is malformed.")
+            raise ArchiveError(f"{requested.archive.name}: an answer to C-FIND is malformed.")
         if stopped := len(rows) == most:
-            link.association.send_c_cancel(1, query_model=FIND)
+            requested.association.send_c_cancel(1, query_model=FIND)
         else:
-            rows.append(_decoded(row, link.archive))
+            rows.append(_decoded(row, requested.archive))
     return Answers(rows, None if stopped else code)
 
 
@@ -85,19 +85,21 @@ def _decoded(row: Dataset, archive: Archive) -> Dataset:
     return row
 
 
-def series_of(link: Link, study_uid: str) -> Answers:
-    return ask(link, "SERIES", StudyInstanceUID=study_uid, SeriesInstanceUID="", Modality="")
+def series_of(requested: RequestedAssociation, study_uid: str) -> Answers:
+    return ask(requested, "SERIES", StudyInstanceUID=study_uid, SeriesInstanceUID="", Modality="")
 
 
-def instances_of(link: Link, study_uid: str, series_uid: str, **more_keys: str) -> list[Dataset]:
+def instances_of(requested: RequestedAssociation, study_uid: str, series_uid: str, **more_keys: str) -> list[Dataset]:
     keys = {"StudyInstanceUID": study_uid, "SeriesInstanceUID": series_uid, "SOPInstanceUID": ""}
-    return ask(link, "IMAGE", **keys, **more_keys).rows
+    return ask(requested, "IMAGE", **keys, **more_keys).rows
 
 
 def held_instances(archive: Archive, study_uid: str, series_uids: Iterable[str], progress: Progress) -> set[str]:
     """The SOP Instance UIDs that the archive lists, and does not call unavailable."""
-    with associated(archive, "C-FIND", [plain_context(FIND)], progress) as link:
-        rows = [row for series in series_uids for row in instances_of(link, study_uid, series, InstanceAvailability="")]
+    with associated(archive, "C-FIND", [plain_context(FIND)], progress) as requested:
+        rows = [
+            row for series in series_uids for row in instances_of(requested, study_uid, series, InstanceAvailability="")
+        ]
     return {text(row, "SOPInstanceUID") for row in rows if text(row, "InstanceAvailability") != "UNAVAILABLE"}
 
 
@@ -122,13 +124,13 @@ def find(archive: Archive, query: Query, progress: Progress) -> Found:
     studies: dict[str, StudyHeader] = {}
     cut_short = False
     progress.report(activity)
-    with associated(archive, "C-FIND", [plain_context(FIND)], progress) as link:
+    with associated(archive, "C-FIND", [plain_context(FIND)], progress) as requested:
         for name in name_keys(query.name):
-            said = ask(link, "STUDY", archive.answer_limit, PatientName=name, **keys)
+            said = ask(requested, "STUDY", archive.answer_limit, PatientName=name, **keys)
             if said.code != 0 and not said.rows:
                 raise ArchiveError(
                     f"{archive.name}: C-FIND failed with status 0x{said.code:04X}. Narrow the search, or ask the PACS "
-                    f"administrator to allow queries from {link.registration}."
+                    f"administrator to allow queries from {requested.registration}."
                 )
             found = [read_study(row) for row in said.rows]
             studies |= {study.uid: study for study in found if study.uid and answers(study, query)}
@@ -138,7 +140,7 @@ def find(archive: Archive, query: Query, progress: Progress) -> Found:
                 break
         if query.modality:
             for study in progress.track(activity, [study for study in studies.values() if not study.modalities]):
-                modalities = {text(row, "Modality") for row in series_of(link, study.uid).rows} - {""}
+                modalities = {text(row, "Modality") for row in series_of(requested, study.uid).rows} - {""}
                 studies[study.uid] = replace(study, modalities=tuple(sorted(modalities)))
     matches = [study for study in studies.values() if answers(study, query)]
     matches.sort(key=lambda study: (str(study.date or ""), study.time, study.uid), reverse=True)

@@ -12,10 +12,10 @@ from pynetdicom import AE, evt
 from pynetdicom.association import Association
 
 from cadx.dicom_services.arrival import Arrival, deliver
-from cadx.dicom_services.association import Link, addresses_of
+from cadx.dicom_services.association import RequestedAssociation, addresses_of
 from cadx.dicom_services.contexts import accept_storage
 from cadx.dicom_services.tls import tls_context
-from cadx.dicom_services.transport import Listener, Wire, wire_of
+from cadx.dicom_services.transport import BufferedSocket, Listener, socket_of
 from cadx.domain.archive import Archive
 from cadx.domain.errors import ArchiveError
 
@@ -31,7 +31,7 @@ class Awaited:
     archive: Archive
     hosts: set[str]
     arrival: Arrival
-    wires: list[Wire] = field(default_factory=list)
+    sockets: list[BufferedSocket] = field(default_factory=list)
     # Why the last caller was turned away, in case it was the archive under another name.
     turned_away: str = ""
 
@@ -47,7 +47,7 @@ class Awaited:
         return ""
 
     def last_active(self) -> float:
-        return max([self.arrival.last_active(), *(wire.last_active for wire in self.wires)])
+        return max([self.arrival.last_active(), *(buffered.last_active for buffered in self.sockets)])
 
 
 def _unknown_host(address: str) -> str:
@@ -83,7 +83,7 @@ class _Receiver:
         association, awaited = event.assoc, self.awaited
         welcoming = [one for one in awaited if not one.objection(association)]
         for one in welcoming:
-            one.wires.append(wire_of(association))
+            one.sockets.append(socket_of(association))
         if welcoming:
             assert association.requestor.primitive is not None
             proposed = association.requestor.primitive.presentation_context_definition_list
@@ -99,8 +99,8 @@ class _Receiver:
         welcoming = [one for one in self.awaited if not one.objection(event.assoc)]
         for one in welcoming:
             # An archive may keep one association open for several moves.
-            if wire_of(event.assoc) not in one.wires:
-                one.wires.append(wire_of(event.assoc))
+            if socket_of(event.assoc) not in one.sockets:
+                one.sockets.append(socket_of(event.assoc))
         return deliver(event, [one.arrival for one in welcoming])
 
 
@@ -113,10 +113,10 @@ _changed = threading.Condition()
 
 
 @contextmanager
-def awaiting(link: Link, arrival: Arrival) -> Iterator[Awaited]:
-    archive, port = link.archive, link.archive.local_port
+def awaiting(requested: RequestedAssociation, arrival: Arrival) -> Iterator[Awaited]:
+    archive, port = requested.archive, requested.archive.local_port
     hosts = {one for host in [archive.host, *_listed(archive.other_hosts)] for one in addresses_of(archive, host)}
-    address = link.local_address
+    address = requested.local_address
     if not all(ipaddress.ip_address(host).is_loopback for host in hosts):
         address = "::" if ":" in address else "0.0.0.0"
     awaited = Awaited(archive, hosts, arrival)
@@ -129,16 +129,16 @@ def awaiting(link: Link, arrival: Arrival) -> Iterator[Awaited]:
         )
 
     # Waiting for our own port is not the archive's silence.
-    link.active_elsewhere = time.monotonic
+    requested.active_elsewhere = time.monotonic
     with _changed:
         while must_wait():
-            link.progress.check()
+            requested.progress.check()
             _changed.wait(0.05)
         receiver = _receivers[port] = _receivers.get(port) or _Receiver(address, archive)
         # The list is replaced and never changed, since the receiver's threads read it without the lock.
         receiver.awaited = [*receiver.awaited, awaited]
         arrival.touch()
-    link.active_elsewhere = awaited.last_active
+    requested.active_elsewhere = awaited.last_active
     try:
         yield awaited
     finally:

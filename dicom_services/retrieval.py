@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from pydicom import Dataset
 from pydicom.uid import UID
 from pynetdicom import build_role, evt
 
 from cadx.dicom_services.arrival import Arrival, Sink, Transfer, deliver
-from cadx.dicom_services.association import PENDING, Link, associated
+from cadx.dicom_services.association import PENDING, RequestedAssociation, associated
 from cadx.dicom_services.contexts import FIND, GET, MOVE, USUAL_CLASSES, get_contexts, plain_context
 from cadx.dicom_services.query import ask, identifier, instances_of, series_of
 from cadx.dicom_services.receiver import awaiting
@@ -60,47 +61,46 @@ def retrieve(archive: Archive, study_uid: str, sink: Sink, progress: Progress) -
 
 
 def _move(archive: Archive, arrival: Arrival, progress: Progress, failures: list[str]) -> None:
-    with associated(archive, "C-MOVE", [plain_context(MOVE), plain_context(FIND)], progress) as link:
-        if not link.accepts(MOVE):
-            raise link.not_offered("C-MOVE")
-        contents = _contents(link, arrival.study_uid)
-        with awaiting(link, arrival) as awaited:
-            codes = _request(
-                link, arrival, contents, lambda keys: link.association.send_c_move(keys, archive.local_aet, MOVE)
-            )
+    with associated(archive, "C-MOVE", [plain_context(MOVE), plain_context(FIND)], progress) as requested:
+        if not requested.accepts(MOVE):
+            raise requested.not_offered("C-MOVE")
+        contents = _contents(requested, arrival.study_uid)
+        with awaiting(requested, arrival) as awaited:
+            move = partial(requested.association.send_c_move, move_aet=archive.local_aet, query_model=MOVE)
+            codes = _request(requested, arrival, contents, move)
         advice = awaited.turned_away or (
-            f"Ask the PACS administrator to register {link.registration} as a destination, and check that no firewall "
+            f"Ask the PACS administrator to register {requested.registration} as a destination, and check that no firewall "
             "closes that port. Or retrieve by C-GET, or series by series."
         )
-        if awaited.wires and _UNKNOWN_DESTINATION not in codes:
+        if awaited.sockets and _UNKNOWN_DESTINATION not in codes:
             advice = ""
         failures += _verdict(archive, arrival, contents, codes, advice)
 
 
 def _get(archive: Archive, arrival: Arrival, progress: Progress, failures: list[str]) -> None:
     # The classes must be proposed before anything is sent, so finding them takes an association of its own.
-    with associated(archive, "C-GET", [plain_context(GET), plain_context(FIND)], progress) as link:
-        if not link.accepts(GET):
-            raise link.not_offered("C-GET")
-        contents = _contents(link, arrival.study_uid)
+    with associated(archive, "C-GET", [plain_context(GET), plain_context(FIND)], progress) as requested:
+        if not requested.accepts(GET):
+            raise requested.not_offered("C-GET")
+        contents = _contents(requested, arrival.study_uid)
     classes = (contents.classes or USUAL_CLASSES)[:100]
     roles = [build_role(sop_class, scp_role=True) for sop_class in classes]
-    with associated(archive, "C-GET", get_contexts(classes), progress, roles) as link:
-        link.active_elsewhere = arrival.last_active
-        link.association.bind(evt.EVT_C_STORE, deliver, [[arrival]])
-        codes = _request(link, arrival, contents, lambda keys: link.association.send_c_get(keys, GET))
+    with associated(archive, "C-GET", get_contexts(classes), progress, roles) as requested:
+        requested.active_elsewhere = arrival.last_active
+        requested.association.bind(evt.EVT_C_STORE, deliver, [[arrival]])
+        codes = _request(requested, arrival, contents, lambda keys: requested.association.send_c_get(keys, GET))
     advice = f"Ask the PACS administrator whether AE title {archive.local_aet} may use C-GET."
     failures += _verdict(archive, arrival, contents, codes, advice)
 
 
-def _contents(link: Link, study_uid: str) -> _Contents:
-    archive, contents = link.archive, _Contents()
-    if not link.accepts(FIND):
+def _contents(requested: RequestedAssociation, study_uid: str) -> _Contents:
+    archive, contents = requested.archive, _Contents()
+    if not requested.accepts(FIND):
         if archive.by_series:
-            raise link.not_offered("C-FIND, which retrieving series by series needs")
+            raise requested.not_offered("C-FIND, which retrieving series by series needs")
         return contents
     keys = {"SOPClassesInStudy": ""} if archive.method == "get" else {}
-    said = ask(link, "STUDY", 1, StudyInstanceUID=study_uid, NumberOfStudyRelatedInstances="", **keys)
+    said = ask(requested, "STUDY", 1, StudyInstanceUID=study_uid, NumberOfStudyRelatedInstances="", **keys)
     contents.absent = said.code == 0 and not said.rows
     classes: list[str] = []
     for row in said.rows:
@@ -109,12 +109,12 @@ def _contents(link: Link, study_uid: str) -> _Contents:
             classes = text(row, "SOPClassesInStudy").split("\\")
     must_list = not contents.count or (archive.method == "get" and not any(classes))
     if must_list or archive.by_series:
-        listed = series_of(link, study_uid)
+        listed = series_of(requested, study_uid)
         contents.series = list(dict.fromkeys(filter(None, (text(row, "SeriesInstanceUID") for row in listed.rows))))
         if archive.by_series and listed.code != 0:
             raise ArchiveError(f"{archive.name} would not list the study's series. Retrieve it as a whole.")
     if must_list:
-        rows = [row for series in contents.series for row in instances_of(link, study_uid, series, SOPClassUID="")]
+        rows = [row for series in contents.series for row in instances_of(requested, study_uid, series, SOPClassUID="")]
         contents.count = contents.count or len({text(row, "SOPInstanceUID") for row in rows}) or None
         classes += [text(row, "SOPClassUID") for row in rows]
     contents.classes = [UID(one) for one in dict.fromkeys(classes) if one and UID(one).is_valid]
@@ -122,22 +122,22 @@ def _contents(link: Link, study_uid: str) -> _Contents:
 
 
 def _request(
-    link: Link,
+    requested: RequestedAssociation,
     arrival: Arrival,
     contents: _Contents,
     send: Callable[[Dataset], Iterator[tuple[Dataset, Dataset | None]]],
 ) -> list[int]:
     """Asks for the study or for each series, and gives the statuses that tell of a failure."""
-    service, study = f"C-{link.archive.method.upper()}", arrival.study_uid
+    service, study = f"C-{requested.archive.method.upper()}", arrival.study_uid
     requests = [identifier("STUDY", StudyInstanceUID=study)]
-    if link.archive.by_series:
+    if requested.archive.by_series:
         requests = [identifier("SERIES", StudyInstanceUID=study, SeriesInstanceUID=one) for one in contents.series]
     arrival.expect(contents.count)
     codes, earlier = [], 0
     for keys in requests:
         total = 0
         for status, _ in send(keys):
-            code = link.code(status, service)
+            code = requested.code(status, service)
             total = max(total, sum(status.get(count) or 0 for count in _COUNTS))
             arrival.expect(earlier + total)
         earlier += total

@@ -16,12 +16,12 @@ _STORED = (0x0000, 0x0001, 0xB000, 0xB006, 0xB007)
 
 
 def echo(archive: Archive) -> None:
-    with associated(archive, "C-ECHO", [plain_context(VERIFICATION)], Progress()) as link:
-        code = link.code(link.association.send_c_echo(), "C-ECHO")
+    with associated(archive, "C-ECHO", [plain_context(VERIFICATION)], Progress()) as requested:
+        code = requested.code(requested.association.send_c_echo(), "C-ECHO")
         if code:
             raise ArchiveError(
                 f"{archive.name}: C-ECHO failed with status 0x{code:04X}. "
-                f"Ask the PACS administrator to allow verification for {link.registration}."
+                f"Ask the PACS administrator to allow verification for {requested.registration}."
             )
 
 
@@ -39,13 +39,13 @@ def store(archive: Archive, datasets: list[Dataset]) -> None:
     if not datasets:
         return
     kinds = ", ".join(sorted({dataset.SOPClassUID.name for dataset in datasets}))
-    with associated(archive, kinds, storage_contexts(datasets), Progress()) as link:
+    with associated(archive, kinds, storage_contexts(datasets), Progress()) as requested:
         for dataset in datasets:
             try:
-                code = link.code(link.association.send_c_store(dataset), "C-STORE")
+                code = requested.code(requested.association.send_c_store(dataset), "C-STORE")
             except ValueError:
                 syntax = dataset.file_meta.TransferSyntaxUID
-                raise link.not_offered(f"{dataset.SOPClassUID.name} in {syntax.name}") from None
+                raise requested.not_offered(f"{dataset.SOPClassUID.name} in {syntax.name}") from None
             if code not in _STORED:
                 cause = "it is out of space or refuses this workstation" if code >> 8 == 0xA7 else "it was refused"
                 raise ArchiveError(

@@ -1,4 +1,8 @@
-"""Sockets for pynetdicom: large reads, no Nagle delay, and waits that end as soon as there is work."""
+"""Sockets for pynetdicom that limit a message's size, can be aborted from any thread, and lose no response.
+
+Three parts are here for speed alone, and `tests/benchmarks/transport.py` measures each: the TCP options, reads of a
+whole PDU, and waits that end as soon as there is work.
+"""
 
 import contextlib
 import logging
@@ -8,7 +12,6 @@ import select
 import socket
 import socketserver
 import ssl
-import struct
 import threading
 import time
 from collections.abc import Callable
@@ -16,7 +19,6 @@ from typing import Any
 
 from pynetdicom import AE, _config, evt
 from pynetdicom.association import Association
-from pynetdicom.dul import DULServiceProvider
 from pynetdicom.transport import T_CONNECT, AssociationSocket, RequestHandler, ThreadedAssociationServer
 
 from cadx.domain import limits
@@ -30,10 +32,9 @@ PDU_BYTES = 2**20
 # Some archives overrun the size that was agreed, so only an absurd one is refused.
 _ABSURD_PDU_BYTES = 64 * 2**20
 _POLL_SECONDS = 0.005
-_PDU, _FRAGMENT, _P_DATA = struct.Struct(">BxI"), struct.Struct(">IBB"), 4
 
 
-class Wire(AssociationSocket):
+class BufferedSocket(AssociationSocket):
     """Stands in for pynetdicom's socket, which reads 4 KB at a time and is polled between sleeps."""
 
     def __init__(self, association: Association, connection: socket.socket) -> None:
@@ -45,17 +46,16 @@ class Wire(AssociationSocket):
         # While it is our turn, the other side has nothing to say.
         self._our_turn = False
         self._has_spoken = association.is_acceptor
-        self._peeked, self._scratch = b"", memoryview(bytearray(PDU_BYTES))
+        self._peeked = b""
         self._message_bytes = 0
         self.last_active = time.monotonic()
         association.dul._run_loop_delay = 0
-        association.dul._read_pdu_data = self._read_pdus  # type: ignore[method-assign]
         association.bind(evt.EVT_DIMSE_RECV, self._on_message)
         self._act = association.dul.state_machine.do_action
         association.dul.state_machine.do_action = self._act_or_hang_up  # type: ignore[method-assign]
 
     def _act_or_hang_up(self, event: str) -> None:
-        """A peer that breaks the protocol ends the association. pynetdicom would print a traceback."""
+        """End the association when the peer breaks the protocol, where pynetdicom would print a traceback."""
         try:
             self._act(event)
         except Exception:
@@ -90,7 +90,7 @@ class Wire(AssociationSocket):
             except ssl.SSLWantReadError:
                 return False
             except OSError:
-                self.cut()
+                self.abort()
             finally:
                 self._connection.settimeout(timeout)
         return True
@@ -107,17 +107,13 @@ class Wire(AssociationSocket):
     def recv(self, nr_bytes: int) -> bytearray:
         if nr_bytes > _ABSURD_PDU_BYTES:
             raise ConnectionAbortedError("The PDU is past the size limit.")
-        data = bytearray(nr_bytes)
-        self._fill(memoryview(data))
-        return data
-
-    def _fill(self, view: memoryview) -> None:
-        self._message_bytes += len(view)
+        self._message_bytes += nr_bytes
         if self._message_bytes > limits.FILE_BYTES:
             raise ConnectionAbortedError("The message is past the size limit.")
-        done = min(len(view), len(self._peeked))
+        data = bytearray(nr_bytes)
+        view, done = memoryview(data), min(nr_bytes, len(self._peeked))
         view[:done], self._peeked = self._peeked[:done], self._peeked[done:]
-        while done < len(view):
+        while done < nr_bytes:
             # DCMTK writes a header and its body apart, and by default waits 40 ms for the first to be acknowledged.
             if hasattr(socket, "TCP_QUICKACK"):
                 self._connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
@@ -125,36 +121,15 @@ class Wire(AssociationSocket):
                 raise ConnectionResetError("The connection was closed.")
             done += count
             self.last_active = time.monotonic()
-
-    def _read_pdus(self) -> None:
-        """Appends the middle of a data set to its message directly, since pynetdicom copies each PDU eight times."""
-        dul, message = self.assoc.dul, self.assoc.dimse.message
-        is_open = dul.state_machine.current_state == "Sta6"
-        try:
-            while is_open and message and message.context_id and message.data_set and self.event_queue.empty():
-                head = self.recv(_PDU.size)
-                kind, length = _PDU.unpack(head)
-                if kind == _P_DATA and _FRAGMENT.size < length <= len(self._scratch):
-                    head += self.recv(_FRAGMENT.size)
-                    # One fragment that fills the PDU, of this context, that is neither a command nor the last.
-                    if _FRAGMENT.unpack_from(head, _PDU.size) == (length - 4, message.context_id, 0):
-                        self._fill(fragment := self._scratch[: length - _FRAGMENT.size])
-                        message.data_set.write(fragment)
-                        continue
-                self._peeked = bytes(head)
-                break
-        except OSError:
-            self.event_queue.put("Evt17")
-            return
-        DULServiceProvider._read_pdu_data(dul)
+        return data
 
     def send(self, bytestream: bytes) -> None:
         super().send(bytestream)
         self._our_turn, self._has_spoken = False, True
         self.last_active = time.monotonic()
 
-    def cut(self) -> None:
-        """From any thread. It wakes whatever waits on the association."""
+    def abort(self) -> None:
+        """Break the connection, from any thread, which wakes whatever waits on the association."""
         with contextlib.suppress(OSError):
             socket.socket.shutdown(self._connection, socket.SHUT_RDWR)
 
@@ -165,15 +140,15 @@ class Caller(AE):
     def __init__(self, title: str, connect: Callable[[], socket.socket]) -> None:
         super().__init__(title)
         self._connect = connect
-        self.wire: Wire | None = None
+        self.buffered: BufferedSocket | None = None
 
-    def _create_socket(self, assoc: Association, address: Any, tls_args: Any) -> Wire:
+    def _create_socket(self, assoc: Association, address: Any, tls_args: Any) -> BufferedSocket:
         # The association's own thread serves requests, and a caller gets none. Left running, it now and then takes a
         # response meant for us and drops it: a study missing from a search, with no error.
         assoc.start = lambda: None  # type: ignore[method-assign]
         assoc._is_paused = True
-        self.wire = wire = Wire(assoc, self._connect())
-        return wire
+        self.buffered = BufferedSocket(assoc, self._connect())
+        return self.buffered
 
 
 class _Handler(RequestHandler):
@@ -188,7 +163,7 @@ class _Handler(RequestHandler):
             if self.server.tls:
                 self.request = self.server.tls.wrap_socket(self.request, server_side=True)
             association = self._create_association()
-            association.dul.socket = Wire(association, self.request)
+            association.dul.socket = BufferedSocket(association, self.request)
         except OSError as error:
             self.server.handshake_fault = str(error)
             self.request.close()
@@ -198,7 +173,7 @@ class _Handler(RequestHandler):
 
 
 def _next_request(association: Association) -> Any:
-    """Waits for it, where pynetdicom would look, sleep and look again."""
+    """Wait briefly for the next request, where pynetdicom would look, sleep and look again."""
     try:
         return association.dimse.msg_queue.get(timeout=_POLL_SECONDS)
     except queue.Empty:
@@ -245,9 +220,9 @@ class Listener(ThreadedAssociationServer):
         for association in self.active_associations:
             # The archive may still be releasing it.
             association.join(0.1)
-            wire_of(association).cut()
+            socket_of(association).abort()
 
 
-def wire_of(association: Association) -> Wire:
-    assert isinstance(association.dul.socket, Wire)
+def socket_of(association: Association) -> BufferedSocket:
+    assert isinstance(association.dul.socket, BufferedSocket)
     return association.dul.socket

@@ -35,6 +35,14 @@ def timed(command):
     return time.perf_counter() - start
 
 
+def stored_study(folder, archive, count, frames):
+    study = a_study()
+    files = [saved(an_image(study, n, frames, PICTURE), folder / "in" / f"{n}.dcm") for n in range(count)]
+    timed([program("storescu"), "-aet", archive.local_aet, "-aec", archive.aet, archive.host, archive.port, *files])
+    shutil.rmtree(folder / "in")
+    return study
+
+
 def race(folder, archive, study, count):
     theirs, ours = folder / "movescu", folder / "workspace"
     theirs.mkdir()
@@ -67,21 +75,7 @@ def run():
             ("`cadx retrieve`, 200 stills of 474 kB", 200, 1),
             ("`cadx retrieve`, a 200 MB clip", 1, 422),
         ]:
-            study = a_study()
-            files = [saved(an_image(study, n, frames, PICTURE), folder / "in" / f"{n}.dcm") for n in range(count)]
-            timed(
-                [
-                    program("storescu"),
-                    "-aet",
-                    archive.local_aet,
-                    "-aec",
-                    archive.aet,
-                    archive.host,
-                    archive.port,
-                    *files,
-                ]
-            )
-            shutil.rmtree(folder / "in")
+            study = stored_study(folder, archive, count, frames)
             own, peer = map(
                 statistics.median, zip(*(race(folder, archive, study, count) for _ in range(3)), strict=True)
             )
