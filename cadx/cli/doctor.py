@@ -13,7 +13,7 @@ commands = typer.Typer()
 
 @commands.command()
 def doctor(
-    mend: Annotated[bool, typer.Option("--mend", help="Mark damaged studies partial; remove stray files.")] = False,
+    mend: Annotated[bool, typer.Option("--mend", help="Mark damaged studies partial; set stray files aside.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Check the installation, models, key, database and files, and say how to mend what is wrong."""

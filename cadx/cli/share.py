@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from cadx.cli import context
-from cadx.cli.context import AsJson, open_session, print_json, progress_bar, say
+from cadx.cli.context import AsJson, finish, open_session, print_json, progress_bar, say
 from cadx.cli.passwords import secret
 
 commands = typer.Typer()
@@ -49,14 +49,18 @@ def move(
     database: Annotated[str, typer.Argument(help=_ADDRESS)],
     images: Annotated[Path, typer.Option(help="A folder that every workstation can read and write.")],
 ) -> None:
-    """Move this workspace to an empty database and a shared folder. Close other copies of cadx first."""
+    """Move this workspace to an empty database and a shared folder. Close other copies of cadx first.
+
+    If it is interrupted, run it again.
+    """
     from cadx.app.admin.sharing import move_to_server
 
     with open_session() as session:
         password = _password(database)
         with progress_bar() as progress:
-            move_to_server(session, database, password, images, progress)
+            faults = move_to_server(session, database, password, images, progress)
     say("The workspace is now shared. To add a workstation, run `cadx share invite FILE`.")
+    finish(faults)
 
 
 @share.command()

@@ -1,4 +1,4 @@
-"""The core tables. A change here needs a migration; a test compares the two."""
+"""Every table. A change here needs a migration; a test compares the two."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -45,12 +45,12 @@ class Moment(TypeDecorator[datetime]):
 
 
 def numbered(name: str, *parts: Any) -> Table:
-    """A table whose ids are never used twice, so a late job cannot land on the row that followed an erased one."""
+    """Define a table whose ids are never used twice, so a late job cannot land on the row after an erased one."""
     return Table(name, metadata, Column("id", Integer, primary_key=True), *parts, sqlite_autoincrement=True)
 
 
 def owner(name: str, table: Table, **options: Any) -> Column[int]:
-    """A reference whose row is erased with the one that it names."""
+    """Define a reference whose row is erased with the one that it names."""
     return Column(name, ForeignKey(table.c.id, ondelete="CASCADE"), nullable=False, **options)
 
 
@@ -192,6 +192,28 @@ pathology = numbered(
     Column("track", Text),
     Column("side", Text),
     needed("diagnosis", default=""),
+)
+
+follow_up_notes = numbered(
+    "follow_up_notes",
+    owner("study", studies, index=True),
+    *map(needed, ("kind", "track", "category", "action", "text", "author")),
+    needed("at", Moment),
+)
+
+# Statistics as they stood on a day.
+saved_runs = numbered("saved_runs", needed("name"), needed("login"), needed("saved_at", Moment), needed("content"))
+
+# The text found in an image, and what reviewers decided. The image is 0 for the study's report.
+text_reviews = Table(
+    "screenings",
+    metadata,
+    owner("study", studies, primary_key=True),
+    needed("image", Integer, primary_key=True, autoincrement=False),
+    needed("basis"),
+    needed("found"),
+    needed("added"),
+    Column("held_by", Text),
 )
 
 deliveries = numbered(

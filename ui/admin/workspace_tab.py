@@ -147,7 +147,7 @@ class WorkspaceTab(Page):
             lambda typed, progress: sharing.move_to_server(
                 self.session, typed["Database"], typed["Password"], _path(typed["Image folder"]), progress
             ),
-            lambda _: self._tell("The workspace is now shared."),
+            lambda faults: self._tell(f"The workspace is now shared{', with faults' if faults else ''}.", *faults),
             long=True,
         )
 

@@ -18,7 +18,7 @@ _LAST = "last backup"
 
 
 def make_backup(session: Session, path: Path, passphrase: str, progress: Progress) -> list[str]:
-    """Replaces an earlier backup at the path only once the new one is whole. Gives what went wrong short of failing."""
+    """Write a backup, and give what went wrong short of failing. It replaces no earlier one that may be better."""
     from cadx.storage.workspace.backup_file import write_backup
 
     session.require(Right.ADMINISTER)
@@ -29,13 +29,18 @@ def make_backup(session: Session, path: Path, passphrase: str, progress: Progres
     with suppress(WorkspaceError):
         session.log("began a backup")
     try:
-        written, unreadable = write_backup(store, path, passphrase, progress)
+        made = write_backup(store, path, passphrase, progress)
     except ConflictError:
         # Someone erased or dropped images meanwhile, which seldom happens twice running.
-        written, unreadable = write_backup(store, path, passphrase, progress)
-    failures = [f"The backup lacks an unreadable image of study {study}. Run `cadx doctor`." for study in unreadable]
-    if written != path:
-        failures.append(f"The earlier backup may hold what this one lacks, so it was kept. This one is {written}.")
+        made = write_backup(store, path, passphrase, progress)
+    failures = [f"The backup lacks an unreadable image of study {one}. Run `cadx doctor`." for one in made.unreadable]
+    if made.shortfall:
+        failures.append(
+            f"The earlier backup holds {made.shortfall}, so it was kept. This one is {made.path}. If nothing was lost, "
+            "rename or delete the earlier one."
+        )
+    elif made.path != path:
+        failures.append(f"The earlier backup may hold what this one lacks, so it was kept. This one is {made.path}.")
     try:
         with store.transaction():
             preferences.put_fact(store, _LAST, now().isoformat())
@@ -46,7 +51,7 @@ def make_backup(session: Session, path: Path, passphrase: str, progress: Progres
 
 
 def restore(path: Path, workspace: Path | None, passphrase: str, progress: Progress) -> Path:
-    """Needs no session: whoever has the passphrase has the data key. The accounts come back as they were."""
+    """Make a workspace from a backup. It needs no session: whoever has the passphrase has the data key."""
     from cadx.storage.workspace.backup_file import restore_backup
 
     folder = workspace or default_workspace()
@@ -63,7 +68,7 @@ def last_backup(session: Session) -> datetime | None:
 
 
 def backup_warning(session: Session) -> str | None:
-    """None while there is a recent backup, or nothing to lose."""
+    """Say that a backup is due, unless there is a recent one or nothing to lose."""
     last = last_backup(session)
     if (last and now() - last <= RECENT) or not studies.matching(session.store, StudyFilter(limit=1)):
         return None

@@ -1,6 +1,7 @@
 """Disk use, and dropping old images that their archive still holds."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -10,7 +11,9 @@ from cadx.domain.archive import Archive, Query
 from cadx.domain.errors import ArchiveError
 from cadx.domain.progress import Progress
 from cadx.domain.study import Image, Study
+from cadx.storage.errors import DiskFullError
 from cadx.storage.records import images, preferences, reports
+from cadx.storage.store import Store
 from cadx.storage.workspace import inventory
 from cadx.storage.workspace.inventory import DiskUse
 
@@ -39,11 +42,12 @@ def disk_use(session: Session) -> DiskUse:
 
 
 def drop_old_images(session: Session, before: date, progress: Progress, *, dry_run: bool = False) -> Dropped:
-    """Of signed studies, and only each image that its archive lists just now. Reports keep their key images."""
+    """Drop each image of an old signed study that its archive lists just now. Reports keep their key images."""
     session.require(Right.ADMINISTER)
     store, result = session.store, Dropped()
     archives = {archive.name: archive for archive in preferences.list_archives(store)}
-    unusable = set()
+    unusable, unrecorded = set(), dict[int, list[str]]()
+    store.vault.check_mounted()
     for study in progress.track("Asking the archives", inventory.finished_before(store, before)):
         if study.archive in unusable or not (spare := _spare(session, study)):
             continue
@@ -58,10 +62,12 @@ def drop_old_images(session: Session, before: date, progress: Progress, *, dry_r
         if kept := len(spare) - len(confirmed):
             result.failures.append(f"Study {study.id}: {study.archive} does not list {kept} images, so they were kept.")
         if confirmed and not dry_run:
-            confirmed = _drop(session, study, confirmed)
+            confirmed = _drop(session, study, confirmed, unrecorded)
         result.studies += bool(confirmed)
         result.images += len(confirmed)
         result.bytes += sum(image.size for image in confirmed)
+    if unrecorded:
+        result.failures.append("The disk is still too full to record what was dropped. Free more, and run this again.")
     return result
 
 
@@ -69,10 +75,11 @@ def _spare(session: Session, study: Study) -> list[Image]:
     state, held = reports.state(session.store, study.id), images.of_study(session.store, study.id)
     if state.draft:
         return []
-    keys = {key.image for version in state.versions for lesion in version.report.lesions for key in lesion.key_images}
+    lesions = [lesion for version in state.versions for lesion in version.report.lesions]
+    reported = {key_image.image for lesion in lesions for key_image in lesion.key_images}
     # Imported files can share a UID and differ, and the archive has at most one of them.
     uses = Counter(image.uid for image in held)
-    return [image for image in held if image.file and image.id not in keys and uses[image.uid] == 1]
+    return [image for image in held if image.file and image.id not in reported and uses[image.uid] == 1]
 
 
 def _confirmed(archive: Archive, study: Study, spare: list[Image], progress: Progress) -> list[Image]:
@@ -87,13 +94,34 @@ def _confirmed(archive: Archive, study: Study, spare: list[Image], progress: Pro
     return [image for image in spare if image.uid in held]
 
 
-def _drop(session: Session, study: Study, confirmed: list[Image]) -> list[Image]:
-    with session.store.transaction():
-        # A reader may have started an addendum while the archive was being asked.
-        dropped = [image for image in _spare(session, study) if image in confirmed]
-        names = [image.file for image in dropped if image.file]
-        inventory.forget_files(session.store, names, study.id)
-        session.log("dropped images", study.id, str(len(names)))
-    for name in names:
-        session.store.vault.remove(name)
+def _drop(session: Session, study: Study, confirmed: list[Image], unrecorded: dict[int, list[str]]) -> list[Image]:
+    """Record the drop, then remove the files. On a full disk they go first, and wait in `unrecorded` for room."""
+    store, dropped = session.store, list[Image]()
+
+    def commit(*, remove_first: bool) -> None:
+        with store.transaction():
+            # A reader may have started an addendum while the archive was being asked.
+            dropped[:] = [image for image in _spare(session, study) if image in confirmed]
+            unrecorded[study.id] = [image.file for image in dropped if image.file]
+            if remove_first:
+                _remove(store, dropped)
+            for study_id, names in unrecorded.items():
+                inventory.forget_files(store, names, study_id)
+                session.log("dropped images", study_id, str(len(names)))
+        unrecorded.clear()
+
+    try:
+        commit(remove_first=False)
+        _remove(store, dropped)
+    except DiskFullError:
+        if not inventory.images_share_the_database_disk(store):
+            raise
+        with suppress(DiskFullError):
+            commit(remove_first=True)
     return dropped
+
+
+def _remove(store: Store, dropped: list[Image]) -> None:
+    for image in dropped:
+        if image.file:
+            store.vault.remove(image.file)

@@ -18,7 +18,7 @@ from cadx.domain.errors import ModelError, WorkspaceError, describe
 from cadx.domain.progress import Progress
 from cadx.storage.crypto.keyfile import key_path, load_key
 from cadx.storage.records import images, studies
-from cadx.storage.workspace import inventory
+from cadx.storage.workspace import inventory, strays
 from cadx.storage.workspace.folder import DATABASE, RESTORING, default_workspace
 from cadx.storage.workspace.manifest import MANIFEST, Manifest
 
@@ -87,7 +87,7 @@ def check_key(workspace: Path | None) -> Finding:
 
 
 def check_workspace(session: Session, progress: Progress, *, mend: bool = False) -> list[Finding]:
-    """Reads every file. Mending marks a damaged study partial, and removes files that belong to no image."""
+    """Check the database and every file. Mending marks a damaged study partial, and sets strays aside."""
     session.require(Right.ADMINISTER)
     progress.report("Checking the database")
     try:
@@ -98,9 +98,17 @@ def check_workspace(session: Session, progress: Progress, *, mend: bool = False)
         # A damaged database is no guide to which files are strays.
         remedy = "Keep this folder, and restore the last backup beside it: `cadx --workspace NEW restore FILE`."
         return [Finding("database", "fault", f"It is damaged: {'; '.join(faults[:5])}", remedy)]
-    findings = [Finding("database", "ok", "It is sound."), *_check_files(session, progress, mend)]
+    findings = [Finding("database", "ok", "It is sound.")]
+    try:
+        session.store.vault.check_mounted()
+    except WorkspaceError as error:
+        return [*findings, Finding("files", "fault", str(error))]
+    findings += [*_check_files(session, progress, mend), *_check_strays(session, mend)]
     free = inventory.disk_use(session.store).free_bytes
-    if free < _LOW_DISK_BYTES:
+    if not session.store.database.shared and not os.access(session.store.folder / DATABASE, os.W_OK):
+        remedy = "Make a backup, then mend the disk or the folder's permissions, or restore onto another disk."
+        findings.append(Finding("disk", "fault", "The workspace is read-only.", remedy))
+    elif free < _LOW_DISK_BYTES:
         findings.append(Finding("disk", "warning", f"Only {size_text(free)} is free.", "Run `cadx disk drop`."))
     if warning := backup_warning(session):
         findings.append(Finding("backup", "warning", warning, "Run `cadx backup FILE`."))
@@ -110,9 +118,16 @@ def check_workspace(session: Session, progress: Progress, *, mend: bool = False)
 def _check_files(session: Session, progress: Progress, mend: bool) -> Iterator[Finding]:
     store = session.store
     files, lost = inventory.files(store), dict[int, list[str]]()
+    brought_back = 0
     for name in progress.track("Checking images", list(files)):
         if not store.vault.is_intact(name) and inventory.is_expected(store, name, files[name]):
-            lost.setdefault(files[name], []).append(name)
+            if mend and strays.bring_back(store, name):
+                brought_back += 1
+            else:
+                lost.setdefault(files[name], []).append(name)
+    if brought_back:
+        session.log("brought back image files", detail=str(brought_back))
+        yield Finding("files", "ok", f"Brought back {brought_back} image files that had been set aside.")
     for study in sorted(set(files.values())):
         try:
             for image in images.of_study(store, study):
@@ -129,11 +144,17 @@ def _check_files(session: Session, progress: Progress, mend: bool) -> Iterator[F
                 session.log("marked a damaged study partial", study)
     if not lost:
         yield Finding("files", "ok", f"All {len(files)} image files are intact.")
-    if strays := inventory.strays(store, inventory.files(store)):
-        if not mend:
-            yield Finding("files", "warning", f"{len(strays)} files belong to no image.", "Run `cadx doctor --mend`.")
-            return
-        for path in strays:
-            path.unlink(missing_ok=True)
-        session.log("removed stray files", detail=str(len(strays)))
-        yield Finding("files", "ok", f"Removed {len(strays)} files that belonged to no image.")
+
+
+def _check_strays(session: Session, mend: bool) -> Iterator[Finding]:
+    found = strays.find(session.store, inventory.files(session.store))
+    if found and mend:
+        session.log("set stray files aside", detail=str(len(found)))
+        for path in found:
+            strays.set_aside(path)
+    elif found:
+        remedy = "`cadx doctor --mend` sets them aside."
+        yield Finding("files", "warning", f"{len(found)} files belong to no image.", remedy)
+    for folder, count in strays.set_aside_counts(session.store).items():
+        remedy = "They may hold an erased patient's images. Delete that folder once you know that no study is missing."
+        yield Finding("files", "warning", f"{count} files that belong to no image are set aside in {folder}.", remedy)

@@ -6,7 +6,7 @@ from pathlib import Path
 from cadx.app.session import Session
 from cadx.domain.access import Right
 from cadx.domain.progress import Progress
-from cadx.storage.workspace import server
+from cadx.storage.workspace import moving, server
 from cadx.storage.workspace.folder import default_workspace
 from cadx.storage.workspace.manifest import Server
 
@@ -24,11 +24,15 @@ def sharing(session: Session) -> Sharing:
     return Sharing(server.shown_url(store) if store.database.shared else None, store.vault.folder)
 
 
-def move_to_server(session: Session, url: str, password: str, images: Path, progress: Progress) -> None:
-    """The session goes on with the server."""
+def move_to_server(session: Session, url: str, password: str, images: Path, progress: Progress) -> list[str]:
+    """Move the workspace, or finish a move that was cut short. Give what went wrong short of failing.
+
+    The session goes on with the server.
+    """
     session.require(Right.ADMINISTER)
-    session.store = server.move(session.store, Server(server.server_url(url, password), images.absolute()), progress)
+    session.store = moving.move(session.store, Server(server.server_url(url, password), images.absolute()), progress)
     session.log("moved the workspace to a server")
+    return moving.remove_local_copy(session.store, progress)
 
 
 def invite(session: Session, path: Path, passphrase: str) -> None:
@@ -45,7 +49,7 @@ def join(
     password: str = "",
     images: Path | None = None,
 ) -> Path:
-    """Needs no session. The address and folder are the inviting workstation's unless others are given."""
+    """Make a workspace from an invitation. The address and folder are the inviter's unless others are given."""
     folder = workspace or default_workspace()
     server.join(folder, invitation, passphrase, url and server.server_url(url, password), images and images.absolute())
     with Session.open(folder) as session:
@@ -54,6 +58,6 @@ def join(
 
 
 def reconnect(workspace: Path | None, url: str = "", password: str = "", images: Path | None = None) -> None:
-    """Needs no session, since none can be opened. Only this workspace's own database and folder are accepted."""
+    """Record a new address or image folder, if it is this workspace's own. No session can be opened before that."""
     folder = workspace or default_workspace()
     server.reconnect(folder, url and server.server_url(url, password), images and images.absolute())

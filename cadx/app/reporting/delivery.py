@@ -32,7 +32,7 @@ def send(session: Session, study: int, archive: str) -> None:
 def send_waiting(
     session: Session, progress: Progress, *, only_due: bool = False, study: int | None = None
 ) -> list[str]:
-    """Oldest first, and only to archives that this workstation knows. Returns the failures."""
+    """Send the queued reports, oldest first, to the archives that this workstation knows. Give the failures."""
     session.require(Right.VIEW)
     known = {archive.name for archive in archives.list_archives(session)}
     failures = []

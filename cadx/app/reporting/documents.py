@@ -16,13 +16,14 @@ from cadx.durable import whole_file
 from cadx.imaging.dicom_picture import DicomPicture
 from cadx.imaging.picture import Array
 from cadx.reports.document import Document, as_json, as_text
+from cadx.storage.errors import UnreadableError
 from cadx.storage.records import images, reports, studies
 
 SUFFIXES = {"pdf": ".pdf", "sr": ".dcm", "json": ".json", "txt": ".txt"}
 
 
 def read(session: Session, study: int, version: int | None = None) -> str:
-    """The latest version, unless one is named."""
+    """Give a report as text: its latest version, unless one is named."""
     document = _document(session, study, version)
     session.log("viewed a report", study)
     return as_text(document)
@@ -51,7 +52,7 @@ def save(session: Session, study: int, form: str, path: Path) -> None:
 
 
 def save_all(session: Session, chosen: Sequence[int], form: str, folder: Path, progress: Progress) -> list[str]:
-    """One file a report, named by the study's number so that no name shows in a listing. Returns the failures."""
+    """Write each report to a file, named by the study's number so that a listing shows no name. Give the failures."""
     session.require(Right.VIEW)
     failures = []
     for study in progress.track("Writing reports", chosen):
@@ -63,7 +64,7 @@ def save_all(session: Session, chosen: Sequence[int], form: str, folder: Path, p
 
 
 def dicom_objects(session: Session, study: int, version: int) -> list[Dataset]:
-    """The SR and the encapsulated PDF, under the original patient and study."""
+    """Make the SR and the encapsulated PDF, under the original patient and study."""
     from cadx.reports.encapsulated import as_encapsulated_pdf
     from cadx.reports.sr import as_sr
 
@@ -82,19 +83,23 @@ def _document(session: Session, study_id: int, version: int | None) -> Document:
 
 
 def _evidence(session: Session, study: int) -> dict[int, Dataset]:
-    held = images.of_study(session.store, study)
-    return {image.id: original_header(session.store, image) for image in held if image.frames}
+    evidence = {}
+    for image in images.of_study(session.store, study):
+        with suppress(UnreadableError):
+            if image.frames:
+                evidence[image.id] = original_header(session.store, image)
+    return evidence
 
 
 def _pdf(session: Session, document: Document) -> bytes:
     from cadx.reports.pdf import as_pdf
 
     frames: dict[tuple[int, int], Array] = {}
-    for key in (key for lesion in document.version.report.lesions for key in lesion.key_images):
-        # The report must still leave when a key image was dropped; the PDF says that it is absent.
+    for key_image in (key_image for lesion in document.version.report.lesions for key_image in lesion.key_images):
+        # The report must still leave when a key image was dropped or is damaged; the PDF says that it is absent.
         with (
-            suppress(NotFoundError, BadInputError),
-            stored_file(session.store, images.get(session.store, key.image)) as file,
+            suppress(NotFoundError, BadInputError, UnreadableError),
+            stored_file(session.store, images.get(session.store, key_image.image)) as file,
         ):
-            frames[key.image, key.frame] = DicomPicture(file).frame(key.frame)
+            frames[key_image.image, key_image.frame] = DicomPicture(file).frame(key_image.frame)
     return as_pdf(document, frames)

@@ -26,7 +26,7 @@ _YEAR = timedelta(365)
 
 @dataclass(frozen=True)
 class Cohort:
-    """Every condition that is given must hold."""
+    """The conditions that choose studies. Every one that is given must hold."""
 
     since: date | None = None
     until: date | None = None
@@ -51,7 +51,7 @@ def parse_categories(text: str) -> tuple[str, ...]:
 
 
 def listed_studies(session: Session, cohort: Cohort, progress: Progress) -> tuple[set[int] | None, list[str]]:
-    """The ids of the listed studies, if there is a list, and its failures. These name rows and never patients."""
+    """Give the ids of the listed studies, if there is a list, and its failures, which name rows and never patients."""
     if cohort.accessions is None:
         return None, []
     rows = {row.cells["accession"]: row.label for row in read_table(cohort.accessions, {"accession": _SPELLINGS})}
@@ -99,7 +99,7 @@ def every_study(store: Store) -> list[Study]:
 
 
 def opted_out(everyone: Sequence[Study]) -> set[int]:
-    """Study ids. A second record with her ID may be hers under another spelling, so it stays out too."""
+    """Give the ids of opted-out patients' studies. A second record with her ID may be hers, so it stays out too."""
     numbers = {_number(study.patient) for study in everyone if study.opted_out and study.patient.patient_id}
     return {study.id for study in everyone if study.opted_out or _number(study.patient) in numbers}
 
@@ -124,7 +124,7 @@ def fits(store: Store, cohort: Cohort, study: Study, results: Sequence[Pathology
 
 
 def of(lesion: Lesion, study: Study, results: Sequence[Pathology]) -> list[Pathology]:
-    """Tissue taken in the year after the exam, or else an earlier result that the reader's category agrees with."""
+    """Give a lesion's results of the year after the exam, or else earlier ones that its category agrees with."""
     own = [result for result in results if result.track == lesion.track]
     earlier = [result for result in own if study.date and result.date < study.date]
     settled = {Category.PROVEN: "malignant", Category.BENIGN: "benign", Category.PROBABLY_BENIGN: "benign"}
@@ -137,6 +137,6 @@ def _follows(result: Pathology, study: Study) -> bool:
 
 
 def outcome(results: Sequence[Pathology]) -> str:
-    """Empty without a result, and for a high-risk one, which is neither."""
+    """Sum results up as benign or malignant. It is empty without one, and for a high-risk one, which is neither."""
     kinds = {result.result for result in results}
     return "malignant" if kinds & MALIGNANT else "benign" if kinds == {Result.BENIGN} else ""

@@ -75,7 +75,9 @@ class LabelledStudy:
 
     def marks(self, image: int) -> list[tuple[Lesion, KeyImage]]:
         lesions = self.report.lesions if self.report else ()
-        return [(lesion, key) for lesion in lesions for key in lesion.key_images if key.image == image]
+        return [
+            (lesion, key_image) for lesion in lesions for key_image in lesion.key_images if key_image.image == image
+        ]
 
 
 def lesion_name(project: Project, lesion: Lesion) -> str:
@@ -85,7 +87,7 @@ def lesion_name(project: Project, lesion: Lesion) -> str:
 def rows(
     project: Project, options: Options, labelled: LabelledStudy, pictured: Sequence[Row], report_file: str
 ) -> Iterator[Row]:
-    """`pictured` has the file columns: a row for each mark, and one for each image that has none."""
+    """Yield a study's rows. `pictured` has their file columns: a row for each mark, and for each unmarked image."""
     study, alias = labelled.study, project.alias(labelled.study)
     age = age_on(study.date, study.patient.born) if options.patient_characteristics else None
     common: Row = {

@@ -22,7 +22,7 @@ class Project:
 
     @classmethod
     def open(cls, store: Store, folder: Path, name: str | None) -> "Project":
-        """With no name, a new folder is a project of its own. A folder keeps its project when it is moved."""
+        """Open a folder's project, which it keeps when it is moved. With no name, a new folder is one of its own."""
         if folder.resolve().is_relative_to(store.folder.resolve()):
             raise BadInputError("An export cannot lie inside the workspace. Choose another folder.")
         workspace, saved = Pseudonyms(store.key("projects")), _manifest(folder)
@@ -38,7 +38,7 @@ class Project:
         return self.pseudonyms.code("check")
 
     def alias(self, study: Study) -> Alias:
-        """By the workspace's own record of who is who, which outlasts a change of name."""
+        """Give the patient's alias, by the workspace's own record of who is who, which outlasts a change of name."""
         return self.pseudonyms.alias(str(study.patient_key))
 
     def name(self, study: int, image: int) -> str:
@@ -48,12 +48,12 @@ class Project:
         return self.pseudonyms.code("study", str(study.id))
 
     def split(self, study: Study) -> str:
-        """Drawn for each patient alone, so that she stays where she is as the export grows."""
+        """Draw the patient's split, for her alone, so that she stays where she is as the export grows."""
         draw = int.from_bytes(self.pseudonyms.digest("split", str(study.patient_key))[:4]) / 2**32
         return "train" if draw < _TRAIN else "validation" if draw < _TRAIN + _VALIDATION else "test"
 
     def released(self) -> dict[str, dict[str, object]]:
-        """What earlier exports wrote, by item."""
+        """List what earlier exports wrote, by item."""
         items = _manifest(self.folder).get("items")
         return items if isinstance(items, dict) else {}
 

@@ -57,13 +57,14 @@ class Released:
 
 
 def release(session: Session, review: Review, progress: Progress) -> Released:
-    """Opt-outs, erasures and holds are read afresh, and also reach what an earlier export put in the folder."""
+    """Write the export. Opt-outs, erasures and holds are read afresh, and also reach what the folder holds already."""
     session.require(Right.EXPORT)
     store, project = session.store, review.project
+    store.vault.check_mounted()
     if Project.open(store, project.folder, None).id != project.id and (project.folder / MANIFEST).exists():
         raise ConflictError("Another project was exported to this folder meanwhile.")
-    cases = _cases(store, {item.study for item in review.items})
-    allowed = [item for item in review.items if item.study in cases]
+    labelled = _labelled_studies(store, {item.study for item in review.items})
+    allowed = [item for item in review.items if item.study in labelled]
     items = [item for item in allowed if research.get(store, item.study, item.image).held_by is None]
     earlier = {name: Written.parse(entry) for name, entry in project.released().items()}
     if not (items or earlier):
@@ -72,11 +73,11 @@ def release(session: Session, review: Review, progress: Progress) -> Released:
     written = {item.name: earlier[item.name] for item in items if item.name in earlier}
     # What must go goes first, in case the run is cut short.
     if len(written) < len(earlier) or not earlier:
-        _settle(review, cases, items, written)
+        _settle(review, labelled, items, written)
 
     def work(item: Item) -> tuple[Item, Written | str]:
         try:
-            return item, _write(store, review, cases[item.study], item, earlier.get(item.name), progress)
+            return item, _write(store, review, labelled[item.study], item, earlier.get(item.name), progress)
         except CancelledError:
             raise
         except CadxError as error:
@@ -92,34 +93,34 @@ def release(session: Session, review: Review, progress: Progress) -> Released:
                 result.written += 1
     finally:
         leaving = [item for item in items if item.name in written]
-        _settle(review, cases, items, written, redraw=written != earlier)
+        _settle(review, labelled, items, written, redraw=written != earlier)
         with store.transaction():
             for study in sorted({item.study for item in leaving}):
                 session.log("exported for research", study, project.id)
     result.studies = len({item.study for item in leaving})
-    result.patients = len({cases[item.study].study.patient_key for item in leaving})
+    result.patients = len({labelled[item.study].study.patient_key for item in leaving})
     result.images = sum(item.frames > 0 for item in leaving)
     result.reports, result.removed = len(leaving) - result.images, len(earlier.keys() - written.keys())
     return result
 
 
-def _cases(store: Store, wanted: set[int]) -> dict[int, LabelledStudy]:
+def _labelled_studies(store: Store, wanted: set[int]) -> dict[int, LabelledStudy]:
     everyone, results = cohort.every_study(store), research.results_by_patient(store)
-    allowed, cases = wanted - cohort.opted_out(everyone), {}
+    allowed, labelled = wanted - cohort.opted_out(everyone), {}
     for study in everyone:
         if study.id in allowed:
             latest = reports.state(store, study.id).latest if study.status is Status.SIGNED else None
-            cases[study.id] = LabelledStudy(
+            labelled[study.id] = LabelledStudy(
                 study, latest.report if latest else None, results.get(study.patient_key, [])
             )
-    return cases
+    return labelled
 
 
 def _write(
     store: Store, review: Review, labelled: LabelledStudy, item: Item, before: Written | None, progress: Progress
 ) -> Written:
     project, text_review = review.project, current_text_review(store, item)
-    marks = [(labels.lesion_name(project, lesion), key) for lesion, key in labelled.marks(item.image)]
+    marks = [(labels.lesion_name(project, lesion), key_image) for lesion, key_image in labelled.marks(item.image)]
     signed = len(reports.state(store, item.study).versions), labelled.report is None
     inputs = __version__, review.options, text_review.basis, text_review.boxes, marks, not item.frames and signed
     state = project.pseudonyms.code("state", item.name, repr(inputs))
@@ -134,7 +135,7 @@ def _write(
 
 def _settle(
     review: Review,
-    cases: dict[int, LabelledStudy],
+    labelled: dict[int, LabelledStudy],
     items: Sequence[Item],
     written: dict[str, Written],
     redraw: bool = True,
@@ -151,7 +152,7 @@ def _settle(
     for study, own in grouped(present, lambda item: item.study).items():
         pictured: list[Row] = [{**row} for item in own for row in written[item.name].rows]
         report = [name for item in own if item.image == research.REPORT for name in written[item.name].checksums]
-        table += labels.rows(review.project, review.options, cases[study], pictured, "".join(report))
+        table += labels.rows(review.project, review.options, labelled[study], pictured, "".join(report))
     _put(folder / _LABELS, as_csv([list(COLUMNS), *([row.get(name) for name in COLUMNS] for row in table)]))
     _put(folder / _DICTIONARY, as_csv([("column", "meaning"), *COLUMNS.items()]))
     if redraw or not (folder / _SHEETS).exists():
@@ -162,7 +163,7 @@ def _settle(
 
 
 def _remove_others(folder: Path, kept: dict[str, str]) -> None:
-    """Only files named as we name them: a researcher's own stay."""
+    """Remove the files that are not kept, but only those named as we name them: a researcher's own stay."""
     remove_unfinished(folder)
     for path in sorted((path for name in FOLDERS for path in (folder / name).rglob("*")), reverse=True):
         if path.is_dir():
@@ -194,7 +195,7 @@ def _draw_sheets(folder: Path, pictures: Iterable[Captioned]) -> None:
 
 
 def write_sheets(session: Session, review: Review, folder: Path, progress: Progress) -> list[str]:
-    """Contact sheets to look through before the release, with three frames of each clip. Returns the failures."""
+    """Draw contact sheets to look through before the release, with three frames of each clip. Give the failures."""
     session.require(Right.EXPORT)
     if folder.resolve().is_relative_to(review.project.folder.resolve()):
         raise BadInputError("The sheets for review may show what must not leave. Put them outside the export.")

@@ -57,6 +57,7 @@ def prepare(
     session.require(Right.EXPORT)
     if not options.pixels:
         raise BadInputError("An export always has its pixels cleaned.")
+    session.store.vault.check_mounted()
     store, project = session.store, Project.open(session.store, folder, project_name)
     listed, failures = listed_studies(session, cohort, progress)
     everyone, results = every_study(store), research.results_by_patient(store)
@@ -118,7 +119,7 @@ def _basis(image: Image) -> str:
 
 @contextmanager
 def opened(store: Store, review: Review, item: Item) -> Iterator[Cleaning]:
-    """For the use cases of research, which have checked the right."""
+    """Open an item for cleaning. It is for the use cases of research, which have checked the right."""
     study = studies.get(store, item.study)
     names = [study.patient.name, *(version.signer for version in reports.state(store, study.id).versions)]
     with _source(store, study, item) as file:
@@ -144,7 +145,7 @@ def _source(store: Store, study: Study, item: Item) -> Iterator[DicomFile]:
 
 
 def current_text_review(store: Store, item: Item) -> TextReview:
-    """Refuses an image whose file was replaced after it was searched."""
+    """Give an item's text review, and refuse an image whose file was replaced after it was searched."""
     text_review = research.get(store, item.study, item.image)
     if item.frames and (image := images.get(store, item.image)).file and text_review.basis != _basis(image):
         raise NotFoundError("The image has changed since the review began. Prepare the export again.")
@@ -152,7 +153,7 @@ def current_text_review(store: Store, item: Item) -> TextReview:
 
 
 def preview(session: Session, review: Review, item: Item, frame: int = 0) -> tuple[Array, tuple[Box, ...]]:
-    """A frame as it would leave, and the boxes that were erased from it."""
+    """Give a frame as it would leave, and the boxes that were erased from it."""
     user = session.require(Right.EXPORT)
     text_review = current_text_review(session.store, item)
     if text_review.held_by not in (None, user.login) and not user.may(Right.VIEW):
@@ -162,7 +163,7 @@ def preview(session: Session, review: Review, item: Item, frame: int = 0) -> tup
 
 
 def named(session: Session, folder: Path, project_name: str | None, name: str) -> Item:
-    """By the name on a contact sheet, or by a file's."""
+    """Find an item by the name on a contact sheet, or by a file's."""
     session.require(Right.EXPORT)
     project, code = Project.open(session.store, folder, project_name), Path(name).stem.split("-")[0].upper()
     for study, image in research.subjects(session.store):
@@ -172,7 +173,7 @@ def named(session: Session, folder: Path, project_name: str | None, name: str) -
 
 
 def add_box(session: Session, item: Item, box: Box) -> None:
-    """On every frame, in this export and all later ones."""
+    """Erase a box from every frame, in this export and all later ones."""
     user, store = session.require(Right.EXPORT), session.store
     if not item.frames:
         raise BadInputError("This is a report, not an image. Hold it back instead.")

@@ -70,7 +70,7 @@ def search(session: Session, name: str, query: Query, progress: Progress) -> dic
 def retrieve(
     session: Session, name: str, uids: Iterable[str], progress: Progress, arrived: Arrived | None = None
 ) -> Retrieved:
-    """`arrived` gets the study's id after each new image, on the receiver's thread."""
+    """Retrieve studies by UID. `arrived` gets the study's id after each new image, on the receiver's thread."""
     session.require(Right.FETCH)
     archive, result = get_archive(session, name), Retrieved()
     for uid in dict.fromkeys(uids):
@@ -151,7 +151,7 @@ def _is_wanted(session: Session, header: StudyHeader) -> bool:
 
 
 def priors_in_archives(session: Session, study_id: int, progress: Progress) -> list[tuple[str, StudyHeader]]:
-    """The patient's other ultrasound studies that are not here yet, each with its archive's name."""
+    """Find the patient's other ultrasound studies that are not here yet, each with its archive's name."""
     session.require(Right.VIEW)
     patient = studies.get(session.store, study_id).patient
     if not patient.patient_id:

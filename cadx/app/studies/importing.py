@@ -26,7 +26,7 @@ class Imported:
 
 
 def import_paths(session: Session, paths: Iterable[Path], progress: Progress) -> Imported:
-    """The sources are never changed. A file that fails is named, leaves its study partial, and stops no other."""
+    """Import every file under the paths. One that fails is named, leaves its study partial, and stops no other."""
     intake, result, paths = Intake(session), Imported(), list(paths)
     files = files_under(paths)
     lacking = set()

@@ -1,6 +1,7 @@
 """The one way into the workspace, for retrieved and imported files alike."""
 
 import itertools
+from contextlib import suppress
 from dataclasses import dataclass
 
 from cadx.app.session import Session
@@ -8,7 +9,7 @@ from cadx.app.studies.stored import stored_file
 from cadx.deid import arrival
 from cadx.deid.pseudonyms import Pseudonyms
 from cadx.domain.access import Right
-from cadx.domain.errors import BadInputError
+from cadx.domain.errors import BadInputError, WorkspaceError
 from cadx.domain.study import Image, Patient
 from cadx.imaging.dicom_file import DicomFile, number, text
 from cadx.imaging.identity import read_scanner, read_side, read_study
@@ -25,7 +26,7 @@ class Admitted:
 
 
 class Intake:
-    """A study that gains an image is partial until the caller says otherwise, in case of a crash."""
+    """Stores arriving files. A study that gains one is partial until the caller says otherwise, in case of a crash."""
 
     def __init__(self, session: Session, archive: str | None = None) -> None:
         session.require(Right.FETCH)
@@ -39,7 +40,7 @@ class Intake:
         return list(dict.fromkeys(self._ids.values()))
 
     def admit(self, file: DicomFile) -> Admitted:
-        """Returns once the file and its row are safe on disk."""
+        """Store a file, and return once it and its row are safe on disk."""
         parts = arrival.split(file, self._pseudonyms)
         uid = text(file.header, "SOPInstanceUID")
         if not uid or not text(file.header, "StudyInstanceUID"):
@@ -71,10 +72,15 @@ class Intake:
                     # Another copy of the program stored it meanwhile.
                     return Admitted(study, False, problem)
                 replaced = self._record(study, image, parts.removed, namesakes, usable)
+                if self._store.database.shared:
+                    # A server may commit although its answer never arrives, and the row then needs its file.
+                    unused = None
             unused = replaced
         finally:
             if unused:
-                self._store.vault.remove(unused)
+                # What cannot be removed is a stray, which `cadx doctor` finds.
+                with suppress(OSError, WorkspaceError):
+                    self._store.vault.remove(unused)
         self._opened.add(study)
         return Admitted(study, True, problem)
 
@@ -93,7 +99,7 @@ class Intake:
         return None
 
     def _is_same(self, held: Image, file: DicomFile, problem: str | None) -> bool:
-        """An archive holds one instance under a UID, however it encodes it. Files can share one and differ."""
+        """Say whether the file is the held image. An archive has one instance under a UID, but files can differ."""
         if self._archive:
             return bool(problem or not held.problem)
         with stored_file(self._store, held) as stored:
@@ -102,11 +108,11 @@ class Intake:
 
     def _study_of(self, file: DicomFile) -> int:
         header = read_study(file.header)
-        key = (header.uid, header.patient)
-        if key not in self._ids:
+        identity = (header.uid, header.patient)
+        if identity not in self._ids:
             scanner = read_scanner(file.header)
-            self._ids[key] = studies.find_or_add(self._store, header, scanner=scanner, archive=self._archive)
-        return self._ids[key]
+            self._ids[identity] = studies.find_or_add(self._store, header, scanner=scanner, archive=self._archive)
+        return self._ids[identity]
 
 
 def _order(file: DicomFile, keyword: str) -> int:

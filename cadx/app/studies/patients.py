@@ -32,6 +32,7 @@ def erase_patient(session: Session, study: int) -> int:
             store.vault.remove(file)
     if left := sum(store.vault.path(file).exists() for file in files):
         raise WorkspaceError(
-            f"Her records are erased, but {left} encrypted files are in use. Run `cadx doctor --mend` later."
+            f"Her records are erased, but {left} encrypted files are in use. Run `cadx doctor --mend` later, and "
+            "delete the files that it sets aside."
         )
     return len(hers)

@@ -20,7 +20,7 @@ _NO_PIXELS = DicomFile(io.BytesIO(), Dataset(), ExplicitVRLittleEndian, 0, Span(
 
 @contextmanager
 def stored_file(store: Store, image: Image) -> Iterator[DicomFile]:
-    """The de-identified header with the unaltered pixels."""
+    """Open the de-identified header with the unaltered pixels."""
     if image.file is None:
         raise NotFoundError("This image was dropped to save disk. Retrieve the study again to see it.")
     with store.vault.open(image.file) as stream:
@@ -29,11 +29,11 @@ def stored_file(store: Store, image: Image) -> Iterator[DicomFile]:
 
 @contextmanager
 def original_file(store: Store, image: Image) -> Iterator[DicomFile]:
-    """The file as it arrived, with its identity."""
+    """Open the file as it arrived, with its identity."""
     with stored_file(store, image) as stored:
         yield read_dicom(arrival.original(stored, images.removed(store, image.id)))
 
 
 def original_header(store: Store, image: Image) -> Dataset:
-    """It outlives a dropped file."""
+    """Read the header as it arrived. It outlives a dropped file."""
     return dcmread(arrival.original(_NO_PIXELS, images.removed(store, image.id)), force=True)

@@ -9,8 +9,8 @@ from typing import BinaryIO
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from cadx.domain.errors import WorkspaceError
 from cadx.imaging.joined import SeekableReader
+from cadx.storage.errors import UnreadableError
 
 _MAGIC = b"cadx\x01"
 _SALT, _NONCE, _TAG = 16, 12, 16
@@ -30,7 +30,7 @@ def unseal(key: bytes, sealed: bytes, complaint: str) -> bytes:
     try:
         return AESGCM(key).decrypt(sealed[:_NONCE], sealed[_NONCE:], None)
     except (InvalidTag, ValueError):
-        raise WorkspaceError(complaint) from None
+        raise UnreadableError(complaint) from None
 
 
 def _nonce(index: int, *, last: bool) -> bytes:
@@ -52,14 +52,14 @@ def sealed_chunks(key: bytes, blocks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 class SealedReader(SeekableReader):
-    """Decrypts only the chunks that are read. Closing it closes the file."""
+    """A stream that decrypts only the chunks that are read. Closing it closes the file."""
 
     def __init__(self, key: bytes, file: BinaryIO, complaint: str) -> None:
         self._file, self._complaint = file, complaint
         head = file.read(len(_MAGIC) + _SALT)
         body = file.seek(0, io.SEEK_END) - len(head)
         if not head.startswith(_MAGIC) or body < _TAG:
-            raise WorkspaceError(complaint)
+            raise UnreadableError(complaint)
         self._cipher = AESGCM(subkey(key, head[len(_MAGIC) :].hex()))
         self._chunks = -(-body // (_CHUNK + _TAG))
         self.size = body - self._chunks * _TAG
@@ -68,12 +68,14 @@ class SealedReader(SeekableReader):
 
     def _chunk(self, index: int) -> bytes:
         if self._held[0] != index:
-            self._file.seek(len(_MAGIC) + _SALT + index * (_CHUNK + _TAG))
             nonce = _nonce(index, last=index == self._chunks - 1)
             try:
+                self._file.seek(len(_MAGIC) + _SALT + index * (_CHUNK + _TAG))
                 self._held = index, self._cipher.decrypt(nonce, self._file.read(_CHUNK + _TAG), None)
             except InvalidTag:
-                raise WorkspaceError(self._complaint) from None
+                raise UnreadableError(self._complaint) from None
+            except OSError as error:
+                raise UnreadableError(f"{error.strerror}. {self._complaint}") from None
         return self._held[1]
 
     def read_at(self, position: int, most: int) -> memoryview:

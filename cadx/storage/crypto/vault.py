@@ -2,49 +2,69 @@
 
 import io
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
 from cadx.domain.errors import WorkspaceError
 from cadx.durable import whole_file
 from cadx.storage.crypto.sealing import SealedReader, sealed_chunks, subkey
+from cadx.storage.errors import UnreadableError
 
 _MEND = "Retrieve or import the study again, or restore a backup."
 
 
 class Vault:
-    def __init__(self, folder: Path, key: bytes) -> None:
-        self.folder, self._key = folder, key
+    """An image folder. `check_mounted` raises while the folder is only the place where its disk or share belongs."""
+
+    def __init__(self, folder: Path, key: bytes, check_mounted: Callable[[], None] = lambda: None) -> None:
+        self.folder, self._key, self.check_mounted = folder, key, check_mounted
 
     def path(self, name: str) -> Path:
         return self.folder / name[:2] / name
 
     def write(self, blocks: Iterable[bytes]) -> str:
-        """The new file's name, once it is safe on disk."""
+        """Encrypt the blocks into a new file, and give its name once it is safe on disk."""
         name = secrets.token_hex(16)
-        # The folder's own permissions decide who reads: other workstations' users may share it.
-        with whole_file(self.path(name), mode=0o666) as file:
-            file.writelines(sealed_chunks(self._file_key(name), blocks))
+        self.check_mounted()
+        try:
+            # The folder's own permissions decide who reads: other workstations' users may share it.
+            with whole_file(self.path(name), mode=0o666) as file:
+                file.writelines(sealed_chunks(self._file_key(name), blocks))
+        finally:
+            self.check_mounted()
+        if not self.path(name).exists():
+            raise WorkspaceError(f"The image folder {self.folder} was disconnected while an image was being saved.")
         return name
 
     def open(self, name: str) -> BinaryIO:
+        """Open a file for reading. UnreadableError means this one file, and any other error the whole folder."""
+        damaged = f"The image's file is damaged. {_MEND}"
         try:
-            file = self.path(name).open("rb")
-        except FileNotFoundError:
-            raise WorkspaceError(f"The image's file is missing. {_MEND}") from None
-        return io.BufferedReader(SealedReader(self._file_key(name), file, f"The image's file is damaged. {_MEND}"))
+            with ExitStack() as on_failure:
+                reader = SealedReader(
+                    self._file_key(name), on_failure.enter_context(self.path(name).open("rb")), damaged
+                )
+                on_failure.pop_all()
+        except OSError as error:
+            self.check_mounted()
+            fault = "is missing" if isinstance(error, FileNotFoundError) else f"cannot be read: {error.strerror}"
+            raise UnreadableError(f"The image's file {fault}. {_MEND}") from None
+        return io.BufferedReader(reader)
 
     def is_intact(self, name: str) -> bool:
         try:
             with self.open(name) as stream:
                 while stream.read(2**20):
                     pass
-        except WorkspaceError:
+        except UnreadableError:
+            self.check_mounted()
             return False
         return True
 
     def remove(self, name: str) -> None:
+        self.check_mounted()
         self.path(name).unlink(missing_ok=True)
 
     def _file_key(self, name: str) -> bytes:

@@ -19,12 +19,12 @@ def revision(connection: Connection) -> str | None:
 
 
 def upgrade(database: Database) -> None:
-    """In one transaction, so that an interrupted upgrade leaves the old schema."""
+    """Run the migrations that are due. They are one transaction, so an interrupted upgrade leaves the old schema."""
     with database.read() as connection:
         current = revision(connection)
     if current != REVISIONS[-1]:
         _require_known(current or REVISIONS[0])
-        with database.write() as connection:
+        with database.alter() as connection:
             migrate(connection, REVISIONS[-1])
 
 

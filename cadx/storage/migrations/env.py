@@ -2,5 +2,9 @@
 
 from alembic import context
 
-context.configure(connection=context.config.attributes["connection"], render_as_batch=True)
-context.run_migrations()
+from cadx.storage.migrations.rebuilds import whole_rebuilds
+
+connection = context.config.attributes["connection"]
+context.configure(connection=connection, render_as_batch=True)
+with whole_rebuilds(connection):
+    context.run_migrations()

@@ -23,11 +23,11 @@ class Delivery:
 
 
 def enqueue(store: Store, study: int, version: int, archive: str) -> Delivery:
-    key = {"study": study, "version": version, "archive": archive}
+    fields = {"study": study, "version": version, "archive": archive}
     with store.database.write() as db:
-        row = db.execute(select(deliveries).filter_by(**key)).first()
+        row = db.execute(select(deliveries).filter_by(**fields)).first()
         return Delivery(
-            *(row or db.execute(insert(deliveries).values(next_try=now(), **key).returning(deliveries)).one())
+            *(row or db.execute(insert(deliveries).values(next_try=now(), **fields).returning(deliveries)).one())
         )
 
 

@@ -25,9 +25,9 @@ def put_mark(store: Store, image: int, mark: Mark) -> None:
             db.execute(insert(marks).values(image=image, key=mark.key, content=content))
 
 
-def remove_mark(store: Store, image: int, key: str) -> bool:
+def remove_mark(store: Store, image: int, uuid: str) -> bool:
     with store.database.write() as db:
-        return bool(db.execute(delete(marks).where(marks.c.image == image, marks.c.key == key)).rowcount)
+        return bool(db.execute(delete(marks).where(marks.c.image == image, marks.c.key == uuid)).rowcount)
 
 
 def suggestion(store: Store, image: int, subject: str, model: str) -> str | None:
@@ -47,7 +47,7 @@ def put_suggestion(store: Store, image: int, subject: str, model: str, content: 
 
 
 def of_study(store: Store, study: int, model: str) -> dict[tuple[int, str], str]:
-    """One model's stored answers, by image and subject."""
+    """Load one model's stored answers, by image and subject."""
     query = select(suggestions).join(images).where(images.c.study == study, suggestions.c.model == model)
     with store.database.read() as db:
         return {(row.image, row.subject): row.content for row in db.execute(query)}

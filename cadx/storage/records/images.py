@@ -79,7 +79,7 @@ def with_uid(store: Store, study: int, uid: str) -> list[Image]:
 
 
 def removed(store: Store, image: int) -> bytes:
-    """What the confidentiality profile took out of the image's header."""
+    """Unseal what the confidentiality profile took out of the image's header."""
     with store.database.read() as db:
         sealed = db.scalar(select(originals.c.removed).where(originals.c.image == image))
     if sealed is None:

@@ -23,7 +23,7 @@ _BATCH = 10_000
 
 
 def rows(db: Connection, shape: type[T], table: Table, *conditions: ColumnElement[bool], last: str = "") -> list[T]:
-    """The fields after `last` are not read, and keep their defaults."""
+    """Read a table's rows as named tuples. The fields after `last` are not read, and keep their defaults."""
     fields = shape._fields[: shape._fields.index(last) + 1] if last else shape._fields
     rest = tuple(shape._field_defaults[name] for name in shape._fields[len(fields) :])
     found = db.execute(select(*table.c[fields]).where(*conditions))
@@ -35,8 +35,8 @@ def batches(ids: Iterable[int]) -> Iterator[Sequence[int]]:
     return (ordered[start : start + _BATCH] for start in range(0, len(ordered), _BATCH))
 
 
-def as_case(row: Sequence[Any]) -> StudySummary:
-    """From a row that starts with CASE_COLUMNS."""
+def as_summary(row: Sequence[Any]) -> StudySummary:
+    """Make a summary from a row that starts with CASE_COLUMNS."""
     return StudySummary(row[0], Patient("", row[1]).display_name, *row[2:7])
 
 
@@ -64,7 +64,7 @@ def count_demonstrations(store: Store, selection: Selection) -> int:
 
 
 def ever_followed(store: Store) -> Records:
-    """The whole history of each patient who ever had a finding that asks for something."""
+    """Load the whole history of each patient who ever had a finding that asks for something."""
     asking = or_(exams.c.biopsy_advised, exams.c.category.not_in(["1", "2"]))
     theirs = exams.c.patient.in_(select(exams.c.patient).where(asking))
     with store.database.read() as db:
@@ -94,4 +94,4 @@ def cases(store: Store, study_ids: Iterable[int]) -> dict[int, StudySummary]:
     query = select(*CASE_COLUMNS).join_from(studies, patients)
     with store.database.read() as db:
         found = (db.execute(query.where(studies.c.id.in_(ids))).all() for ids in batches(study_ids))
-        return {row[0]: as_case(row) for batch in found for row in batch}
+        return {row[0]: as_summary(row) for batch in found for row in batch}

@@ -14,7 +14,7 @@ from cadx.storage.tables import exams, lesions, pathology, patients, studies
 
 
 def add(store: Store, entry: Pathology) -> bool:
-    """False if it was there already. A result that gains its lesion replaces its copy that had none."""
+    """Add a result, and say whether it is new. One that gains its lesion replaces its copy that had none."""
     fields = {name: getattr(entry, name) for name in ("patient", "date", "result", "track", "side")}
     with store.database.write() as db:
         if db.scalar(select(patients.c.id).filter_by(id=entry.patient)) is None:
@@ -40,7 +40,7 @@ def newest(store: Store) -> list[tuple[Pathology, Patient]]:
 
 
 def charts(store: Store, loose_ids: Collection[str]) -> list[Chart]:
-    """Of every patient whose ID is like one of these."""
+    """Load the chart of every patient whose ID is like one of these."""
     reported = (
         select(exams.c.patient, exams.c.date, studies.c.accession, *lesions.c[LesionRow._fields])
         .join_from(exams, studies, exams.c.study == studies.c.id)
@@ -50,9 +50,9 @@ def charts(store: Store, loose_ids: Collection[str]) -> list[Chart]:
     with store.database.read() as db:
         people = db.execute(select(*patients.c["id", "patient_id", "name", "issuer", "born"]))
         found = {row[0]: Chart(row[0], Patient(*row[1:])) for row in people if loose_id(row[1]) in loose_ids}
-        for keys in batches(found):
-            for patient, day, accession, *lesion in db.execute(reported.where(exams.c.patient.in_(keys))):
+        for row_ids in batches(found):
+            for patient, day, accession, *lesion in db.execute(reported.where(exams.c.patient.in_(row_ids))):
                 found[patient].lesions.append(Reported(day, accession, LesionRow(*lesion)))
-            for result in rows(db, Pathology, pathology, pathology.c.patient.in_(keys)):
+            for result in rows(db, Pathology, pathology, pathology.c.patient.in_(row_ids)):
                 found[result.patient].results.append(result)
     return list(found.values())

@@ -30,7 +30,7 @@ def state(store: Store, study: int) -> ReportState:
 
 
 def put_draft(store: Store, study: int, revision: int, draft: Report | None, author: str) -> ReportState:
-    """None deletes the draft."""
+    """Save the draft, or delete it if it is None."""
     with store.database.write() as db:
         _advance(db, study, revision, draft, author)
         saved = state(store, study)
@@ -115,7 +115,7 @@ def _add_outcome_rows(db: Connection, study: Study, first: Version, last: Versio
 
 
 def _hours_until(signed: datetime, day: date | None, clock: str) -> float | None:
-    """Scanners write local time."""
+    """Count the hours from the exam to its signing. Scanners write local time."""
     try:
         examined = datetime.combine(day, time.fromisoformat(clock[:4])) if day else None
     except ValueError:

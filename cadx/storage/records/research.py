@@ -3,27 +3,16 @@
 import json
 from dataclasses import dataclass
 
-from sqlalchemy import Column, Integer, Table, Text, delete, insert, select
+from sqlalchemy import delete, insert, select
 
 from cadx.domain.clinic.outcomes import Pathology, grouped
 from cadx.domain.geometry import Box
 from cadx.storage.records.outcomes import rows
 from cadx.storage.store import Store
-from cadx.storage.tables import images, metadata, needed, owner, pathology, studies
+from cadx.storage.tables import images, pathology, studies, text_reviews
 
 # In place of an image's id, for the study's signed report.
 REPORT = 0
-
-text_reviews = Table(
-    "screenings",
-    metadata,
-    owner("study", studies, primary_key=True),
-    needed("image", Integer, primary_key=True, autoincrement=False),
-    needed("basis"),
-    needed("found"),
-    needed("added"),
-    Column("held_by", Text),
-)
 
 
 @dataclass(frozen=True)
@@ -57,7 +46,7 @@ def put(store: Store, study: int, image: int, text_review: TextReview) -> None:
 
 
 def subjects(store: Store) -> list[tuple[int, int]]:
-    """Everything that could leave, as (study, image): each image, and each study's report."""
+    """List everything that could leave, as (study, image): each image, and each study's report."""
     with store.database.read() as db:
         held = [(study, image) for study, image in db.execute(select(images.c.study, images.c.id))]
         return held + [(study, REPORT) for study in db.scalars(select(studies.c.id))]

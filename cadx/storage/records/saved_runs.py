@@ -10,9 +10,7 @@ from cadx.domain.clinic.figures import Statistics
 from cadx.domain.dates import now
 from cadx.domain.errors import NotFoundError
 from cadx.storage.store import Store
-from cadx.storage.tables import Moment, needed, numbered
-
-saved_runs = numbered("saved_runs", needed("name"), needed("login"), needed("saved_at", Moment), needed("content"))
+from cadx.storage.tables import saved_runs
 
 
 class SavedRun(NamedTuple):

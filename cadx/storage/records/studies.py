@@ -33,7 +33,7 @@ def _patient(row: Row[Any]) -> Patient:
 
 
 def as_study(row: Row[Any]) -> Study:
-    """From a row of STUDY_ROWS."""
+    """Make a study from a row of STUDY_ROWS."""
     same = {name: getattr(row, name) for name in Study.__dataclass_fields__ if name != "patient_key"}
     return Study(**{**same, "patient_key": row.patient, "patient": _patient(row), "status": Status(row.status)})
 
@@ -44,7 +44,7 @@ def search_words(patient: Patient, *others: str) -> str:
 
 
 def find_or_add(store: Store, header: StudyHeader, *, scanner: str = "", archive: str | None = None) -> int:
-    """One UID under two people makes two studies, so that neither's images show under the other."""
+    """Give the study's id. One UID under two people makes two studies, so neither's images show under the other."""
     with store.database.write() as db:
         for row in db.execute(_BY_UID, {"uid": header.uid}).all():
             if _patient(row).is_same_in_one_study(header.patient):
@@ -53,7 +53,7 @@ def find_or_add(store: Store, header: StudyHeader, *, scanner: str = "", archive
 
 
 def find_or_add_photographed(store: Store, patient: int, header: StudyHeader) -> int:
-    """Under that very record, even if it has no ID to be found by."""
+    """Give the id of a photographed prior under that very patient, even if she has no ID to be found by."""
     with store.database.write() as db:
         held = db.scalar(select(studies.c.id).filter_by(uid=header.uid, patient=patient))
         return held or _add(db, header, patient=patient, photographed=True)
@@ -120,7 +120,8 @@ def set_opted_out(store: Store, patient: int, opted_out: bool) -> None:
 
 
 def remove(store: Store, study: int) -> list[str]:
-    """Deletes its rows, and returns the files that are now to be removed."""
+    """Delete the study's rows, and give the files that are now to be removed."""
+    store.vault.check_mounted()
     with store.database.write() as db:
         files = db.scalars(select(images.c.file).where(images.c.study == study, images.c.file.is_not(None))).all()
         db.execute(delete(studies).where(studies.c.id == study))
@@ -128,7 +129,8 @@ def remove(store: Store, study: int) -> list[str]:
 
 
 def erase_patient(store: Store, patient: int) -> list[str]:
-    """Deletes every row of hers, and returns the files that are now to be removed."""
+    """Delete every row of hers, and give the files that are now to be removed."""
+    store.vault.check_mounted()
     with store.database.write() as db:
         hers = studies.c.patient == patient
         files = db.scalars(select(images.c.file).join(studies).where(hers, images.c.file.is_not(None))).all()

@@ -13,22 +13,27 @@ import secrets
 import shutil
 import struct
 import time
+from collections import Counter
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
-from datetime import date, datetime
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any, BinaryIO
+
+from sqlalchemy import func, select
 
 from cadx.domain.errors import BadInputError, ConflictError, WorkspaceError
 from cadx.domain.progress import Progress
 from cadx.durable import PARTIAL, whole_file
 from cadx.imaging.joined import Joined, Span
-from cadx.storage import migrations
+from cadx.storage import migrations, tables
 from cadx.storage.crypto import passphrase
 from cadx.storage.crypto.keyfile import load_or_create_key
 from cadx.storage.crypto.sealing import SealedReader, sealed_chunks, subkey
 from cadx.storage.crypto.vault import Vault
 from cadx.storage.database import Database
+from cadx.storage.errors import UnreadableError
 from cadx.storage.store import Store
 from cadx.storage.workspace import inventory, rows
 from cadx.storage.workspace.folder import DATABASE, IMAGES, RESTORING, claim
@@ -40,29 +45,85 @@ _LOCKED_KEY = 16 + 12 + 32 + 16
 _RECORD = struct.Struct(">cI")
 _ABOUT, _ROWS, _FILE, _BLOCK, _END = b"A", b"R", b"F", b"B", b"E"
 _BLOCK_BYTES = 2**20
+# A backup replaces an earlier one only if it has this share of each of these.
+_LEAST_SHARE = 0.75
+_COUNTED = {
+    tables.studies: "studies",
+    tables.images: "images",
+    tables.versions: "signed reports",
+    tables.pathology: "pathology results",
+}
 _DECODERS: dict[str, Any] = {"bytes": base64.b64decode, "datetime": datetime.fromisoformat, "date": date.fromisoformat}
 
 
-def write_backup(store: Store, path: Path, phrase: str, progress: Progress) -> tuple[Path, list[int]]:
-    """Gives the path written, and the studies with an image that is missing or damaged, and so is left out.
+@dataclass(frozen=True)
+class Backup:
+    path: Path
+    # The studies with an image that cannot be read, and so is left out.
+    unreadable: list[int]
+    # What the earlier backup has more of, if anything.
+    shortfall: str | None
 
-    An earlier backup may hold the only good copy of such an image, so it is then kept.
-    """
+
+def write_backup(store: Store, path: Path, phrase: str, progress: Progress) -> Backup:
+    """Write a backup at the path, or beside it if the earlier one there may hold what this one lacks."""
     if path.is_dir():
         raise BadInputError(f"{path} is a folder. Name a file in it.")
-    has_earlier = path.exists() and path.stat().st_size > 0
+    has_earlier = _has_content(path)
     if has_earlier and not _is_ours(store, path):
         raise BadInputError(f"{path} exists, and is not a backup of this workspace. Choose another name.")
+    locked, unreadable = passphrase.lock(phrase, store.data_key), list[int]()
+    store.vault.check_mounted()
     for partial in path.parent.glob(f".*{PARTIAL}"):
         with suppress(OSError):
             if partial.stat().st_mtime < time.time() - 3600 and _has_magic(partial):
                 partial.unlink()
-    written = path.with_name(f"{path.name}.incomplete") if has_earlier else path
-    locked, unreadable = passphrase.lock(phrase, store.data_key), list[int]()
+    shortfall = _shortfall(store, path, progress) if has_earlier else None
+    written = _place_beside(store, path, progress) if has_earlier else path
     with whole_file(written) as file, closing(_records(store, progress, unreadable)) as records:
         file.write(_MAGIC + locked)
         file.writelines(sealed_chunks(store.key("backup"), records))
-    return written if unreadable else written.replace(path), sorted(set(unreadable))
+    return Backup(written if unreadable or shortfall else written.replace(path), sorted(set(unreadable)), shortfall)
+
+
+def _has_content(path: Path) -> bool:
+    return path.exists() and path.stat().st_size > 0
+
+
+def _place_beside(store: Store, path: Path, progress: Progress) -> Path:
+    """Give the first name ending in .incomplete that is free, or whose backup this one may replace."""
+    numbers = itertools.chain([""], (f".{number}" for number in itertools.count(2)))
+    return next(
+        place
+        for place in (path.with_name(f"{path.name}{number}.incomplete") for number in numbers)
+        if not _has_content(place) or (_is_ours(store, place) and not _shortfall(store, place, progress))
+    )
+
+
+def _shortfall(store: Store, path: Path, progress: Progress) -> str | None:
+    """Say what the backup at the path has that the workspace has lost, unless it is only a few erased patients."""
+    progress.report("Reading the earlier backup")
+    theirs, last_entry = Counter[str](), dict[str, Any]()
+    # Of a damaged backup, the rows that can still be read count.
+    with path.open("rb") as file, suppress(UnreadableError):
+        records = itertools.islice(_read_records(_body(file, store.data_key, path), progress.quiet()), 1, None)
+        for _, body in itertools.takewhile(lambda record: record[0] == _ROWS, records):
+            batch = _batch(body)
+            theirs[batch.table] += len(batch.rows)
+            if batch.table == tables.audit.name:
+                entries = (dict(zip(batch.columns, row, strict=True)) for row in batch.rows)
+                last_entry = max([last_entry, *entries], key=lambda entry: entry.get("id", 0))
+    with store.database.read() as db:
+        for table, noun in _COUNTED.items():
+            ours = db.execute(select(func.count()).select_from(table)).scalar_one()
+            if ours < _LEAST_SHARE * theirs[table.name]:
+                return f"{theirs[table.name]} {noun}, and the workspace has {ours}"
+        # The log only grows, so a workspace without that entry has gone back to an older state.
+        if last_entry:
+            same = {"id": last_entry["id"], "action": last_entry["action"], "at": last_entry["at"].replace(tzinfo=UTC)}
+            if db.scalar(select(tables.audit.c.id).filter_by(**same)) is None:
+                return "work that the workspace's log does not have"
+    return None
 
 
 def _has_magic(path: Path) -> bool:
@@ -100,25 +161,28 @@ def _records(store: Store, progress: Progress, unreadable: list[int]) -> Generat
         # Files never change once their row is committed, so the list from this moment is all that must be held.
         files = inventory.files(store)
     for name in progress.track("Backing up images", list(files)):
-        try:
-            file = store.vault.path(name).open("rb") if store.vault.is_intact(name) else None
-        except FileNotFoundError:
-            file = None
-        if file is None:
+        if not (store.vault.is_intact(name) and (yield from _file_records(store.vault.path(name), progress))):
+            store.vault.check_mounted()
             if not inventory.is_expected(store, name, files[name]):
                 raise ConflictError("Images were erased or dropped while the backup was being made. Make it again.")
             unreadable.append(files[name])
-            continue
-        with file:
-            yield _record(_FILE, name.encode())
-            while block := file.read(_BLOCK_BYTES):
-                progress.check()
-                yield _record(_BLOCK, block)
-        yield _record(_END)
+
+
+def _file_records(path: Path, progress: Progress) -> Generator[bytes, None, bool]:
+    """Yield a file's records, and return whether all of it could be read. A cut file restores as a damaged one."""
+    yield _record(_FILE, path.name.encode())
+    is_whole = False
+    with suppress(OSError), path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            progress.check()
+            yield _record(_BLOCK, block)
+        is_whole = True
+    yield _record(_END)
+    return is_whole
 
 
 def restore_backup(path: Path, folder: Path, phrase: str, progress: Progress) -> None:
-    """The manifest comes last, so that a restore which was cut short never opens as a workspace."""
+    """Unpack a backup into a folder. The manifest comes last, so a restore that was cut short never opens."""
     with path.open("rb") as file:
         data_key = _data_key(file, path, phrase)
         reader = _body(file, data_key, path)
@@ -152,7 +216,7 @@ def _data_key(file: BinaryIO, path: Path, phrase: str) -> bytes:
 
 
 def _clear(folder: Path) -> None:
-    """Only what a restore writes, and its marker last."""
+    """Remove only what a restore writes, and its marker last."""
     if (folder / IMAGES).exists():
         shutil.rmtree(folder / IMAGES)
     for path in [*folder.glob(f"{DATABASE}*"), folder / RESTORING]:

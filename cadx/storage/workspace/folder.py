@@ -2,10 +2,12 @@
 
 import os
 import secrets
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
+from sqlalchemy import delete, select
 
 from cadx.domain.errors import WorkspaceError
 from cadx.durable import PARTIAL
@@ -13,14 +15,17 @@ from cadx.storage import migrations
 from cadx.storage.crypto.keyfile import key_path
 from cadx.storage.crypto.sealing import subkey
 from cadx.storage.database import Database
-from cadx.storage.store import Store
+from cadx.storage.store import BADGE, Store, badge, check_share
+from cadx.storage.tables import facts
 from cadx.storage.workspace.manifest import MANIFEST, Manifest, Server
 
 DATABASE, IMAGES = "cadx.db", "images"
 # There while a restore is filling the folder.
 RESTORING = "restoring"
-# In a shared image folder and database, to say which workspace they belong to.
-BADGE = "workspace-id"
+# There until a new workspace has its schema. Without it, a database that has none is damaged.
+_CREATING = "creating"
+# A fact of a server's database that `share move` has filled, and that nobody has opened yet.
+MOVING = "moving from"
 
 
 def data_folder() -> Path:
@@ -32,56 +37,66 @@ def default_workspace() -> Path:
 
 
 def open_store(folder: Path) -> Store:
-    """Creates the workspace, and the key file, on first use."""
+    """Open a workspace. On first use, create it and the key file."""
     check_key_is_outside(folder)
     if not (folder / MANIFEST).exists():
         _create(folder)
     elif (folder / RESTORING).exists():
         # The restore was whole. Its marker would let a later one clear the folder.
-        (folder / RESTORING).unlink(missing_ok=True)
+        with suppress(OSError):
+            (folder / RESTORING).unlink()
     return connect(folder, Manifest.read(folder))
 
 
 def connect(folder: Path, manifest: Manifest) -> Store:
     if manifest.server:
         database, images = _shared_database(manifest.server, manifest.data_key), manifest.server.images
-    elif not (folder / DATABASE).exists() and (folder / IMAGES).exists():
-        raise WorkspaceError(f"The database {folder / DATABASE} is missing. Restore a backup.")
     else:
-        database, images = Database.local(folder / DATABASE, subkey(manifest.data_key, "database")), folder / IMAGES
-    try:
+        database, images = _local_database(folder, manifest.data_key), folder / IMAGES
+    with _closed_on_failure(database):
         migrations.upgrade(database)
-    except BaseException:
-        database.close()
-        raise
+    with suppress(OSError):
+        (folder / _CREATING).unlink()
     return Store(folder, manifest.station, manifest.data_key, database, images)
 
 
-def badge(data_key: bytes) -> str:
-    return subkey(data_key, "badge").hex()
-
-
-def _shared_database(server: Server, data_key: bytes) -> Database:
-    # Images written into the bare mount point of a share that is down would be lost to everyone else.
-    if not (server.images / BADGE).is_file() or (server.images / BADGE).read_bytes() != badge(data_key).encode():
-        raise WorkspaceError(
-            f"{server.images} is not this workspace's image folder. Connect the network share, or give its new place "
-            "with `cadx share reconnect`."
-        )
-    database = Database.server(server.url)
+@contextmanager
+def _closed_on_failure(database: Database) -> Iterator[None]:
     try:
-        with database.read() as db:
-            ours = (
-                migrations.revision(db)
-                and db.exec_driver_sql("SELECT 1 FROM facts WHERE value = %s", (badge(data_key),)).first()
-            )
-        if not ours:
-            raise WorkspaceError(
-                "That database is not this workspace's. Give the right one with `cadx share reconnect`."
-            )
+        yield
     except BaseException:
         database.close()
         raise
+
+
+def _local_database(folder: Path, data_key: bytes) -> Database:
+    path = folder / DATABASE
+    database = Database.local(path, subkey(data_key, "database"))
+    if (folder / _CREATING).exists() and not any((folder / IMAGES).glob("??")):
+        return database
+    # SQLite would take an empty file for a new database, and delete the write-ahead log beside it.
+    if not path.exists() or not path.stat().st_size:
+        raise WorkspaceError(f"The database {path} is {'empty' if path.exists() else 'missing'}. Restore a backup.")
+    with _closed_on_failure(database), database.read() as db:
+        if not migrations.revision(db):
+            raise WorkspaceError(f"The database {path} is damaged: it has lost its schema. Restore a backup.")
+    return database
+
+
+def _shared_database(server: Server, data_key: bytes) -> Database:
+    check_share(server.images, data_key)
+    database = Database.server(server.url)
+    with _closed_on_failure(database):
+        with database.read() as db:
+            query = select(facts).where(facts.c.name.in_([BADGE, MOVING]))
+            known = {row.name: row.value for row in db.execute(query)} if migrations.revision(db) else {}
+        if known.get(BADGE) != badge(data_key):
+            raise WorkspaceError(
+                "That database is not this workspace's. Give the right one with `cadx share reconnect`."
+            )
+        if MOVING in known:
+            with database.write() as db:
+                db.execute(delete(facts).filter_by(name=MOVING))
     return database
 
 
@@ -91,7 +106,7 @@ def check_key_is_outside(folder: Path) -> None:
 
 
 def claim(folder: Path) -> None:
-    """For a workspace that is restored or joined: makes the folder, and refuses one that holds anything."""
+    """Make the folder of a workspace that is restored or joined, and refuse one that holds anything."""
     check_key_is_outside(folder)
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     if any(path.suffix != PARTIAL and path.name != "lost+found" for path in folder.iterdir()):
@@ -104,8 +119,9 @@ def _create(folder: Path) -> None:
     if (folder / RESTORING).exists():
         raise WorkspaceError(f"A restore into {folder} has not finished. Run `cadx restore` again.")
     # The second look at the manifest allows for another copy of the program creating the workspace just now.
-    if (folder / DATABASE).exists() and not (folder / MANIFEST).exists():
+    if any((folder / name).exists() for name in (DATABASE, IMAGES)) and not (folder / MANIFEST).exists():
         raise WorkspaceError(f"{folder / MANIFEST}, which holds the data key, is missing. Restore a backup.")
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    (folder / _CREATING).touch()
     with suppress(FileExistsError):
         Manifest(secrets.token_hex(8), secrets.token_bytes(32)).write(folder, replace=False)

@@ -1,28 +1,22 @@
 """Which image files the database expects, and how much disk they take."""
 
-import re
 import shutil
-from collections.abc import Container
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time
-from pathlib import Path
 
 from sqlalchemy import func, select, text, update
 
-from cadx.domain.dates import now
 from cadx.domain.report import Status
 from cadx.domain.study import Study
-from cadx.durable import PARTIAL
 from cadx.storage.records.studies import STUDY_ROWS, as_study
 from cadx.storage.store import Store
 from cadx.storage.tables import images, reports, studies
-from cadx.storage.workspace.folder import DATABASE, IMAGES
+from cadx.storage.workspace.folder import DATABASE
 
 
 @dataclass(frozen=True)
 class DiskUse:
-    """Sizes are in bytes."""
+    """What a workspace takes of its disk. Sizes are in bytes."""
 
     images: int
     image_bytes: int
@@ -32,7 +26,7 @@ class DiskUse:
 
 
 def files(store: Store) -> dict[str, int]:
-    """Each file's name, with its study."""
+    """List each image file's name, with its study."""
     with store.database.read() as db:
         rows = db.execute(select(images.c.file, images.c.study).where(images.c.file.is_not(None)).order_by(images.c.id))
         return {row.file: row.study for row in rows}
@@ -44,7 +38,7 @@ def is_expected(store: Store, name: str, study: int) -> bool:
 
 
 def forget_files(store: Store, names: list[str], study: int) -> None:
-    """The rows stay, with their marks, and are filled again when the study is next retrieved."""
+    """Record that the files are dropped. The rows stay, with their marks, and the next retrieve fills them again."""
     with store.database.write() as db:
         db.execute(update(images).where(images.c.study == study, images.c.file.in_(names)).values(file=None))
 
@@ -63,8 +57,12 @@ def disk_use(store: Store) -> DiskUse:
     return DiskUse(kept, int(size or 0), rows - kept, database, shutil.disk_usage(folder).free)
 
 
+def images_share_the_database_disk(store: Store) -> bool:
+    return not store.database.shared and store.vault.folder.stat().st_dev == store.folder.stat().st_dev
+
+
 def finished_before(store: Store, day: date) -> list[Study]:
-    """Signed studies from an archive that still have files here, and that nobody has a reason to open."""
+    """List signed studies from an archive that still have files here, and that nobody has a reason to open."""
     has_files = select(images.c.id).where(images.c.study == studies.c.id, images.c.file.is_not(None)).exists()
     amended = select(reports.c.study).where(reports.c.study == studies.c.id, reports.c.draft.is_not(None)).exists()
     old = (studies.c.date < day) | (
@@ -86,20 +84,3 @@ def database_faults(store: Store) -> list[str]:
             faults += [line for line in db.scalars(text("PRAGMA integrity_check(5)")) if line != "ok"]
             faults += [f"a row of {table} has lost its owner" for table in db.scalars(text("PRAGMA foreign_key_check"))]
     return faults
-
-
-def strays(store: Store, expected: Container[str]) -> list[Path]:
-    """Files that a crash left behind. One written in the last hour may be about to get its row."""
-    found = [
-        path
-        for path in store.vault.folder.glob("??/*")
-        if path.suffix == PARTIAL or (re.fullmatch(r"[0-9a-f]{32}", path.name) and path.name not in expected)
-    ]
-    if store.database.shared:
-        found += [*store.folder.glob(f"{DATABASE}*"), *store.folder.glob(f"{IMAGES}/??/*")]
-    settled = []
-    for path in found:
-        with suppress(FileNotFoundError):
-            if path.stat().st_mtime < now().timestamp() - 3600:
-                settled.append(path)
-    return settled

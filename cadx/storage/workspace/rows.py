@@ -21,7 +21,7 @@ class Batch:
 
 
 def tables_of(db: Connection) -> list[Table]:
-    """Each after those that it refers to."""
+    """List the tables, each after those that it refers to."""
     schema = MetaData()
     schema.reflect(db)
     return [table for table in schema.sorted_tables if table.name != "alembic_version"]
@@ -38,7 +38,7 @@ def dump(db: Connection) -> Iterator[Batch]:
 
 
 def load(db: Connection, revision: str, batches: Iterable[Batch]) -> None:
-    """Into an empty database, which is left at the revision that the rows were written under."""
+    """Fill an empty database, and leave it at the revision that the rows were written under."""
     migrations.migrate(db, revision)
     tables = {table.name: table for table in tables_of(db)}
     for batch in batches:
