@@ -19,6 +19,9 @@ from cadx.imaging.picture import Array
 _STRIDE = 32
 _LINE_HEIGHT, _LINE_WIDTH = 48, 2400
 
+# Older Windows builds trace to the system, and ignore the opt-out in cadx/__init__.py.
+onnxruntime.disable_telemetry_events()
+
 
 @dataclass(frozen=True)
 class Reading:

@@ -10,6 +10,7 @@ from cadx.models.preprocess import Array
 # The networks are small: past this many threads they wait on each other.
 _MOST_THREADS = 4
 
+# Older Windows builds trace to the system, and ignore the opt-out in cadx/__init__.py.
 onnxruntime.disable_telemetry_events()
 
 

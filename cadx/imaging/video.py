@@ -12,6 +12,8 @@ from cadx.imaging.picture import Array, Picture
 
 # FFmpeg would print its own complaints about a damaged file beside ours.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+# FFmpeg goes by content, and would open the network ports that a stream description names.
+os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = "protocol_whitelist;file"
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 # Decoding forward is exact, and cheaper than a seek over this many frames.
