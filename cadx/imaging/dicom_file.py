@@ -2,21 +2,17 @@
 
 import io
 import logging
-import re
 import struct
 import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, BinaryIO
 
 from pydicom import Dataset, dcmread
 from pydicom.datadict import dictionary_has_tag, dictionary_VR
-from pydicom.dataelem import RawDataElement
 from pydicom.filereader import read_dataset
-from pydicom.tag import BaseTag, Tag
 from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
 from cadx.domain import limits
@@ -29,8 +25,6 @@ warnings.filterwarnings("ignore", module=r"pydicom(\.|$)")
 
 UNDEFINED = 0xFFFFFFFF
 _BLOCK = 2**20
-_PLAIN_VRS = {"CS", "DA", "LO", "SH", "TM", "UI"}
-_PLAIN = re.compile(rb"([-\w .]*)\0?")
 
 
 @dataclass(frozen=True)
@@ -60,11 +54,7 @@ class DicomFile:
 
 
 def text(header: Dataset, keyword: str) -> str:
-    tag, vr = _entry(keyword)
-    raw = header.get_item(tag, keep_deferred=True) if vr in _PLAIN_VRS else None
-    # Most values are one ASCII word, which needs none of pydicom's slow conversion.
-    if isinstance(raw, RawDataElement) and raw.VR in (None, vr) and (plain := _PLAIN.fullmatch(raw.value or b"")):
-        return plain[1].decode().strip()
+    """Return an attribute as trimmed text, which is empty if it is absent or binary."""
     with malformed_as_error():
         value = header.get(keyword)
     if value is None or isinstance(value, bytes):
@@ -72,11 +62,6 @@ def text(header: Dataset, keyword: str) -> str:
     # A backslash in a name or description reads as several values.
     parts = value if hasattr(value, "append") else [value]
     return "\\".join(map(str, parts)).replace("\0", "").strip()
-
-
-@cache
-def _entry(keyword: str) -> tuple[BaseTag, str]:
-    return Tag(keyword), dictionary_VR(keyword)
 
 
 def number(header: Dataset, keyword: str) -> float | None:
