@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from skimage import measure
 
 from cadx.domain.geometry import Box
 from cadx.models.preprocess import Array
@@ -15,13 +16,22 @@ def mask_box(mask: Array) -> Box:
 
 
 def outer_contour(mask: Array) -> Array:
-    """The (x, y) points around the mask's largest part."""
+    """Return the (x, y) points around the mask's largest part."""
     contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     return max(contours, key=cv2.contourArea)[:, 0]
 
 
+def _centre_and_spread(mask: Array) -> tuple[Array, Array]:
+    """Return the mean and the sample covariance of the mask's (x, y) points."""
+    # regionprops has both, but importing it would add a third of a second to every command that analyses.
+    centre = measure.centroid(mask.T)
+    mu = measure.moments_central(mask.T, centre, order=2)
+    spread = np.array([[mu[2, 0], mu[1, 1]], [mu[1, 1], mu[0, 2]]]) / max(mu[0, 0] - 1, 1)
+    return centre, spread + np.eye(2) * 1e-3
+
+
 def shape_measures(mask: Array) -> Array:
-    """SHAPE_MEASURES as logarithms, taken at one common size so that pixel steps weigh the same on every lesion."""
+    """Measure SHAPE_MEASURES, as logarithms, at one common size so that pixel steps weigh the same on every lesion."""
     box = mask_box(mask)
     zoom = _SIDE / max(box.w, box.h)
     size = (max(8, round(box.w * zoom)), max(8, round(box.h * zoom)))
@@ -31,8 +41,8 @@ def shape_measures(mask: Array) -> Array:
     area, length = max(cv2.contourArea(contour), 1.0), cv2.arcLength(contour, True)
 
     points = np.argwhere(shape)[:, ::-1].astype(np.float64)
-    centre, spread = points.mean(0), np.cov(points.T) + np.eye(2) * 1e-3
-    minor, major = np.sqrt(np.linalg.eigvalsh(spread))
+    centre, spread = _centre_and_spread(shape)
+    major, minor = np.sqrt(measure.inertia_tensor_eigvals(shape, T=spread))
 
     def radius(of: Array) -> Array:
         # 1 on the ellipse that has the shape's own moments.
