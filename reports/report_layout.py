@@ -82,11 +82,11 @@ def _illustrations(lesions: tuple[Lesion, ...], key_images: KeyImages) -> Iterat
     figures, absent = [], []
     for number, lesion in enumerate(lesions, 1):
         caption = "; ".join(filter(None, [f"Lesion {number}: {place_phrase(lesion)}", size_phrase(lesion)]))
-        for key in lesion.key_images:
-            if (pixels := key_images.get((key.image, key.frame))) is None:
+        for key_image in lesion.key_images:
+            if (pixels := key_images.get((key_image.image, key_image.frame))) is None:
                 absent.append(f"A key image of lesion {number} is not available here; see the archive.")
             else:
-                figures.append(_key_figure(key, pixels, caption))
+                figures.append(_key_image_figure(key_image, pixels, caption))
     if figures or absent:
         yield paragraph(Text("Key images", 32, True, ACCENT), before=30, needs=860 if figures else 120)
     for start in range(0, len(figures), 2):
@@ -94,11 +94,11 @@ def _illustrations(lesions: tuple[Lesion, ...], key_images: KeyImages) -> Iterat
     yield from (paragraph(Text(note, 28, colour=GREY)) for note in dict.fromkeys(absent))
 
 
-def _key_figure(key: KeyImage, pixels: Array, caption: str) -> Illustration:
-    points = key.contour
-    if points and key.outlined_by == "model":
+def _key_image_figure(key_image: KeyImage, pixels: Array, caption: str) -> Illustration:
+    points = key_image.contour
+    if points and key_image.outlined_by == "model":
         caption += ". Outline drawn by the AI"
-    if not points and (box := key.box):
+    if not points and (box := key_image.box):
         points = ((box.x, box.y), (box.right, box.y), (box.right, box.bottom), (box.x, box.bottom))
     outlines = [Outline(points, MARK)] if points else []
     return Illustration((pixels.shape[1], pixels.shape[0]), pixels, outlines, caption=f"{caption}.")

@@ -97,7 +97,11 @@ def _finding(lesion: Lesion, images: dict[int, Dataset]) -> Dataset:
         *([_side(lesion.side)] if lesion.side else []),
         *_assessment(_PROPERTY, lesion.category, lesion.advice),
         *_properties(lesion),
-        *(_illustration(key, images[key.image]) for key in lesion.key_images if key.image in images),
+        *(
+            _illustration(key_image, images[key_image.image])
+            for key_image in lesion.key_images
+            if key_image.image in images
+        ),
     ]
     return _code(_CONTAINS, codes.FINDING, codes.KINDS.get(terms[0], codes.REGION), details)
 
@@ -122,12 +126,12 @@ def _length(name: Code, millimetres: float) -> Dataset:
     return _content(_PROPERTY, "NUM", name, MeasuredValueSequence=[value])
 
 
-def _illustration(key: KeyImage, header: Dataset) -> Dataset:
+def _illustration(key_image: KeyImage, header: Dataset) -> Dataset:
     image = reference(header)
     if (number(header, "NumberOfFrames") or 1) > 1:
-        image.ReferencedFrameNumber = key.frame + 1
-    outline = key.contour[:: 1 + len(key.contour) // _MOST_POINTS]
-    if not outline and (box := key.box):
+        image.ReferencedFrameNumber = key_image.frame + 1
+    outline = key_image.contour[:: 1 + len(key_image.contour) // _MOST_POINTS]
+    if not outline and (box := key_image.box):
         outline = ((box.x, box.y), (box.right, box.y), (box.right, box.bottom), (box.x, box.bottom))
     if not outline:
         return _content("INFERRED FROM", "IMAGE", _ILLUSTRATION, ReferencedSOPSequence=[image])

@@ -25,7 +25,7 @@ def study_fields(study: "Study") -> dict[str, Any]:
         "patient_name": study.patient.name,
         "patient_id": study.patient.patient_id,
         "issuer": study.patient.issuer,
-        "patient": study.patient_key,
+        "patient": study.patient_row_id,
         **{
             name: getattr(study, name)
             for name in ("accession", "description", "archive", "instances", "complete", "late_images")

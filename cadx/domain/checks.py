@@ -41,7 +41,7 @@ def _lesion_faults(lesion: Lesion, report: Report, study: Study, sides: dict[int
     if missing := lesion.missing(report.lexicon):
         yield f"lacks: {', '.join(missing).replace('_', ' ')}"
     if lesion.side:
-        if other := {sides.get(key.image) for key in lesion.key_images} - {None, lesion.side}:
+        if other := {sides.get(key_image.image) for key_image in lesion.key_images} - {None, lesion.side}:
             yield f"is reported on the {lesion.side}, but its key image is labelled {other.pop()}"
         if report.examined not in (None, lesion.side):
             yield f"is on the {lesion.side}, but only the {report.examined} breast is reported as examined"

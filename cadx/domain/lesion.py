@@ -52,13 +52,13 @@ class Growth(Value):
     flagged: bool
 
 
-def new_key() -> str:
+def new_uuid() -> str:
     return uuid.uuid4().hex
 
 
 class Lesion(Value):
     # A lesion keeps its track from study to study, and pathology is filed under it.
-    track: str = Field(default_factory=new_key, min_length=1, max_length=32)
+    track: str = Field(default_factory=new_uuid, min_length=1, max_length=32)
     side: Side | None = None
     clock: int | None = Field(default=None, ge=1, le=12)
     area: Literal["retroareolar", "central", "axillary tail"] | None = None
@@ -87,7 +87,7 @@ class Lesion(Value):
 
     def described(self, name: str, values: tuple[str, ...]) -> "Lesion":
         """With the reader's own word on one descriptor. No values means not assessed."""
-        descriptors = {key: chosen for key, chosen in {**self.descriptors, name: values}.items() if chosen}
+        descriptors = {field: chosen for field, chosen in {**self.descriptors, name: values}.items() if chosen}
         return self.but(descriptors=descriptors, accepted=[field for field in self.accepted if field != name])
 
     def sized(self, axis: int, millimetres: float | None) -> "Lesion":
@@ -98,10 +98,14 @@ class Lesion(Value):
         own = {name: values for name, values in self.descriptors.items() if name not in self.accepted}
         return self.but(descriptors=own, accepted=(), size_mm=[None] * 3 if "size" in self.accepted else self.size_mm)
 
-    def with_key_image(self, key: KeyImage) -> "Lesion":
-        if any(key.is_same_view(old) for old in self.key_images):
-            return self.but(key_images=[key if key.box and key.is_same_view(old) else old for old in self.key_images])
-        return self.but(key_images=[*self.key_images, key])
+    def with_key_image(self, key_image: KeyImage) -> "Lesion":
+        if any(key_image.is_same_view(old) for old in self.key_images):
+            return self.but(
+                key_images=[
+                    key_image if key_image.box and key_image.is_same_view(old) else old for old in self.key_images
+                ]
+            )
+        return self.but(key_images=[*self.key_images, key_image])
 
     def linked_to(self, old: "Lesion", earlier: Earlier) -> "Lesion":
         """Takes the old lesion's place too, unless the reader has given one."""

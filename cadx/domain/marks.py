@@ -5,14 +5,14 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from cadx.domain.geometry import Box, Point
-from cadx.domain.lesion import new_key
+from cadx.domain.lesion import new_uuid
 from cadx.domain.value import Value
 
 
 class Mark(Value):
     """A box or a caliper has two points; an outline has its contour; a spot is one click on a lesion."""
 
-    key: str = Field(default_factory=new_key)
+    key: str = Field(default_factory=new_uuid)
     kind: Literal["box", "caliper", "outline", "spot"]
     frame: int = 0
     points: tuple[Point, ...] = Field(min_length=1, max_length=20_000)

@@ -78,9 +78,11 @@ class Report(Value):
             return Management.BIOPSY
         return next(lesion.advice for lesion in self.lesions if lesion.category is self.overall)
 
-    def lesion_at(self, key: KeyImage) -> int | None:
+    def lesion_at(self, key_image: KeyImage) -> int | None:
         """The index of the lesion that has this view among its key images."""
-        return next((i for i, lesion in enumerate(self.lesions) if any(map(key.is_same_view, lesion.key_images))), None)
+        return next(
+            (i for i, lesion in enumerate(self.lesions) if any(map(key_image.is_same_view, lesion.key_images))), None
+        )
 
     def with_lesion(self, index: int, lesion: Lesion) -> "Report":
         """Replaces the lesion at the index, or adds one at the end, which ends any assessment of 'no lesion'."""

@@ -76,7 +76,7 @@ class StudyHeader:
 @dataclass(frozen=True)
 class Study:
     id: int
-    patient_key: int
+    patient_row_id: int
     patient: Patient
     uid: str
     date: datetime.date | None
@@ -120,7 +120,7 @@ class StudyFilter:
     statuses: tuple[Status, ...] = ()
     # Besides those statuses, signed studies that have gained images since.
     or_late: bool = False
-    patient_key: int | None = None
+    patient_row_id: int | None = None
     order: str = "date"
     descending: bool = True
     limit: int | None = 500

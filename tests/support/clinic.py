@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, time
 from pydicom.uid import generate_uid
 
 from cadx.domain.clinic.outcomes import Pathology
-from cadx.domain.lesion import Lesion, new_key
+from cadx.domain.lesion import Lesion, new_uuid
 from cadx.domain.report import Report, Version
 from cadx.domain.study import Patient, StudyHeader
 from cadx.domain.templates import fibroadenoma
@@ -13,7 +13,7 @@ from cadx.storage.records import pathology, reports, studies
 
 
 def a_lesion(category, side="left", track=None, **fields):
-    lesion = Lesion(track=track or new_key(), side=side, clock=2, size_mm=(12, 6, None))
+    lesion = Lesion(track=track or new_uuid(), side=side, clock=2, size_mm=(12, 6, None))
     return fibroadenoma(lesion).but(category=category, **fields)
 
 
@@ -46,7 +46,7 @@ class Clinic:
             first_category=first,
             ai_category=ai,
             ai_model=ai and model,
-            document_key=new_key(),
+            document_key=new_uuid(),
         )
         reports.add_version(self.store, study, state.revision, version)
         return study_id
@@ -57,6 +57,6 @@ class Clinic:
     def result(self, study, day, result, lesion=1, side=None):
         """With `lesion=None`, it belongs to no reported lesion."""
         found = lesion and reports.state(self.store, study).latest.report.lesions[lesion - 1]
-        patient = studies.get(self.store, study).patient_key
+        patient = studies.get(self.store, study).patient_row_id
         where = (found.track, found.side) if found else (None, side)
         pathology.add(self.store, Pathology(patient, date.fromisoformat(day), result, *where))

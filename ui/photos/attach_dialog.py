@@ -50,7 +50,7 @@ class AttachDialog(FormDialog):
     def _look_up(self, text: str) -> None:
         def show(found: list[Study]) -> None:
             if text == self.search.text():
-                self.patients.show_rows(list({study.patient_key: study for study in found}.values()))
+                self.patients.show_rows(list({study.patient_row_id: study for study in found}.values()))
                 # Nobody is chosen unasked: the first match is often a namesake.
                 self.patients.clearSelection()
 

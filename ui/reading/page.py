@@ -117,7 +117,7 @@ class ReadingPage(Page):
             self.jobs.run(annotations, lambda _: viewing.reload_study(self.session, study), update)
 
     def forget_patient(self, patient: int) -> None:
-        if self.annotations and self.annotations.opened.study.patient_key == patient:
+        if self.annotations and self.annotations.opened.study.patient_row_id == patient:
             self.release()
 
     def release(self) -> None:

@@ -104,7 +104,7 @@ class WorklistPage(StudyList):
         from cadx.app.studies.photos import detach
 
         def remove(_: str) -> None:
-            self.erasing.emit(study.patient_key)
+            self.erasing.emit(study.patient_row_id)
             self._change(lambda: detach(self.session, study.id))
 
         text = f"The panels of {study.date} will be taken from {study.patient.display_name} and deleted."
@@ -115,7 +115,7 @@ class WorklistPage(StudyList):
             if typed.casefold() != "erase":
                 self.complained.emit("Nothing was erased: the word typed was not ERASE.")
                 return
-            self.erasing.emit(study.patient_key)
+            self.erasing.emit(study.patient_row_id)
             self.jobs.run(self, lambda _: patients.erase_patient(self.session, study.id), erased)
 
         def erased(count: int) -> None:

@@ -50,7 +50,7 @@ def add_note(session: Session, follow_up_id: str, text: str, action: Action = "c
 def _find(session: Session, follow_up_id: str) -> Entry:
     study = [*follow_up_id.split("-"), ""][1]
     if study.isdecimal() and len(study) < 10:
-        patient = studies.get(session.store, int(study)).patient_key
+        patient = studies.get(session.store, int(study)).patient_row_id
         for entry in _entries(session, outcomes.of_patient(session.store, patient)):
             if entry.follow_up.id == follow_up_id:
                 return entry

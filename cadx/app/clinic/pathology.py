@@ -49,7 +49,7 @@ def subject(session: Session, study_id: int, track: str) -> Subject:
     """An empty track means the patient's results that belong to no reported lesion."""
     session.require(Right.FOLLOW_UP)
     study = studies.get(session.store, study_id)
-    records = outcomes.of_patient(session.store, study.patient_key)
+    records = outcomes.of_patient(session.store, study.patient_row_id)
     lesion = next((row for row in records.lesions if (row.study, row.track) == (study_id, track)), None)
     if track and lesion is None:
         raise NotFoundError(f"The signed report of study {study_id} has no such lesion. Sign it first.")
@@ -59,7 +59,7 @@ def subject(session: Session, study_id: int, track: str) -> Subject:
 
 def track_of(session: Session, study_id: int, number: int) -> str:
     session.require(Right.FOLLOW_UP)
-    for lesion in outcomes.of_patient(session.store, studies.get(session.store, study_id).patient_key).lesions:
+    for lesion in outcomes.of_patient(session.store, studies.get(session.store, study_id).patient_row_id).lesions:
         if (lesion.study, lesion.number) == (study_id, number):
             return lesion.track
     raise NotFoundError(f"The signed report of study {study_id} has no lesion {number}.")
@@ -69,7 +69,7 @@ def study_of(session: Session, number: str) -> int:
     """A study of the one patient who has this ID or accession number."""
     session.require(Right.FOLLOW_UP)
     found = studies.matching(session.store, StudyFilter(text=number, limit=None))
-    hers = {study.patient_key: study.id for study in found if number in (study.patient.patient_id, study.accession)}
+    hers = {study.patient_row_id: study.id for study in found if number in (study.patient.patient_id, study.accession)}
     if len(hers) != 1:
         raise NotFoundError(f"{len(hers) or 'No'} patients have the ID or accession number {number}. Try the other.")
     return hers.popitem()[1]
@@ -90,7 +90,7 @@ def enter(
         if day > date.today():
             raise BadInputError(f"The date {day} is in the future.")
         if lesion and lesion.category != "6":
-            records = outcomes.of_patient(session.store, study.patient_key)
+            records = outcomes.of_patient(session.store, study.patient_row_id)
             seen_in = {row.study for row in records.lesions if row.track == track}
             if day < (first := min(exam.date for exam in records.exams if exam.study in seen_in)):
                 raise BadInputError(f"The date {day} is before the lesion was first reported, on {first}.")
@@ -99,7 +99,7 @@ def enter(
         if len(diagnosis) > LONGEST_DIAGNOSIS:
             raise BadInputError(f"The diagnosis is over {LONGEST_DIAGNOSIS:,} characters.")
         where = side or (lesion.side if lesion else None)
-        entry = Pathology(study.patient_key, day, result, track or None, where, diagnosis.strip())
+        entry = Pathology(study.patient_row_id, day, result, track or None, where, diagnosis.strip())
         if added := pathology.add(session.store, entry):
             session.log("entered pathology", study_id)
     return added

@@ -200,7 +200,7 @@ class _Clinic:
     def _result(self, study: Study, day: date, result: Result, lesion: Lesion | None) -> None:
         if day <= self.today:
             track, side = (lesion.track, lesion.side) if lesion else (None, Side.LEFT)
-            pathology.add(self.store, Pathology(study.patient_key, day, result, track, side, "Simulated result"))
+            pathology.add(self.store, Pathology(study.patient_row_id, day, result, track, side, "Simulated result"))
 
     @staticmethod
     def _moment(day: date, hours: float) -> datetime:

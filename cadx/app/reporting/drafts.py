@@ -9,7 +9,7 @@ from cadx.domain.categories import Category
 from cadx.domain.checks import WarningsError, signing_warnings
 from cadx.domain.dates import now
 from cadx.domain.errors import BadInputError, ConflictError
-from cadx.domain.lesion import new_key
+from cadx.domain.lesion import new_uuid
 from cadx.domain.report import Indication, Report, ReportState, Status, Version
 from cadx.domain.study import DEMO_ISSUER, Study, folded
 from cadx.reports.prose import sections
@@ -145,7 +145,7 @@ def _add_version(session: Session, study: Study, state: ReportState, **fields: A
         signer=session.user.name,
         signed_at=now(),
         first_category=Category(study.first_category) if study.first_category else None,
-        document_key=new_key(),
+        document_key=new_uuid(),
         **fields,
     )
     saved = reports.add_version(store, study, state.revision, version)

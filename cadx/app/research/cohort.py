@@ -67,7 +67,7 @@ def listed_studies(session: Session, cohort: Cohort, progress: Progress) -> tupl
     held, chosen = _by_accession(session.store), set()
     for accession, label in rows.items():
         here = held.get(accession.casefold(), [])
-        if len({study.patient_key for study in here}) > 1:
+        if len({study.patient_row_id for study in here}) > 1:
             failures.append(f"{label}: several patients have this accession number, so none was taken.")
         elif here:
             chosen |= {study.id for study in here}

@@ -39,7 +39,7 @@ class Project:
 
     def alias(self, study: Study) -> Alias:
         """Give the patient's alias, by the workspace's own record of who is who, which outlasts a change of name."""
-        return self.pseudonyms.alias(str(study.patient_key))
+        return self.pseudonyms.alias(str(study.patient_row_id))
 
     def name(self, study: int, image: int) -> str:
         return self.pseudonyms.code("item", str(study), str(image))
@@ -49,7 +49,7 @@ class Project:
 
     def split(self, study: Study) -> str:
         """Draw the patient's split, for her alone, so that she stays where she is as the export grows."""
-        draw = int.from_bytes(self.pseudonyms.digest("split", str(study.patient_key))[:4]) / 2**32
+        draw = int.from_bytes(self.pseudonyms.digest("split", str(study.patient_row_id))[:4]) / 2**32
         return "train" if draw < _TRAIN else "validation" if draw < _TRAIN + _VALIDATION else "test"
 
     def released(self) -> dict[str, dict[str, object]]:

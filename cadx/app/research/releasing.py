@@ -98,7 +98,7 @@ def release(session: Session, review: Review, progress: Progress) -> Released:
             for study in sorted({item.study for item in leaving}):
                 session.log("exported for research", study, project.id)
     result.studies = len({item.study for item in leaving})
-    result.patients = len({labelled[item.study].study.patient_key for item in leaving})
+    result.patients = len({labelled[item.study].study.patient_row_id for item in leaving})
     result.images = sum(item.frames > 0 for item in leaving)
     result.reports, result.removed = len(leaving) - result.images, len(earlier.keys() - written.keys())
     return result
@@ -111,7 +111,7 @@ def _labelled_studies(store: Store, wanted: set[int]) -> dict[int, LabelledStudy
         if study.id in allowed:
             latest = reports.state(store, study.id).latest if study.status is Status.SIGNED else None
             labelled[study.id] = LabelledStudy(
-                study, latest.report if latest else None, results.get(study.patient_key, [])
+                study, latest.report if latest else None, results.get(study.patient_row_id, [])
             )
     return labelled
 

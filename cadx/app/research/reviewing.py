@@ -66,7 +66,7 @@ def prepare(
         for study in everyone
         if (listed is None or study.id in listed)
         and not study.photographed
-        and fits(store, cohort, study, results.get(study.patient_key, []))
+        and fits(store, cohort, study, results.get(study.patient_row_id, []))
     }
     barred, released = opted_out(everyone), project.released()
     signed = {study.id for study in everyone if study.status is Status.SIGNED}

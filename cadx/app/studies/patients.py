@@ -12,7 +12,7 @@ from cadx.storage.records import studies
 def set_opted_out(session: Session, study: int, opted_out: bool) -> None:
     session.require(Right.FOLLOW_UP)
     with session.store.transaction():
-        studies.set_opted_out(session.store, studies.get(session.store, study).patient_key, opted_out)
+        studies.set_opted_out(session.store, studies.get(session.store, study).patient_row_id, opted_out)
         session.log("recorded a research opt-out" if opted_out else "lifted a research opt-out", study)
 
 
@@ -21,8 +21,8 @@ def erase_patient(session: Session, study: int) -> int:
     session.require(Right.ADMINISTER)
     store = session.store
     with store.transaction():
-        patient = studies.get(store, study).patient_key
-        hers = studies.matching(store, StudyFilter(patient_key=patient, limit=None))
+        patient = studies.get(store, study).patient_row_id
+        hers = studies.matching(store, StudyFilter(patient_row_id=patient, limit=None))
         files = studies.erase_patient(store, patient)
         for erased in hers:
             session.log("erased", erased.id)

@@ -48,9 +48,9 @@ def attach(session: Session, study: int, paper: Paper, placements: Sequence[Plac
     _check(target, paper, placements, day)
     panels = [paper.upright(placement) for placement in placements]
     # Keyed, so that the UID tells nothing of the patient.
-    study_uid = uid.generate_uid(entropy_srcs=[store.key("photographed").hex(), f"{target.patient_key} {day}"])
+    study_uid = uid.generate_uid(entropy_srcs=[store.key("photographed").hex(), f"{target.patient_row_id} {day}"])
     header = StudyHeader(study_uid, target.patient, day, description=PHOTOGRAPHED)
-    prior = studies.find_or_add_photographed(store, target.patient_key, header)
+    prior = studies.find_or_add_photographed(store, target.patient_row_id, header)
     intake = Intake(session)
     for number, panel in enumerate(panels, studies.get(store, prior).instances + 1):
         dataset = photographed_dataset(panel, header, number)

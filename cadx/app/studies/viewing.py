@@ -65,7 +65,7 @@ def reload_study(session: Session, study_id: int) -> OpenStudy:
     user = session.require(Right.VIEW)
     store = session.store
     study = studies.get(store, study_id)
-    hers = studies.matching(store, StudyFilter(patient_key=study.patient_key))
+    hers = studies.matching(store, StudyFilter(patient_row_id=study.patient_row_id))
     return OpenStudy(
         study,
         list_images(session, study_id),

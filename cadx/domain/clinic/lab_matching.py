@@ -36,7 +36,7 @@ class Reported(NamedTuple):
 class Chart:
     """What the workspace holds on one patient. Her lesions are oldest first."""
 
-    key: int
+    row_id: int
     patient: Patient
     lesions: list[Reported] = field(default_factory=list)
     results: list[Pathology] = field(default_factory=list)
@@ -89,7 +89,7 @@ class Matcher:
         chart = self._whose(cells)
         if not isinstance(chart, Chart):
             return Match(row, cells, *chart)
-        entry = Pathology(chart.key, day, result, None, side, cells["diagnosis"] or cells["result"])
+        entry = Pathology(chart.row_id, day, result, None, side, cells["diagnosis"] or cells["result"])
         match = _which_lesion(Match(row, cells, Fit.AMBIGUOUS, "", chart.patient, entry), entry, chart)
         return replace(match, fit=Fit.KNOWN, why="") if self._is_known(match, chart) else match
 
@@ -128,8 +128,8 @@ class Matcher:
             if (old.date, old.result) == (entry.date, entry.result) and entry.side in (None, old.side)
         ]
         if match.fit is Fit.MATCHED:
-            repeated = (key := entry._replace(diagnosis="")) in self._new
-            self._new.add(key)
+            repeated = (gist := entry._replace(diagnosis="")) in self._new
+            self._new.add(gist)
             same = [old for old in same if entry.track in (None, old.track)]
             self._claimed.update(old.id for old in same[:1])
             return repeated or bool(same)

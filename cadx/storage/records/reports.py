@@ -83,7 +83,7 @@ def _add_outcome_rows(db: Connection, study: Study, first: Version, last: Versio
     clock = db.scalar(select(study_rows.c.time).where(study_rows.c.id == study.id)) or ""
     exam = {
         "study": study.id,
-        "patient": study.patient_key,
+        "patient": study.patient_row_id,
         "date": study.date or first.signed_at.date(),
         "category": report.overall,
         "indication": report.indication,

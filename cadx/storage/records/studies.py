@@ -34,8 +34,8 @@ def _patient(row: Row[Any]) -> Patient:
 
 def as_study(row: Row[Any]) -> Study:
     """Make a study from a row of STUDY_ROWS."""
-    same = {name: getattr(row, name) for name in Study.__dataclass_fields__ if name != "patient_key"}
-    return Study(**{**same, "patient_key": row.patient, "patient": _patient(row), "status": Status(row.status)})
+    same = {name: getattr(row, name) for name in Study.__dataclass_fields__ if name != "patient_row_id"}
+    return Study(**{**same, "patient_row_id": row.patient, "patient": _patient(row), "status": Status(row.status)})
 
 
 def search_words(patient: Patient, *others: str) -> str:
@@ -99,8 +99,8 @@ def matching(store: Store, wanted: StudyFilter) -> list[Study]:
     if wanted.statuses:
         listed = studies.c.status.in_(wanted.statuses) & ~UNASKED
         query = query.where(listed | (studies.c.late_images > 0) if wanted.or_late else listed)
-    if wanted.patient_key is not None:
-        query = query.where(studies.c.patient == wanted.patient_key)
+    if wanted.patient_row_id is not None:
+        query = query.where(studies.c.patient == wanted.patient_row_id)
     order = [
         column.desc().nulls_last() if wanted.descending else column.asc().nulls_first()
         for column in (*ORDERS[wanted.order], studies.c.id)

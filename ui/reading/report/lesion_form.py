@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QGridLayout, QMenu, QPushButton, QWidget
 from cadx.app.studies.viewing import OpenStudy
 from cadx.domain.categories import Category, Management
 from cadx.domain.errors import BadInputError
-from cadx.domain.lesion import AREAS, Earlier, KeyImage, Lesion, Side, new_key
+from cadx.domain.lesion import AREAS, Earlier, KeyImage, Lesion, Side, new_uuid
 from cadx.domain.lexicon import LEXICON
 from cadx.reports.prose import place_phrase
 from cadx.ui.reading.report.clock_face import ClockFace
@@ -155,7 +155,7 @@ class LesionForm(QWidget):
             earlier: Earlier = chosen[1]
             self._change(lambda lesion: lesion.linked_to(old, earlier))
         else:
-            self._change(lambda lesion: lesion.but(track=new_key(), earlier=None) if lesion.earlier else lesion)
+            self._change(lambda lesion: lesion.but(track=new_uuid(), earlier=None) if lesion.earlier else lesion)
 
     def _remove(self) -> None:
         if draft := self._draft:
