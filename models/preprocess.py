@@ -31,15 +31,20 @@ def resized(pixels: Array, width: int, height: int) -> Array:
     return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
 
 
-def cut(pixels: Array, window: Box, size: int) -> Array:
-    """The window at size×size, black where it passes the image's edge."""
+def padded(pixels: Array, window: Box) -> Array:
+    """The window's pixels, black where it passes the image's edge."""
     inside = window.clipped(pixels.shape[1], pixels.shape[0])
     canvas = np.zeros((window.h, window.w), pixels.dtype)
     canvas[inside.moved(-window.x, -window.y).slices] = pixels[inside.slices]
-    return resized(canvas, size, size)
+    return canvas
 
 
-def network_input(grey: Array, window: Box, size: int) -> Array:
+def cut(pixels: Array, window: Box, size: int | tuple[int, int]) -> Array:
+    """The window as a square of that size, or at that width and height."""
+    return resized(padded(pixels, window), *((size, size) if isinstance(size, int) else size))
+
+
+def network_input(grey: Array, window: Box, size: int | tuple[int, int]) -> Array:
     """The window in 0..1, stretched from its 1st to its 99th percentile: scanners differ in black level and gain."""
     seen = grey[window.clipped(grey.shape[1], grey.shape[0]).slices]
     step = max(1, min(seen.shape) // 64)

@@ -15,7 +15,7 @@ onnxruntime.disable_telemetry_events()
 
 
 class Network:
-    """Takes a batch of grey squares in 0..1. Safe to call from several threads."""
+    """Takes a batch of grey squares in 0..1, or of their patches. Safe to call from several threads."""
 
     def __init__(self, content: bytes, threads: int | None = None) -> None:
         options = onnxruntime.SessionOptions()
@@ -25,7 +25,11 @@ class Network:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
         (self._input,) = self._session.get_inputs()
-        self.size = int(self._input.shape[1])
+
+    @property
+    def size(self) -> int:
+        """The side of the squares that it takes."""
+        return int(self._input.shape[1])
 
     def run(self, batch: Array) -> list[Array]:
         return list(self._session.run(None, {self._input.name: np.ascontiguousarray(batch, np.float32)}))

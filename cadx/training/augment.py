@@ -46,6 +46,17 @@ def rescan(grey: Array, rng: Generator) -> Array:
     return result
 
 
+def trapezoid(grey: Array, mask: Array, rng: Generator) -> None:
+    """Black out the upper corners, as a trapezoid scan does, where that spares the lesion."""
+    height, width = grey.shape
+    inset, depth = int(rng.uniform(0.05, 0.22) * width), int(rng.uniform(0.6, 1) * height)
+    corners = np.zeros_like(mask)
+    cv2.fillPoly(corners, [np.array([(0, 0), (inset, 0), (0, depth)])], 1)
+    corners |= corners[:, ::-1]
+    if not (corners & mask).any():
+        grey[corners > 0] = 0
+
+
 def annotate(grey: Array, box: Box, rng: Generator) -> None:
     """Draw calipers and text whatever the label, so that they stop being a clue to it."""
     ink = int(rng.integers(170, 256))

@@ -1,4 +1,4 @@
-"""Read labelled images from BUS-BRA and BrEaST as they are downloaded, and from a cadx export."""
+"""Read labelled images from BUS-BRA, BrEaST and BUS-UCLM as they are downloaded, and from a cadx export."""
 
 import csv
 import hashlib
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import cv2
 import numpy as np
 import openpyxl
 from PIL import Image
@@ -14,6 +15,7 @@ from PIL import Image
 from cadx.app.tables import read_table
 from cadx.domain.errors import BadInputError
 from cadx.domain.geometry import Box
+from cadx.models.outline import Outline
 from cadx.models.preprocess import Array, to_grey
 from cadx.models.shape import mask_box
 
@@ -24,6 +26,13 @@ CREDITS = {
     "doi:10.1002/mp.16812; data doi:10.5281/zenodo.8231412; CC BY 4.0",
     "BrEaST": "Pawłowska et al., Sci Data 11:148, 2024, doi:10.1038/s41597-024-02984-z; "
     "data doi:10.7937/9WKK-Q141; CC BY 4.0",
+    "BUS-UCLM": "Vallez et al., Sci Data 12:242, 2025, doi:10.1038/s41597-025-04562-3; data doi:10.17632/7fvgj4jsp7.3; "
+    "CC BY 4.0 by the data's own record, which we follow. The licence file of its authors' code says CC BY-NC",
+}
+# BUS-UCLM publishes no split. Its other patients are for training.
+_UCLM_SPLITS = {
+    **dict.fromkeys(("ANAT", "ASSC", "CHSP", "ELCO", "FUHI", "OSCU"), "test"),
+    **dict.fromkeys(("CAWI", "COVA", "FLKA", "PLBA"), "validation"),
 }
 
 
@@ -42,6 +51,8 @@ class Sample:
     malignant: bool | None = None
     mm_per_pixel: float | None = None
     descriptors: dict[str, str] = field(default_factory=dict, hash=False)
+    doppler: bool = False
+    scanner: str = ""
 
     @property
     def class_index(self) -> int | None:
@@ -54,6 +65,18 @@ class Sample:
 
     def grey(self) -> Array:
         return to_grey(self.pixels())
+
+    def own_mask(self) -> Array:
+        """The mask of the labelled lesion alone, where one file outlines several."""
+        assert self.mask and self.box
+        mask = read_mask(self.mask)
+        _, parts = cv2.connectedComponents(mask)
+        return np.asarray(mask & np.isin(parts, parts[self.box.slices]))
+
+    def all_masks(self, shape: tuple[int, ...]) -> Array:
+        """The mask of every lesion on the image."""
+        masks = [read_mask(path) for path in (self.mask, *self.other_masks) if path]
+        return np.asarray(np.max([np.zeros(shape, np.uint8), *masks], 0))
 
 
 def read_mask(path: Path) -> Array:
@@ -73,7 +96,7 @@ def read_samples(folders: Iterable[Path]) -> list[Sample]:
         except (KeyError, ValueError) as error:
             raise BadInputError(f"A table in {folder} lacks or misspells {error}.") from error
         if not found:
-            raise BadInputError(f"{folder} holds neither BUS-BRA, BrEaST nor a cadx export with labels.")
+            raise BadInputError(f"{folder} holds neither BUS-BRA, BrEaST, BUS-UCLM nor a cadx export with labels.")
         samples += found
     return list(dict.fromkeys(samples))
 
@@ -83,6 +106,8 @@ def _read_place(folder: Path) -> Iterator[Sample]:
         yield from _read_bus_bra(folder)
     for table in folder.glob("BrEaST-Lesions-USG-clinical-data*.xlsx"):
         yield from _read_breast(table)
+    if (folder / "INFO.csv").exists():
+        yield from _read_bus_uclm(folder)
     if (folder / "labels.csv").exists():
         yield from _read_export(folder)
 
@@ -95,9 +120,9 @@ def split_of(patient: str, *, test: bool | None = None) -> str:
     return "validation" if draw < VALIDATION_SHARE else "train"
 
 
-def _rows(path: Path) -> list[dict[str, str]]:
+def _rows(path: Path, delimiter: str = ",") -> list[dict[str, str]]:
     with path.open(newline="", encoding="utf-8-sig") as file:
-        return list(csv.DictReader(file))
+        return list(csv.DictReader(file, delimiter=delimiter))
 
 
 def _read_bus_bra(folder: Path) -> Iterator[Sample]:
@@ -113,6 +138,7 @@ def _read_bus_bra(folder: Path) -> Iterator[Sample]:
             mask=folder / "Masks" / f"{row['ID'].replace('bus', 'mask')}.png",
             birads=int(row["BIRADS"]),
             malignant=row["Pathology"] == "malignant",
+            scanner=row.get("Device", ""),
         )
 
 
@@ -145,6 +171,24 @@ def _breast_descriptors(row: dict[str, str]) -> dict[str, str]:
         "echo_pattern": row["Echogenicity"].replace("cystic/solid", "cystic and solid"),
         "posterior": "none" if row["Posterior_features"] == "no" else row["Posterior_features"],
     }
+
+
+def _read_bus_uclm(folder: Path) -> Iterator[Sample]:
+    """Reads whole exams. An image's box is that of its largest lesion."""
+    images = {path.stem: path for path in (folder / "images").iterdir()}
+    for row in _rows(folder / "INFO.csv", ";"):
+        name = Path(row["Image"]).stem
+        mask = None if row["Label"] == "Normal" else folder / "masks" / f"{name}.png"
+        yield Sample(
+            source="BUS-UCLM",
+            patient=f"BUS-UCLM/{name[:4]}",
+            split=_UCLM_SPLITS.get(name[:4], "train"),
+            image=images[name],
+            box=Outline.of(read_mask(mask)).box if mask else None,
+            mask=mask,
+            malignant=row["Label"] == "Malignant",
+            doppler=row["Doppler"] == "Yes",
+        )
 
 
 def _read_export(folder: Path) -> Iterator[Sample]:

@@ -57,7 +57,7 @@ def export_member(name: str, model: keras.Model, crops: Array) -> Exported:
     source = model.predict_on_batch(batch)
     logits = np.hstack([source["category"], source["malignancy"]])
     served = linear(Network(content).run(batch)[0].mean((1, 2)), member_head(model))
-    return Exported(content, {"probe": logits[0].astype(float).round(4).tolist(), **_gap(logits, served)})
+    return Exported(content, {"probe": logits[0].astype(float).round(4).tolist(), **gap_between(logits, served)})
 
 
 def export_outliner(model: keras.Model, scans: Array) -> Exported:
@@ -71,7 +71,7 @@ def export_outliner(model: keras.Model, scans: Array) -> Exported:
     served = Network(content).run(batch)[0]
     near = np.maximum(logits, served) > -3
     probe = [round(float(sigmoid(logits[0]).mean()), 4)]
-    return Exported(content, {"probe": probe, **_gap(logits[near], served[near])})
+    return Exported(content, {"probe": probe, **gap_between(logits[near], served[near])})
 
 
 def export_plain(model: keras.Model, inputs: Array) -> Exported:
@@ -80,10 +80,11 @@ def export_plain(model: keras.Model, inputs: Array) -> Exported:
     batch = np.concatenate([probe_input(inputs.shape[1]), inputs])
     source = np.asarray(model.predict_on_batch(batch))
     probe = source[0].reshape(-1, source.shape[-1]).mean(0).astype(float).round(4).tolist()
-    return Exported(content, {"probe": probe, **_gap(source, Network(content).run(batch)[0])})
+    return Exported(content, {"probe": probe, **gap_between(source, Network(content).run(batch)[0])})
 
 
-def _gap(source: Array, served: Array) -> dict[str, float]:
+def gap_between(source: Array, served: Array) -> dict[str, float]:
+    """Measures how far an export lies from Keras, and refuses one that lies too far."""
     gap = float(np.abs(sigmoid(source) - sigmoid(served)).sum() / max(1, source.size))
     if not gap <= _TOLERANCE:
         raise ModelError(f"The exported network differs from its Keras source by {gap:.3f} on average.")
@@ -100,16 +101,21 @@ def _as_onnx(model: keras.Model) -> onnx.ModelProto:
 
 
 def _shrunk(model: onnx.ModelProto, least: int) -> bytes:
-    """Stores convolution weights as int8 with a scale for each channel. Loading widens them, so the sums stay float."""
+    """Rounds the convolutions that have at least so many weights."""
+    large = {tensor.name for tensor in model.graph.initializer if np.prod(tensor.dims) >= least}
+    return shrunk(model, {node.input[1] for node in model.graph.node if node.op_type == "Conv"} & large, (1, 2, 3))
+
+
+def shrunk(model: onnx.ModelProto, kernels: set[str], inputs: int | tuple[int, ...]) -> bytes:
+    """Stores the kernels as int8, with one scale across their input axes. Loading widens them, so sums stay float."""
     graph = model.graph
-    kernels = {node.input[1] for node in graph.node if node.op_type == "Conv"}
     widening = []
     for tensor in list(graph.initializer):
         weights = numpy_helper.to_array(tensor)
-        if tensor.name not in kernels or weights.size < least:
+        if tensor.name not in kernels:
             continue
         name = tensor.name
-        scale = np.maximum(np.abs(weights).max((1, 2, 3), keepdims=True), 1e-12) / 127
+        scale = np.maximum(np.abs(weights).max(inputs, keepdims=True), 1e-12) / 127
         tensor.CopyFrom(numpy_helper.from_array((weights / scale).round().astype(np.int8), f"{name}/int8"))
         graph.initializer.append(numpy_helper.from_array(scale.astype(np.float32), f"{name}/scale"))
         widening += [

@@ -37,6 +37,16 @@ def shuffled_batches(count: int, rng: Generator) -> Iterator[list[int]]:
         yield [int(index) for index in order[start : start + BATCH]]
 
 
+class _LayerwiseAdamW(keras.optimizers.AdamW):  # type: ignore[misc]
+    """AdamW with a rate for each variable, so that a transformer's lower blocks keep what they know."""
+
+    relative_rate: Callable[[keras.Variable], float]
+
+    def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
+        own = self._trainable_variables[self._get_variable_index(variable)]
+        super().update_step(gradient, variable, learning_rate * self.relative_rate(own))
+
+
 def fit(
     model: keras.Model,
     plan: Plan,
@@ -46,6 +56,7 @@ def fit(
     validate: Callable[[keras.Model], dict[str, float]],
     checkpoints: Path,
     progress: Progress,
+    relative_rate: Callable[[keras.Variable], float] | None = None,
 ) -> list[dict[str, float]]:
     """Train in place from the last whole epoch, and return each epoch's figures. `losses` goes to `compile`."""
     total = plan.epochs * plan.steps
@@ -53,7 +64,12 @@ def fit(
     schedule = keras.optimizers.schedules.CosineDecay(
         plan.rate / 20, total - warmup, alpha=0.01, warmup_target=plan.rate, warmup_steps=warmup
     )
-    model.compile(keras.optimizers.AdamW(schedule, weight_decay=0.02), jit_compile=False, **losses)
+    if relative_rate:
+        optimizer = _LayerwiseAdamW(schedule, weight_decay=0.05, global_clipnorm=3.0)
+        optimizer.relative_rate = relative_rate
+    else:
+        optimizer = keras.optimizers.AdamW(schedule, weight_decay=0.02)
+    model.compile(optimizer, jit_compile=False, auto_scale_loss=False, **losses)
     model.optimizer.build(model.trainable_variables)
 
     checkpoints.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ RESNET18 = "resnet18.a1_in1k"
 # Its last layer at each scale, from a half to a thirty-second.
 RESNET18_TAPS = ["conv1_relu", "stack0_block1_out", "stack1_block1_out", "stack2_block1_out", "stack3_block1_out"]
 # The mean of ImageNet's per-channel statistics, since all three channels carry the same grey.
-_MEAN, _SPREAD = 0.449, 0.226
+IMAGENET_MEAN, IMAGENET_SPREAD = 0.449, 0.226
 
 
 def _depthwise(strides: tuple[int, int], padding: str, inputs: Any, kernel: Any) -> Any:
@@ -37,5 +37,5 @@ def pretrained_trunk(preset: str, size: int, taps: list[str], frozen_through: st
             layer.momentum = 0.95
     body = keras.Model(backbone.input, [backbone.get_layer(name).output for name in taps], name="body")
     grey = keras.Input((size, size, 1), name="grey")
-    scaled = keras.layers.Rescaling(1 / _SPREAD, -_MEAN / _SPREAD)(grey)
+    scaled = keras.layers.Rescaling(1 / IMAGENET_SPREAD, -IMAGENET_MEAN / IMAGENET_SPREAD)(grey)
     return keras.Model(grey, body(keras.layers.Concatenate()([scaled] * 3)), name="trunk")

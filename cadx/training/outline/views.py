@@ -46,17 +46,6 @@ def _widened(grey: Array, mask: Array, rng: Generator) -> View:
     return grey, mask
 
 
-def _sector(grey: Array, mask: Array, rng: Generator) -> None:
-    """Black out the upper corners, as a trapezoid scan does, where that spares the lesion."""
-    height, width = grey.shape
-    inset, depth = int(rng.uniform(0.05, 0.22) * width), int(rng.uniform(0.6, 1) * height)
-    corners = np.zeros_like(mask)
-    cv2.fillPoly(corners, [np.array([(0, 0), (inset, 0), (0, depth)])], 1)
-    corners |= corners[:, ::-1]
-    if not (corners & mask).any():
-        grey[corners > 0] = 0
-
-
 def training_view(grey: Array, mask: Array, size: int, rng: Generator) -> View:
     """One random input, and its mask at half the size."""
     kind = rng.choice(["whole", "wide", "close", "empty"], p=[0.42, 0.17, 0.26, 0.15]) if mask.any() else "empty"
@@ -71,7 +60,7 @@ def training_view(grey: Array, mask: Array, size: int, rng: Generator) -> View:
     grey = augment.rescan(grey, rng)
     height, width = grey.shape
     if rng.random() < 0.1:
-        _sector(grey, mask, rng)
+        augment.trapezoid(grey, mask, rng)
     # Calipers on plain tissue too, so that they do not come to mean "lesion".
     decoy = Box(int(rng.uniform(0, 0.7) * width), int(rng.uniform(0, 0.6) * height), width // 5, height // 8)
     augment.annotate(grey, mask_box(mask) if mask.any() and rng.random() < 0.5 else decoy, rng)
