@@ -118,7 +118,7 @@ def _clock_face(side: Side, lesions: tuple[Lesion, ...]) -> Illustration:
             while any(math.dist(centre, other) < 30 for other in taken):
                 centre = (centre[0] + 12, centre[1])
             taken.append(centre)
-            colour = ALERT if lesion.category and lesion.category[0] in "456" else ACCENT
+            colour = ALERT if lesion.category and lesion.category.suspicious_or_proven else ACCENT
             outlines.append(Outline(_circle(centre, 18), colour, filled=True))
             labels.append((centre, Text(str(number), 22, True, "white")))
     return Illustration((640, 480), None, outlines, labels)

@@ -38,8 +38,38 @@ class Category(StrEnum):
         return _FACTS[self][2]
 
     @property
+    def undivided(self) -> "Category":
+        """The category without its subdivision: 4 for 4A, 4B and 4C."""
+        return Category(self[0])
+
+    @property
+    def negative_or_benign(self) -> bool:
+        """Whether it is 1 or 2, which ask for nothing more."""
+        return self.management is Management.ROUTINE
+
+    @property
+    def reassuring(self) -> bool:
+        """Whether it is 1, 2 or 3, whose likelihood of cancer is at most 2%."""
+        return self.negative_or_benign or self is Category.PROBABLY_BENIGN
+
+    @property
     def suspicious(self) -> bool:
-        return self[0] in "45"
+        """Whether it is 4 or 5, which ask for tissue and count as positive in a diagnostic exam."""
+        return self.management is Management.BIOPSY
+
+    @property
+    def suspicious_or_proven(self) -> bool:
+        return self.suspicious or self is Category.PROVEN
+
+    @property
+    def likely_malignant(self) -> bool:
+        """Whether it is 4C or 5, with which a benign biopsy is discordant."""
+        return self in (Category.HIGH_SUSPICION, Category.HIGHLY_SUGGESTIVE)
+
+    @property
+    def positive_at_screening(self) -> bool:
+        """Whether it is 0, 3, 4 or 5, which ask for something before the next routine screening."""
+        return self.suspicious or self in (Category.INCOMPLETE, Category.PROBABLY_BENIGN)
 
 
 _FACTS = {
@@ -58,8 +88,11 @@ _FACTS = {
 # An undivided 4 may hide a 4B, so it outranks only 4A.
 URGENCY = [Category(name) for name in ("1", "2", "3", "6", "0", "4A", "4", "4B", "4C", "5")]
 WITHOUT_LESION = (Category.INCOMPLETE, Category.NEGATIVE, Category.BENIGN)
+# For the rows of statistics, whose categories are plain text and too many to convert one by one.
+SUSPICIOUS = frozenset(category for category in Category if category.suspicious)
+NEGATIVE_OR_BENIGN = frozenset(category for category in Category if category.negative_or_benign)
 
 
 def most_urgent(categories: Iterable[Category]) -> Category:
-    """The category that decides a study."""
+    """Pick the category that decides a study."""
     return max(categories, key=URGENCY.index)

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 
-from cadx.domain.categories import Category, Management
+from cadx.domain.categories import Management
 from cadx.domain.errors import CadxError
 from cadx.domain.lesion import Lesion, Side
 from cadx.domain.report import Report
 from cadx.domain.study import Image, Study
-
-_REASSURING = (Category.NEGATIVE, Category.BENIGN, Category.PROBABLY_BENIGN)
 
 
 class WarningsError(CadxError):
@@ -51,7 +49,7 @@ def _lesion_faults(lesion: Lesion, report: Report, study: Study, sides: dict[int
         for value in values
         if value in report.lexicon.descriptors[name].suspicious
     ]
-    if suspicious and lesion.category in _REASSURING:
+    if suspicious and lesion.category and lesion.category.reassuring:
         yield f"is category {lesion.category} with suspicious descriptors: {', '.join(suspicious)}"
     if lesion.advice is not Management.BIOPSY:
         if lesion.category and lesion.category.suspicious:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from cadx.app.session import Session
 from cadx.app.tables import read_table
 from cadx.domain.access import Right
+from cadx.domain.categories import Category
 from cadx.domain.clinic.lab_matching import Fit, Match, Matcher, loose_id
 from cadx.domain.clinic.lab_words import DateOrder
 from cadx.domain.clinic.outcomes import LesionRow, Pathology, Result, grouped
@@ -89,7 +90,7 @@ def enter(
         study, lesion, _ = subject(session, study_id, track)
         if day > date.today():
             raise BadInputError(f"The date {day} is in the future.")
-        if lesion and lesion.category != "6":
+        if lesion and lesion.category != Category.PROVEN:
             records = outcomes.of_patient(session.store, study.patient_row_id)
             seen_in = {row.study for row in records.lesions if row.track == track}
             if day < (first := min(exam.date for exam in records.exams if exam.study in seen_in)):

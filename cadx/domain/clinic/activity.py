@@ -9,7 +9,7 @@ from datetime import date
 from operator import attrgetter
 from typing import Literal
 
-from cadx.domain.categories import Category
+from cadx.domain.categories import NEGATIVE_OR_BENIGN, SUSPICIOUS, Category
 from cadx.domain.clinic.figures import Cell, Figure, Table, count, tally
 from cadx.domain.clinic.outcomes import Exam, LesionRow, grouped
 from cadx.domain.lesion import AREAS
@@ -19,10 +19,10 @@ _NOT_STATED, _NOT_ASSESSED = "not stated", "not assessed"
 _INDICATIONS = {"Screening": ("screening",), "Diagnostic": ("diagnostic",), "Not stated": (None,)}
 _SIDES = {"Right": ("right",), "Left": ("left",), "Not stated": (None,)}
 _VERDICTS = {
-    "Category 1-2": ("1", "2"),
-    "Category 3": ("3",),
-    "Category 4-5": ("4", "4A", "4B", "4C", "5"),
-    "Category 0 or 6": ("0", "6"),
+    "Category 1-2": tuple(sorted(NEGATIVE_OR_BENIGN)),
+    "Category 3": (Category.PROBABLY_BENIGN,),
+    "Category 4-5": tuple(sorted(SUSPICIOUS)),
+    "Category 0 or 6": (Category.INCOMPLETE, Category.PROVEN),
 }
 _AGES = (30, 40, 50, 60, 70, 80), ("under 30", "30-39", "40-49", "50-59", "60-69", "70-79", "80 and over")
 _SIZES = (5, 10, 20, 50), ("up to 5 mm", "over 5 to 10 mm", "over 10 to 20 mm", "over 20 to 50 mm", "over 50 mm")

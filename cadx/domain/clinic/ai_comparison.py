@@ -4,13 +4,19 @@ from collections.abc import Callable, Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
+from cadx.domain.categories import NEGATIVE_OR_BENIGN, SUSPICIOUS, Category
 from cadx.domain.clinic.audit import Outcome
 from cadx.domain.clinic.figures import Figure, Table, count, rate, tally
 from cadx.domain.clinic.outcomes import Exam, grouped
 from cadx.domain.suggestion import CLASSES
 
 _SECTION = "The AI"
-_CLASS = {"1": "2", "2": "2", "3": "3", "4": "4/5", "5": "4/5"}
+# The AI's class that answers to each of a reader's categories. It has none for 0 and 6.
+_CLASS: dict[str, str] = {
+    **dict.fromkeys(NEGATIVE_OR_BENIGN, "2"),
+    Category.PROBABLY_BENIGN: "3",
+    **dict.fromkeys(SUSPICIOUS, "4/5"),
+}
 _SCOPE = "Exams of category 1 to 5 that the AI saw. Its finding no lesion counts as class 2. "
 
 
@@ -35,13 +41,13 @@ def tables(exams: list[Exam], judged: list[Outcome]) -> Iterator[Table]:
             scanner,
             # A lesion that the AI did not find is a miss, and must not drop out of its sensitivity.
             ai if ai in CLASSES else "2",
-            _CLASS[final[0]],
-            first and _CLASS.get(first[0], first),
+            _CLASS[final],
+            first and _CLASS.get(first, first),
             cancer,
             ids,
         )
         for ((model, scanner, ai, final, first), cancer), ids in tallied.items()
-        if final[0] in _CLASS
+        if final in _CLASS
     ]
     parts, classes = [], []
     for model, theirs in sorted(grouped(groups, attrgetter("model")).items()):

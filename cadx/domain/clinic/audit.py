@@ -5,7 +5,7 @@ from datetime import date
 from operator import attrgetter
 from typing import NamedTuple
 
-from cadx.domain.categories import Category
+from cadx.domain.categories import SUSPICIOUS, Category
 from cadx.domain.clinic.figures import Cell, Figure, Table, count, rate, tally
 from cadx.domain.clinic.outcomes import CANCERS, Exam, LesionRow, Pathology, Records, grouped
 from cadx.domain.dates import add_months
@@ -24,7 +24,10 @@ STATED_RANGES = {
     "5": (95, 100),
 }
 _SECTION = "Outcome audit"
-_POSITIVE = {Indication.SCREENING: "0345", Indication.DIAGNOSTIC: "45"}
+_POSITIVE = {
+    Indication.SCREENING: frozenset(category for category in Category if category.positive_at_screening),
+    Indication.DIAGNOSTIC: SUSPICIOUS,
+}
 _COUNTS_NOTE = (
     "Positive: {positive}. Cancer: invasive carcinoma or DCIS within a year of the exam. Pending: under a year old, "
     "with pathology still to come. Left out: {proven} of category 6, and {unstated} with no indication."
@@ -69,7 +72,8 @@ def outcomes(records: Records, today: date) -> list[Outcome]:
 
 def _outcome(exam: Exam, lesions: list[LesionRow], results: list[Pathology], recent: bool) -> Outcome:
     """A cancer that was already proven, or lies in a breast that was not examined, says nothing of this exam."""
-    proven, end = {lesion.track for lesion in lesions if lesion.category == "6"}, add_months(exam.date, 12)
+    proven = {lesion.track for lesion in lesions if lesion.category == Category.PROVEN}
+    end = add_months(exam.date, 12)
     own = {lesion.track for lesion in lesions}
     tissue = [
         result
@@ -99,12 +103,13 @@ def tables(exams: list[Exam], judged: list[Outcome]) -> Iterator[Table]:
     unstated = _count(groups, lambda g: g.indication is None).count
     for indication, positive in _POSITIVE.items():
         mine = [group for group in groups if group.indication == indication]
-        audited = [group for group in mine if group.category != "6"]
+        audited = [group for group in mine if group.category != Category.PROVEN]
         readers = [(ALL_READERS, audited), *sorted(grouped(audited, attrgetter("reader")).items())]
         counts = [(reader, _counts(theirs, positive)) for reader, theirs in readers]
         rates = [(reader, _rates(theirs, indication)) for reader, theirs in readers]
-        proven = _count(mine, lambda g: g.category == "6").count
-        note = _COUNTS_NOTE.format(positive=f"categories {', '.join(positive)}", proven=proven, unstated=unstated)
+        proven = _count(mine, lambda g: g.category == Category.PROVEN).count
+        named = ", ".join(sorted({category.undivided for category in positive}))
+        note = _COUNTS_NOTE.format(positive=f"categories {named}", proven=proven, unstated=unstated)
         yield _table(f"{indication}_outcomes", f"{indication.title()}: outcomes", counts, note)
         note = _RATES_NOTE + (_BENCHMARK if indication is Indication.SCREENING else "")
         yield _table(f"{indication}_rates", f"{indication.title()}: rates", rates, note)
@@ -120,9 +125,9 @@ def _count(groups: list[_Group], wanted: Callable[[_Group], object]) -> Figure:
     return count(group.studies for group in groups if wanted(group))
 
 
-def _counts(groups: list[_Group], positive: str) -> dict[str, Figure]:
+def _counts(groups: list[_Group], positive: frozenset[Category]) -> dict[str, Figure]:
     def those(called: bool, cancer: bool) -> Figure:
-        return _count(groups, lambda g: (g.category[0] in positive, g.cancer) == (called, cancer))
+        return _count(groups, lambda g: (g.category in positive, g.cancer) == (called, cancer))
 
     return {
         "Total": _count(groups, lambda _: True),
@@ -143,7 +148,7 @@ def _rates(groups: list[_Group], indication: Indication) -> dict[str, Figure]:
 
     return {
         "Cancers per 1,000": rate(tp, exams, 1000),
-        "Abnormal reads": rate(_count(groups, lambda g: g.category[0] in _POSITIVE[indication]), exams),
+        "Abnormal reads": rate(_count(groups, lambda g: g.category in _POSITIVE[indication]), exams),
         **({"PPV1": rate(tp, Figure(tp.count + fp.count))} if indication is Indication.SCREENING else {}),
         "PPV2": cancers_among(advised),
         "PPV3": cancers_among([group for group in advised if group.biopsied]),

@@ -6,6 +6,7 @@ from enum import StrEnum
 from operator import attrgetter
 from typing import NamedTuple
 
+from cadx.domain.categories import NEGATIVE_OR_BENIGN, Category
 from cadx.domain.clinic.outcomes import MALIGNANT, Exam, LesionRow, Pathology, Records, grouped
 from cadx.domain.dates import add_months
 
@@ -13,6 +14,8 @@ RECHECK_MONTHS = (6, 12, 24)
 # A recheck that comes this much before its time is still that recheck.
 EARLY_MONTHS = 2
 _BOTH = ("left", "right")
+# Looked up once, since the loops below run over every exam of the clinic.
+_INCOMPLETE, _PROBABLY_BENIGN, _PROVEN = Category.INCOMPLETE, Category.PROBABLY_BENIGN, Category.PROVEN
 _Sighting = tuple[Exam, LesionRow]
 
 
@@ -74,17 +77,19 @@ def outstanding(records: Records) -> list[FollowUp]:
         for exam in exams:
             for lesion in lesions.get(exam.study, ()):
                 tracks.setdefault(lesion.track, []).append((exam, lesion))
-            if exam.category == "0" and exam.study not in lesions:
+            if exam.category == _INCOMPLETE and exam.study not in lesions:
                 sides = (exam.examined,) if exam.examined else _BOTH
                 if waiting := [side for side in sides if not _assessed_since(exam, side, exams, lesions)]:
                     about = "both breasts" if len(waiting) > 1 else f"{waiting[0]} breast"
                     due = add_months(exam.date, 1)
-                    found.append(FollowUp(Kind.INCOMPLETE, exam.study, patient, "", "0", due, about, "further imaging"))
+                    found.append(
+                        FollowUp(Kind.INCOMPLETE, exam.study, patient, "", exam.category, due, about, "further imaging")
+                    )
         for track, history in tracks.items():
-            if len(history) == 1 and history[0][1].category in ("1", "2") and not history[0][1].biopsy_advised:
+            if len(history) == 1 and history[0][1].category in NEGATIVE_OR_BENIGN and not history[0][1].biopsy_advised:
                 continue
             tissue = results.get((patient, track), [])
-            if history[-1][1].category != "6" and not (tissue and any(r.result in MALIGNANT for r in tissue)):
+            if history[-1][1].category != _PROVEN and not (tissue and any(r.result in MALIGNANT for r in tissue)):
                 found += _tissue_awaited(history, tissue)
                 found += _imaging_awaited(history, tissue, exams, lesions)
     return sorted(found, key=attrgetter("due", "study", "about", "kind"))
@@ -105,7 +110,7 @@ def _tissue_awaited(history: list[_Sighting], tissue: list[Pathology]) -> Iterat
         latest = history[-1][1]
         since = "" if latest.needs_tissue else f" (since called category {latest.category})"
         yield _asked_by(unanswered[-1], Kind.BIOPSY, add_months(unanswered[0][0].date, 1), f"pathology{since}")
-    elif alarming := [sighting for sighting in asking if sighting[1].category in ("4C", "5")]:
+    elif alarming := [sighting for sighting in asking if Category(sighting[1].category).likely_malignant]:
         after = [result for result in tissue if result.date >= alarming[-1][0].date]
         if len({result.date for result in after}) == 1:
             awaited = f"repeat biopsy or excision ({after[0].result} on {answered})"
@@ -116,10 +121,14 @@ def _imaging_awaited(
     history: list[_Sighting], tissue: list[Pathology], exams: list[Exam], lesions: dict[int, list[LesionRow]]
 ) -> Iterator[FollowUp]:
     exam, lesion = history[-1]
-    if lesion.category not in ("0", "3") or lesion.biopsy_advised or any(r.date >= exam.date for r in tissue):
+    if (
+        lesion.category not in (_INCOMPLETE, _PROBABLY_BENIGN)
+        or lesion.biopsy_advised
+        or any(r.date >= exam.date for r in tissue)
+    ):
         return
     later = [_assessed_since(exam, side, exams, lesions) for side in ((lesion.side,) if lesion.side else _BOTH)]
-    if lesion.category == "0":
+    if lesion.category == _INCOMPLETE:
         if not all(later):
             yield _asked_by(history[-1], Kind.INCOMPLETE, add_months(exam.date, 1), "further imaging")
         return
@@ -128,7 +137,7 @@ def _imaging_awaited(
         return
     first = exam
     for earlier, as_then in reversed(history):
-        if as_then.category != "3":
+        if as_then.category != _PROBABLY_BENIGN:
             break
         first = earlier
     for months in RECHECK_MONTHS:
@@ -144,8 +153,8 @@ def _assessed_since(
     """For each later exam that reached a verdict on this breast, the lesions that it found there."""
     visits = []
     for later in exams[exams.index(exam) + 1 :]:
-        if later.examined in (None, side) and (later.category != "0" or later.study in lesions):
+        if later.examined in (None, side) and (later.category != _INCOMPLETE or later.study in lesions):
             seen = [lesion for lesion in lesions.get(later.study, ()) if lesion.side in (None, side)]
-            if all(lesion.category != "0" for lesion in seen):
+            if all(lesion.category != _INCOMPLETE for lesion in seen):
                 visits.append(seen)
     return visits

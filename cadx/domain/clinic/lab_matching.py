@@ -6,6 +6,7 @@ from datetime import date
 from enum import StrEnum
 from typing import NamedTuple
 
+from cadx.domain.categories import NEGATIVE_OR_BENIGN
 from cadx.domain.clinic.lab_words import DateOrder, read_date, read_result, read_side, readings
 from cadx.domain.clinic.outcomes import LesionRow, Pathology
 from cadx.domain.dates import add_months
@@ -157,7 +158,7 @@ def _which_lesion(match: Match, entry: Pathology, chart: Chart) -> Match:
         return replace(match, why=f"Her lesion that awaits pathology is not on the {entry.side}. Check the side.")
     if named:
         choices = [r for r in named if entry.side is None or r.lesion.side in (None, entry.side)] or choices
-    if not any(r.lesion.needs_tissue or r.lesion.category not in ("1", "2") for r in choices):
+    if not any(r.lesion.needs_tissue or r.lesion.category not in NEGATIVE_OR_BENIGN for r in choices):
         return match.filed_under(None)
     if len(choices) > 1:
         return replace(match, why=f"It could be any of {len(choices)} lesions. Choose one, or add a lesion column.")

@@ -6,6 +6,8 @@ from collections.abc import Callable, Hashable, Iterable
 from enum import StrEnum
 from typing import NamedTuple, TypeVar
 
+from cadx.domain.categories import SUSPICIOUS
+
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 
@@ -66,7 +68,7 @@ class LesionRow(NamedTuple):
 
     @property
     def needs_tissue(self) -> bool:
-        return self.biopsy_advised or self.category[0] in "45"
+        return self.biopsy_advised or self.category in SUSPICIOUS
 
     @property
     def name(self) -> str:
