@@ -11,7 +11,7 @@ __all__ = ["PLAIN", "Options", "Outcome", "deidentify"]
 
 
 def __getattr__(name: str) -> Any:
-    """On first use: taking a study in imports this package, and must not wait for the text reader."""
+    """Import a public name on first use, so that taking a study in does not wait for the text reader."""
     if name not in __all__:
         raise AttributeError(name)
     return getattr(importlib.import_module(f"{__name__}.{'profile' if name in ('PLAIN', 'Options') else 'tree'}"), name)

@@ -24,7 +24,7 @@ _CELL_WIDTH, _CELL_HEIGHT, _EVERY = 32, 16, 60
 
 
 def boxes_to_erase(picture: DicomPicture, known: Identifiers, progress: Progress) -> tuple[Box, ...]:
-    """What is found on any frame is erased from all."""
+    """Find the boxes of burned-in text. What is found on any frame is erased from all."""
     search = _Search(picture, known)
     for index in range(picture.frames):
         progress.check()
@@ -71,7 +71,7 @@ class _Search:
         self._seen = self._energy(_strokes(rgb))
 
     def again(self, rgb: Array) -> None:
-        """The last pass reads the cleaned frame, smaller and brighter so that its blind spots are different ones."""
+        """Read the cleaned frame once more, smaller and brighter so that the blind spots are different ones."""
         self._look(rgb, self._scale * _SECOND_LOOK, brighten=True)
 
     def later(self, rgb: Array, whole: bool) -> None:
@@ -118,7 +118,10 @@ class _Search:
         return lines
 
     def _was_understood(self, box: Box) -> bool:
-        """The second look is the coarser, so it does not overrule a reading of the very same strokes."""
+        """Tell whether the first look read this box and kept it.
+
+        The second look is the coarser, so it does not overrule a reading of the very same strokes.
+        """
         return any(
             box.overlap(kept.grown(3, 3)).area > 0.8 * box.area for kept in self._understood if kept in self._kept
         )
@@ -161,7 +164,7 @@ def _is_deep_grey(picture: DicomPicture, stored: Array) -> bool:
 
 
 def _whole_range(stored: Array) -> Array:
-    """Text can lie outside the window that the header suggests."""
+    """Stretch the stored values' whole range to 8 bits. Text can lie outside the window that the header suggests."""
     values = stored.astype(np.float32) - stored.min()
     return np.asarray(values * (255 / max(values.max(), 1)), np.uint8)
 
@@ -181,7 +184,7 @@ def _regions_top(picture: DicomPicture) -> int:
 
 
 def _is_document(picture: DicomPicture, rgb: Array, lines: list[Line]) -> bool:
-    """Paper is pale nearly all over, which no scan of tissue is."""
+    """Tell whether the image shows a page of text. Paper is pale nearly all over, which no scan of tissue is."""
     from_scanner = "SequenceOfUltrasoundRegions" in picture.header or not text(
         picture.header, "SOPClassUID"
     ).startswith("1.2.840.10008.5.1.4.1.1.7")

@@ -64,7 +64,7 @@ class Cleaning:
             return boxes_to_erase(self.picture, self._known, progress) if self.picture else ()
 
     def frame(self, index: int, boxes: Sequence[Box]) -> Array:
-        """As displayed, once cleaned."""
+        """Return a cleaned frame as it is displayed."""
         assert self.picture
         return self.picture.displayed(_erased(self.picture, index, boxes))
 
@@ -79,7 +79,7 @@ class Cleaning:
                 stream.write(file_head(self.header, uid.ExplicitVRLittleEndian, implicit=False, little=True))
 
     def _write_frames(self, picture: DicomPicture, stream: BinaryIO, boxes: Sequence[Box], progress: Progress) -> None:
-        """Uncompressed, so nothing is lost twice, and no comment inside a JPEG or MPEG stream survives."""
+        """Write the cleaned frames uncompressed, so nothing is lost twice and no JPEG or MPEG comment survives."""
         first = picture.stored(0)
         length = first.nbytes * picture.frames
         if length >= UNDEFINED - 1:

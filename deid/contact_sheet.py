@@ -24,7 +24,7 @@ def outlined(frame: Array, boxes: Sequence[Box], size: tuple[int, int]) -> Image
 
 
 def pages(pictures: Iterable[tuple[str, Array, Sequence[Box]]]) -> Iterator[Image.Image]:
-    """From (caption, cleaned frame, erased boxes)."""
+    """Lay out pages from (caption, cleaned frame, erased boxes)."""
     font, remaining = ImageFont.load_default(16), iter(pictures)
     across, down = _WIDTH + _GAP, _HEIGHT + _CAPTION + _GAP
     while batch := list(itertools.islice(remaining, _ACROSS * _DOWN)):

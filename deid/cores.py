@@ -21,7 +21,7 @@ _MOST_STROKE_ROWS = 6
 
 @dataclass(frozen=True)
 class Core:
-    """Its length and thickness hold at any angle."""
+    """The middle of a possible line of text. Its length and thickness hold at any angle."""
 
     box: Box
     score: float
@@ -30,7 +30,7 @@ class Core:
 
     @property
     def margin(self) -> float:
-        """The detector is trained to shrink a line by this much."""
+        """How far the line reaches beyond its core, since the detector is trained to shrink it."""
         return 0.8 * self.length * self.thickness / (self.length + self.thickness) + 1
 
     def line(self, pixels: Array) -> Box:
@@ -46,7 +46,7 @@ def widened(flags: Array, reach: int) -> Array:
 
 
 def sideways_edges(rgb: Array, erased: Array) -> Array:
-    """The borders of filled boxes must not pass for strokes."""
+    """Measure each pixel's edge from left to right, leaving out the borders of filled boxes."""
     edges = np.zeros(rgb.shape[:2], np.uint8)
     edges[:, 1:-1] = brightest(cv2.absdiff(rgb[:, 2:], rgb[:, :-2]))
     edges[cv2.dilate(erased, np.ones((1, 3), np.uint8)) > 0] = 0
@@ -54,7 +54,10 @@ def sideways_edges(rgb: Array, erased: Array) -> Array:
 
 
 def detected(rgb: Array, edges: Array, erased: Array, scale: float) -> list[Core]:
-    """The detector's cost is by the pixel, so it is spared the rows and columns that hold nothing."""
+    """Find cores with the text detector.
+
+    The detector's cost is by the pixel, so it is spared the rows and columns that hold nothing.
+    """
     rows, columns = (np.flatnonzero(widened(edges.max(axis) > FLAT, 12)) for axis in (1, 0))
     if not len(rows):
         return []
@@ -65,7 +68,10 @@ def detected(rgb: Array, edges: Array, erased: Array, scale: float) -> list[Core
 
 
 def detected_closely(rgb: Array, box: Box, erased: Array) -> list[Core]:
-    """With little else in view, the detector finds what it overlooked in the whole frame."""
+    """Run the detector again around one box.
+
+    With little else in view, the detector finds what it overlooked in the whole frame.
+    """
     view = box.grown(2 * box.h, 16).clipped(rgb.shape[1], rgb.shape[0])
     likelihood = text_likelihood(rgb[view.slices], min(2, 28 / box.h)) * (erased[view.slices] == 0)
     cores = (replace(core, box=core.box.moved(view.x, view.y)) for core in _cores(likelihood, _FAINT))

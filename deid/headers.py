@@ -43,7 +43,10 @@ Element = DataElement | RawDataElement
 
 
 class HeaderCleaner:
-    """`narrate` sees a report's free text, which is left out without it."""
+    """Applies the profile to one patient's headers.
+
+    `narrate` sees a report's free text, which is left out without it.
+    """
 
     def __init__(
         self,
@@ -64,7 +67,10 @@ class HeaderCleaner:
         return clean
 
     def _dataset(self, source: Dataset, blank: bool) -> Dataset:
-        """In a sequence that the profile replaces, `blank` keeps the structure and no words: a code can be a name."""
+        """Clean one dataset or sequence item.
+
+        In a sequence that the profile replaces, `blank` keeps the structure and no words: a code can be a name.
+        """
         elements = {}
         for tag, element in list(source.items()):
             action, vr = rule(int(tag), self._options)
@@ -104,12 +110,12 @@ class HeaderCleaner:
         return _numbers(source, element, vr)
 
     def _encoded(self, tag: BaseTag, vr: str, values: list[str]) -> RawDataElement:
-        """Ready to be written, which spares pydicom's slow checking and encoding."""
+        """Make an element that is ready to be written, which spares pydicom's slow checking and encoding."""
         content = padded("\\".join(values), vr)
         return RawDataElement(tag, vr, len(content), content, 0, *map(bool, self._encoding))
 
     def _moment(self, value: str, vr: str) -> str | None:
-        """None for a value that is no date or time: it could be anything."""
+        """Shift a date, and keep a time. Return None for a value that is neither, since it could be anything."""
         if vr == "TM":
             value = value.replace(":", "")
             return value if _TIME.fullmatch(value) else None
@@ -129,7 +135,7 @@ def _strings(source: Dataset, tag: BaseTag) -> list[str]:
 
 
 def _numbers(source: Dataset, element: Element, vr: str) -> Element | None:
-    """Numbers and lookup tables stay as they are, unless they are really text."""
+    """Keep an element of numbers or a lookup table as it is, or return None if it is really text."""
     if element.VR in TEXT:
         return None
     if isinstance(element, DataElement):
@@ -151,7 +157,7 @@ def _pooled(age: str) -> str | None:
 
 
 def _hide_age(item: Dataset, options: Options) -> None:
-    """A report can state the birth date and the age as content, where the profile's tags do not reach."""
+    """Hide a birth date or an age that a report states as content, where the profile's tags do not reach."""
     for concept in item.ConceptNameCodeSequence:
         code, meaning = text(concept, "CodeValue"), text(concept, "CodeMeaning").lower()
         if code == _SUBJECT_BIRTH_DATE or "birth" in meaning:

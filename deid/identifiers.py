@@ -35,7 +35,10 @@ SCRUBBED = "[removed]"
 
 
 class Identifiers:
-    """They match as whole words, whatever the case, accents or punctuation: Ann is not in 'scanner'."""
+    """A patient's names and numbers, to be looked for in text.
+
+    They match as whole words, whatever the case, accents or punctuation: Ann is not in 'scanner'.
+    """
 
     def __init__(self, names: Iterable[str] = (), others: Iterable[str] = ()) -> None:
         words = {word for name in names for word in folded(name).split()} - _NO_NAME
@@ -59,7 +62,10 @@ class Identifiers:
         return any(phrase in words for phrase in self._spaced) or any(part in words for part in self._unspaced)
 
     def scrub(self, prose: str) -> str:
-        """Takes out these, and what looks like a date, a number or a titled name. Other names need a reviewer."""
+        """Remove the identifiers, and what looks like a date, a number or a titled name.
+
+        Other names need a reviewer.
+        """
         prose = _LOOKS_IDENTIFYING.sub(lambda match: SCRUBBED + " " * match[0].endswith(" "), prose)
         words = list(re.finditer(r"(?:[^\W_]|[\u0300-\u036f])+", prose))
         spelt = [folded(word[0]) for word in words]

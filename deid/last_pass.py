@@ -29,7 +29,7 @@ _SHORTEST_NUMBER = 5
 
 
 def sweep(header: Dataset, known: Identifiers) -> None:
-    """Replaces each value that holds one. Dates, UIDs and person names are ours by now."""
+    """Replace each value that holds an identifier. Dates, UIDs and person names are ours by now."""
     for tag, element in list(header.items()):
         if element.VR == "SQ":
             for item in header[tag].value:

@@ -43,7 +43,10 @@ class Line:
 
 
 def find_lines(rgb: Array, scale: float, known: Identifiers, erased: Array, tones: Array | None) -> list[Line]:
-    """`erased` marks the pixels that are filled already. The detector sees the frame through `tones`."""
+    """Find and classify the lines of text in a frame.
+
+    `erased` marks the pixels that are filled already. The detector sees the frame through `tones`.
+    """
     if min(rgb.shape[:2]) < 5:
         return []
     edges = sideways_edges(rgb, erased)
@@ -103,7 +106,10 @@ def _letters(reading: Reading) -> str:
 
 
 def _is_sign(core: Core, letters: str, reading: Reading) -> bool:
-    """Not initials, an age, or a surname of one character. A numbered cross is often read as a 4."""
+    """Tell whether a short reading is a caliper or a like sign.
+
+    Not initials, an age, or a surname of one character. A numbered cross is often read as a 4.
+    """
     words = [letter for letter in letters if letter not in _CALIPER_LIKE and letter != "4"]
     ideographs = sum(ord(letter) > 0x3000 for letter in words)
     if len(letters) > 2 or ideographs == 2 or (reading.confidence > 0.85 and (ideographs or len(words) == 2)):
@@ -119,7 +125,10 @@ def _is_sign(core: Core, letters: str, reading: Reading) -> bool:
 
 
 def _is_anatomy(core: Core, rgb: Array, steepness: float, letters: int) -> bool:
-    """Of a box that cannot be read. Text in an unknown script still has steep edges, and ink of one colour."""
+    """Tell whether an unreadable box is tissue.
+
+    Text in an unknown script still has steep edges and ink of one colour.
+    """
     is_a_line = core.score > _SURE and core.length > 2.5 * core.thickness
     doubt = 2 if core.score < 0.3 or core.thickness > _LARGE else 1.5 if core.score < 0.7 and letters < 3 else 1
     if steepness < doubt * DRAWN:
@@ -149,12 +158,12 @@ def _read(rgb: Array, box: Box) -> Reading:
 
 @lru_cache(maxsize=256)
 def _remembered(pixels: bytes, height: int) -> Reading:
-    """A study's images repeat the same settings, pixel for pixel."""
+    """Read a line through a cache, since a study's images repeat the same settings pixel for pixel."""
     return read_line(np.frombuffer(pixels, np.uint8).reshape(height, -1, 3))
 
 
 def _fitted(core: Core, edges: Array, steepness: float) -> Box:
-    """Follows the strokes out from the middle: to accents and a missed last letter, but no further into tissue."""
+    """Fit a box to a line's strokes: out to accents and a missed last letter, but no further into tissue."""
     height, width = edges.shape
     size = core.thickness + 2 * core.margin
     # The less sure the detector, the likelier that it marked only part of the line.
@@ -179,7 +188,7 @@ def _joined_to(middle: Box, strokes: Array, size: float) -> Array:
 
 
 def _by_its_neighbours(line: Line, lines: list[Line]) -> Line:
-    """Widely spaced words and letters are found one by one, so each is settled by the rest of its row."""
+    """Settle a doubtful line by the rest of its row, since widely spaced words and letters are found one by one."""
     if line.kind not in (Kind.SIGN, Kind.DOUBTFUL):
         return line
     row = [other for other in lines if other is not line and _in_a_row(line.box, other.box)]

@@ -57,7 +57,7 @@ def _run(task: str, rgb: Array, width: int, height: int) -> Array:
 
 
 def text_likelihood(rgb: Array, scale: float) -> Array:
-    """For each pixel, from 0 to 1. It is high along the middle of a line of text."""
+    """Rate each pixel from 0 to 1, highest along the middle of a line of text."""
     height, width = rgb.shape[:2]
     sides = (max(1, round(side * scale / _STRIDE)) * _STRIDE for side in (width, height))
     return np.asarray(cv2.resize(_run("det", rgb, *sides)[0], (width, height)))

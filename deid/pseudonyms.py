@@ -32,11 +32,11 @@ class Pseudonyms:
         return hmac.digest(self._key, json.dumps(parts).encode(), "sha256")
 
     def code(self, *parts: str) -> str:
-        """80 bits, fit for a file name on any system."""
+        """Derive a code of 80 bits that is fit for a file name on any system."""
         return base64.b32encode(self.digest(*parts)[:10]).decode()
 
     def uid(self, original: str) -> str:
-        """The standard's own UIDs name no one, so they stay."""
+        """Derive a UID's stand-in. The standard's own UIDs name no one, so they stay."""
         if not original or original in UID_dictionary:
             return original
         number = int.from_bytes(self.digest("uid", original)[:16])
@@ -44,7 +44,10 @@ class Pseudonyms:
         return f"2.25.{number & ~(0xF << 76 | 3 << 62) | 8 << 76 | 2 << 62}"
 
     def patient(self, patient: Patient, study_uid: str) -> Alias:
-        """Two who share an alias are one person by `Patient.is_same_person`. With no ID, each study stands alone."""
+        """Derive a patient's alias.
+
+        Two who share an alias are one person by `Patient.is_same_person`. With no ID, each study stands alone.
+        """
         words = sorted(set(folded(patient.name).split()))
         if not patient.patient_id:
             return self.alias("study", study_uid, *words)

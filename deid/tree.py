@@ -39,7 +39,7 @@ class Outcome:
 def deidentify(
     source: Path, destination: Path, key: bytes, options: Options | None = None, progress: Progress | None = None
 ) -> Iterator[Outcome]:
-    """Yields an outcome for each file under `source`, in order. The same key gives the same pseudonyms."""
+    """De-identify each file under `source`, and yield the outcomes in order. The same key gives the same pseudonyms."""
     if not source.exists():
         raise BadInputError(f"{source} does not exist.")
     if destination.resolve().is_relative_to(source.resolve()):
@@ -84,7 +84,7 @@ def _one(path: Path, destination: Path, pseudonyms: Pseudonyms, options: Options
 
 
 def _method_of(path: Path) -> str | None:
-    """A file that is damaged, or was written with other options, is written again."""
+    """Read how an earlier run de-identified a file, or return None if the file is absent or damaged."""
     try:
         with path.open("rb") as stream:
             return text(read_dicom(stream).header, "DeidentificationMethod")
@@ -93,7 +93,7 @@ def _method_of(path: Path) -> str | None:
 
 
 def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """In order, with only a few under way at once, so that memory does not grow with their number."""
+    """Do the work on threads and yield the results in order. Only a few are under way at once, to bound memory."""
     workers = min(os.cpu_count() or 1, _MOST_WORKERS)
     pool, pending = ThreadPoolExecutor(workers), deque[Future[R]]()
     try:

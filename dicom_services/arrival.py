@@ -43,7 +43,7 @@ class Arrival:
         self._last_active = 0.0
 
     def last_active(self) -> float:
-        """Time that the sink takes is not the archive's silence."""
+        """Return when the archive was last heard. Time that the sink takes is not the archive's silence."""
         return time.monotonic() if self._lock.locked() else self._last_active
 
     def touch(self) -> None:
@@ -74,13 +74,13 @@ class Arrival:
             return OUT_OF_RESOURCES
 
     def close(self) -> None:
-        """Once this returns, the sink is not running and is never called again."""
+        """Stop taking instances. Once this returns, the sink is not running and is never called again."""
         with self._lock:
             self._closed = True
 
 
 def deliver(event: evt.Event, awaited: list[Arrival]) -> int:
-    """The status that answers a C-STORE."""
+    """Hand a C-STORE's instance to the study that awaits it, and return the status to answer with."""
     try:
         file = read_dicom(_as_file(event))
     except CadxError as error:

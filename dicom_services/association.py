@@ -119,7 +119,7 @@ class RequestedAssociation:
         )
 
     def code(self, status: Dataset, service: str) -> int:
-        """pynetdicom tells a time-out or a broken connection by an empty status."""
+        """Return a response's status code, or raise for the empty status that pynetdicom gives when none came."""
         if "Status" not in status:
             raise self.lost(service)
         return int(status.Status)

@@ -48,7 +48,10 @@ def get_contexts(classes: Iterable[UID]) -> list[PresentationContext]:
 
 
 def _best(offered: list[UID]) -> UID:
-    """Lossy only as the sender's own first choice: picked from further down, it could be made just for us."""
+    """Choose one of the offered transfer syntaxes.
+
+    Lossy only as the sender's own first choice: picked from further down, it could be made just for us.
+    """
     usable = [syntax for syntax in offered if not undecodable(syntax)] or offered
     if usable[0] == offered[0] and usable[0] not in NATIVE:
         return usable[0]

@@ -23,7 +23,10 @@ class EmbeddedArchive:
     aet = "DEMOPACS"
 
     def __init__(self, datasets: list[Dataset], receiver: tuple[str, int], port: int = 0) -> None:
-        """`receiver` is the AE title and loopback port of the one destination that it moves to."""
+        """Hold the datasets to serve.
+
+        `receiver` is the AE title and loopback port of the one destination that it moves to.
+        """
         self.datasets, self.port = list(datasets), port
         self._receiver = receiver
 

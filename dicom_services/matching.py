@@ -13,7 +13,10 @@ def _has_wildcard(text: str) -> bool:
 
 
 def name_pattern(name: str) -> str:
-    """'Doe, Jane', 'Doe Jane' and 'Doe^Jane' alike: a space may part two names, or lie inside one."""
+    """Turn a typed name into a wildcard pattern.
+
+    'Doe, Jane', 'Doe Jane' and 'Doe^Jane' alike: a space may part two names, or lie inside one.
+    """
     name = unicodedata.normalize("NFC", name.strip())
     if _has_wildcard(name):
         return re.sub(r"\s*,\s*", "^", name)
@@ -21,7 +24,10 @@ def name_pattern(name: str) -> str:
 
 
 def name_keys(name: str) -> list[str]:
-    """Many archives mind letter case, and match only from the start of a name that is written in several scripts."""
+    """List the spellings of a name to search for.
+
+    Many archives mind letter case, and match only from the start of a name that is written in several scripts.
+    """
     pattern = name_pattern(name)
     if any(ord(letter) >= 0x370 and not "\u1e00" <= letter <= "\u1eff" for letter in pattern):
         pattern = "*" + pattern.lstrip("*")
@@ -29,7 +35,7 @@ def name_keys(name: str) -> list[str]:
 
 
 def fits(text: str, pattern: str) -> bool:
-    """By DICOM's wildcards, minding case."""
+    """Tell whether a value matches a pattern of DICOM's wildcards, minding case."""
     return fnmatchcase(text, pattern.replace("[", "[[]"))
 
 
@@ -43,7 +49,10 @@ def loosely_fits(text: str, pattern: str) -> bool:
 
 
 def answers(study: StudyHeader, query: Query) -> bool:
-    """Archives ignore the keys that they do not index, and answer with everything."""
+    """Tell whether a study fits the query.
+
+    Archives ignore the keys that they do not index, and answer with everything.
+    """
     name, day = study.patient.name, study.date
     return (
         any(loosely_fits(spelling, name_pattern(query.name)) for spelling in [name, *name.split("=")])

@@ -1,4 +1,4 @@
-"""C-FIND."""
+"""Search an archive by C-FIND."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -68,7 +68,10 @@ def ask(requested: RequestedAssociation, level: str, most: int = 100_000, /, **k
 
 
 def _character_set(archive: Archive, typed: str) -> list[str]:
-    """Even when empty it is sent, since some archives name their answers' set only when asked."""
+    """Choose a query's Specific Character Set.
+
+    Even when empty it is sent, since some archives name their answers' set only when asked.
+    """
     if typed.isascii():
         return []
     terms = ("ISO_IR 192" if archive.character_set == "default" else archive.character_set).split("\\")

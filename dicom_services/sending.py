@@ -1,4 +1,4 @@
-"""C-ECHO and C-STORE."""
+"""Test an archive by C-ECHO, and send instances to it by C-STORE."""
 
 from pydicom import Dataset
 from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian

@@ -1,0 +1,1 @@
+"""Render reports and statistics as prose, PDF, DICOM and spreadsheets."""

@@ -45,7 +45,7 @@ _Area = tuple[Axes, tuple[float, float], tuple[float, float], int, int]
 
 
 def draw(table: Table, width: int, height: int, look: Look, scale: float = 1) -> Chart | None:
-    """The size is in pixels before `scale`. None when there is nothing to draw."""
+    """Draw a table's chart, or return None when there is nothing to draw. The size is in pixels before `scale`."""
     series = _series(table)
     if not series:
         return None

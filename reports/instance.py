@@ -37,7 +37,7 @@ def coded(code: Code) -> list[Dataset]:
 
 
 def single_line(words: str, length: int = 64) -> str:
-    """As LO and PN allow. Validators count bytes."""
+    """Cut text to one line that LO and PN allow. Validators count its length in bytes."""
     return re.sub(r"[\x00-\x1f\x7f\\]", " ", words).encode()[:length].decode(errors="ignore").strip()
 
 
@@ -90,7 +90,7 @@ def reference(header: Dataset) -> Dataset:
 
 
 def references(headers: Iterable[Dataset], study_uid: str) -> list[Dataset]:
-    """The hierarchical form: study, series, instance."""
+    """List the instances in the hierarchical form: study, series, instance."""
     series: dict[str, list[Dataset]] = {}
     for header in headers:
         series.setdefault(text(header, "SeriesInstanceUID"), []).append(reference(header))
@@ -99,7 +99,7 @@ def references(headers: Iterable[Dataset], study_uid: str) -> list[Dataset]:
 
 
 def _header_of(study: Study) -> Dataset:
-    """For a study with no images, as in the demo's history."""
+    """Make a header for a study with no images, as in the demo's history."""
     patient = study.patient
     return item(
         PatientName=patient.name,
@@ -121,7 +121,10 @@ def _names(version: Version, sop_class: uid.UID) -> Dataset:
 
 
 def _copy_identity(original: Dataset, dataset: Dataset) -> None:
-    """Names and numbers stay exactly as they were, since the archive matches on them. Dates and codes are tidied."""
+    """Copy the patient and the study from an original header.
+
+    Names and numbers stay exactly as they were, since the archive matches on them. Dates and codes are tidied.
+    """
     for keyword in (*_COPIED, *_COPIED_IF_PRESENT):
         if (value := text(original, keyword)) or keyword in _COPIED:
             setattr(dataset, keyword, value)

@@ -32,7 +32,10 @@ _Stroke = Callable[[QPainter], None]
 
 
 def as_pdf(document: Document, key_images: report_layout.KeyImages) -> bytes:
-    """`key_images` holds 8-bit grey or RGB pixels by (image id, frame). One that is absent is noted in its place."""
+    """Render a signed report as a PDF.
+
+    `key_images` holds 8-bit grey or RGB pixels by (image id, frame). One that is absent is noted in its place.
+    """
     head, foot = report_layout.running_head(document), report_layout.running_foot(document)
     return typeset(document.title, head, foot, report_layout.blocks(document, key_images))
 
@@ -44,7 +47,10 @@ def typeset(title: str, head: Line, foot: Text, blocks: Iterable[Block]) -> byte
 
 @contextmanager
 def _fonts() -> Iterator[None]:
-    """Fonts need an application. One made here is ended again, or the window could not make its own later."""
+    """Provide the Qt application that fonts need.
+
+    One made here is ended again, or the window could not make its own later.
+    """
     if QGuiApplication.instance():
         yield
         return

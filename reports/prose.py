@@ -47,7 +47,7 @@ _ADVICE = {
 
 
 def sections(report: Report, exam_date: date | None) -> Sections:
-    """(heading, text) in the BI-RADS order. A line break parts paragraphs."""
+    """Write the report as (heading, text) pairs in the BI-RADS order. A line break parts paragraphs."""
     indication = f"{report.indication} examination.".capitalize() if report.indication else "Not stated."
     breasts = f"the {report.examined} breast" if report.examined else "both breasts"
     composition = report.composition and _COMPOSITIONS.get(report.composition, _sentence(report.composition))
@@ -66,7 +66,7 @@ def sections(report: Report, exam_date: date | None) -> Sections:
 
 
 def place_phrase(lesion: Lesion) -> str:
-    """Such as "right breast at 10 o'clock (upper outer quadrant), 3 cm from the nipple"."""
+    """Put a place in words, such as "right breast at 10 o'clock (upper outer quadrant), 3 cm from the nipple"."""
     phrase = f"{lesion.side} breast" if lesion.side else "breast (side not stated)"
     if lesion.area == "axillary tail":
         phrase = f"axillary tail of the {phrase}"

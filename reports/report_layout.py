@@ -105,7 +105,7 @@ def _key_image_figure(key_image: KeyImage, pixels: Array, caption: str) -> Illus
 
 
 def _clock_face(side: Side, lesions: tuple[Lesion, ...]) -> Illustration:
-    """As the examiner faces the patient."""
+    """Draw one breast's lesions on a clock face, as the examiner faces the patient."""
     outlines = [Outline([_at(hour, _RADIUS), _at(hour + 6, _RADIUS)], RULE) for hour in (0, 3)]
     outlines += [Outline(_circle(_at(0, 0), radius), colour) for radius, colour in ((_RADIUS, GREY), (22, GREY))]
     outlines.append(Outline(_circle(_at(0, 0), _RADIUS / 2), RULE))

@@ -15,7 +15,7 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 
 
 def as_csv(rows: Rows) -> bytes:
-    """UTF-8 with the mark that Excel needs. Text that would run as a formula gets an apostrophe first."""
+    """Write CSV in UTF-8 with the mark that Excel needs. Text that would run as a formula gets an apostrophe first."""
     text = io.StringIO()
     csv.writer(text).writerows(
         [_FORMULA_START.sub(r"\1'", cell) if isinstance(cell, str) else cell for cell in row] for row in rows
@@ -24,7 +24,7 @@ def as_csv(rows: Rows) -> bytes:
 
 
 def as_xlsx(sheets: Mapping[str, Rows]) -> bytes:
-    """A sheet for each name, whose first row is its header."""
+    """Write a workbook with a sheet for each name, whose first row is its header."""
     from openpyxl import Workbook
     from openpyxl.styles import Font
     from openpyxl.utils import get_column_letter

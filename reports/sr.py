@@ -22,7 +22,10 @@ _MOST_POINTS = 4000
 
 
 def as_sr(document: Document, evidence: dict[int, Dataset]) -> Dataset:
-    """`evidence` holds the original header of each of the study's images, by image id."""
+    """Render a signed report as an SR.
+
+    `evidence` holds the original header of each of the study's images, by image id.
+    """
     version = document.version
     dataset = new_instance(document, evidence, uid.ComprehensiveSRStorage, series=9000)
     dataset.Modality, dataset.CompletionFlag, dataset.PreliminaryFlag = "SR", "COMPLETE", "FINAL"

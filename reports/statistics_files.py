@@ -10,7 +10,7 @@ TITLE = "Breast ultrasound statistics"
 
 
 def as_csv(statistics: Statistics) -> bytes:
-    """A row for each figure."""
+    """Write statistics as CSV, with a row for each figure."""
     rows: list[list[spreadsheets.Cell]] = [
         ["table", "row", "column", "value", "numerator", "denominator", "low", "high", "per"],
         ["about", "", "summary", statistics.summary, *[None] * 5],
@@ -24,7 +24,7 @@ def as_csv(statistics: Statistics) -> bytes:
 
 
 def as_xlsx(statistics: Statistics) -> bytes:
-    """A sheet for each table, in which a rate takes five columns."""
+    """Write statistics as a workbook with a sheet for each table, in which a rate takes five columns."""
     about: list[list[spreadsheets.Cell]] = [["Sheet", "Holds", "Notes"], ["", TITLE, statistics.summary]]
     sheets = {"about": about}
     for table in statistics.tables:

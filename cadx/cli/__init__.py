@@ -38,7 +38,7 @@ def _root(
 
 
 def build() -> typer.Typer:
-    """Each module of this package adds its `commands`."""
+    """Assemble the program from the `commands` of each module in this package."""
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(invoke_without_command=True)(_root)
     for module in pkgutil.iter_modules(__path__):

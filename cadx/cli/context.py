@@ -38,7 +38,7 @@ def open_session() -> Iterator["Session"]:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A bar on a terminal. Elsewhere, a line for each new activity and for each tenth of a long one."""
+    """Show progress as a bar on a terminal, and elsewhere as a line for each activity and each tenth of a long one."""
     if not sys.stderr.isatty():
         yield Progress(_ProgressLines())
         return
@@ -73,12 +73,12 @@ def say(message: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    """Dates become ISO text."""
+    """Print JSON, with dates as ISO text."""
     print(json.dumps(value, ensure_ascii=False, indent=2, default=str))
 
 
 def show(rows: Sequence[Mapping[str, Any]], as_json: bool, columns: Sequence[str] = (), empty: str = "None.") -> None:
-    """All fields as JSON, or the named ones as a table that is never cut to the terminal's width."""
+    """Print all fields as JSON, or the named ones as a table that is never cut to the terminal's width."""
     if as_json:
         print_json(rows)
         return

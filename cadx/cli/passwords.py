@@ -1,4 +1,4 @@
-"""Passwords and passphrases come from the environment or a prompt, never from an argument that others can see."""
+"""Take passwords and passphrases from the environment or a prompt, never from an argument that others can see."""
 
 import os
 import sys

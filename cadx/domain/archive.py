@@ -80,7 +80,7 @@ class Query:
 
 
 def date_range(text: str) -> tuple[datetime.date | None, datetime.date | None]:
-    """One day, or FROM-TO with either end open. Days are YYYYMMDD or YYYY-MM-DD."""
+    """Parse one day, or FROM-TO with either end open. Days are YYYYMMDD or YYYY-MM-DD."""
     day = r"(\d{8}|\d{4}-\d\d-\d\d)"
     match = re.fullmatch(rf"{day}?\s*(-|\.\.|:|to)?\s*{day}?", text.strip())
     try:

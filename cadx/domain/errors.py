@@ -43,7 +43,10 @@ class CancelledError(CadxError):
 
 
 def describe(error: BaseException) -> str:
-    """For the user. An unforeseen error is told by its kind and place only, since its text may quote a patient."""
+    """Put an error in words for the user.
+
+    For the user. An unforeseen error is told by its kind and place only, since its text may quote a patient.
+    """
     if isinstance(error, CadxError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:

@@ -32,7 +32,10 @@ class KeyImage(Value):
     outlined_by: Literal["reader", "model"] = "reader"
 
     def is_same_view(self, other: "KeyImage") -> bool:
-        """The same lesion in the same frame, however it was drawn. A frame with nothing drawn matches any of it."""
+        """Tell whether both show one lesion in one frame, however drawn.
+
+        A frame with nothing drawn matches any of it.
+        """
         if (self.image, self.frame) != (other.image, other.frame):
             return False
         return self.box is None or other.box is None or self.box.iou(other.box) > 0.3
@@ -86,7 +89,7 @@ class Lesion(Value):
         return quadrant(self.side, self.clock)
 
     def described(self, name: str, values: tuple[str, ...]) -> "Lesion":
-        """With the reader's own word on one descriptor. No values means not assessed."""
+        """Return a copy with the reader's own word on one descriptor. No values means not assessed."""
         descriptors = {field: chosen for field, chosen in {**self.descriptors, name: values}.items() if chosen}
         return self.but(descriptors=descriptors, accepted=[field for field in self.accepted if field != name])
 
@@ -108,7 +111,10 @@ class Lesion(Value):
         return self.but(key_images=[*self.key_images, key_image])
 
     def linked_to(self, old: "Lesion", earlier: Earlier) -> "Lesion":
-        """Takes the old lesion's place too, unless the reader has given one."""
+        """Return a copy on an earlier lesion's track.
+
+        It takes that lesion's place too, unless the reader has given one.
+        """
         if self.side and old.side and self.side is not old.side:
             raise BadInputError(f"That lesion was in the {old.side} breast, and this one is in the {self.side}.")
         place = (
@@ -137,7 +143,10 @@ class Lesion(Value):
 
 
 def quadrant(side: str | None, clock: int | None) -> str | None:
-    """The clock faces the examiner, so inner and outer swap between the sides. 12, 3, 6 and 9 are boundaries."""
+    """Name the quadrant of a clock position.
+
+    The clock faces the examiner, so inner and outer swap between the sides. 12, 3, 6 and 9 are boundaries.
+    """
     if side is None or clock is None:
         return None
     height = "" if clock in (3, 9) else "lower" if 3 < clock < 9 else "upper"

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Descriptor:
-    """A field that a lesion lacks was not assessed. Absence is a value of its own."""
+    """One descriptor of the lexicon, and the values that it takes.
+
+    A field that a lesion lacks was not assessed. Absence is a value of its own.
+    """
 
     name: str
     label: str

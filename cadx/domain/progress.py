@@ -17,7 +17,7 @@ class Progress:
         self._cancelled = threading.Event()
 
     def quiet(self) -> "Progress":
-        """Reports nothing, and is cancelled with this one."""
+        """Return a Progress that reports nothing, and is cancelled with this one."""
         silent = Progress()
         silent._cancelled = self._cancelled
         return silent
@@ -34,7 +34,7 @@ class Progress:
             raise CancelledError
 
     def report(self, activity: str, done: int = 0, total: int = 0) -> None:
-        """A total of 0 means that it is unknown."""
+        """Tell the watcher how far the job has come. A total of 0 means that it is unknown."""
         if self._watcher:
             self._watcher(activity, done, total)
 

@@ -61,7 +61,7 @@ class Report(Value):
 
     @property
     def overall(self) -> Category | None:
-        """None until the reader has assessed every lesion, or the study itself if it has none."""
+        """The study's category. None until the reader has assessed every lesion, or the study itself if it has none."""
         if not self.lesions:
             return self.category
         chosen = [lesion.category for lesion in self.lesions if lesion.category]

@@ -13,7 +13,7 @@ DEMO_ISSUER = "CADX-DEMO"
 
 
 def folded(text: str) -> str:
-    """For searching and comparing: without case, accents or punctuation."""
+    """Strip text of case, accents and punctuation, for searching and comparing."""
     letters = "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
     return " ".join(re.findall(r"[^\W_]+", letters))
 
@@ -36,7 +36,10 @@ class Patient:
         return " · ".join(filter(None, spellings)) or "(no name)"
 
     def is_same_person(self, other: "Patient") -> bool:
-        """An ID from one issuer is needed but not enough: discs from two hospitals can carry the same number."""
+        """Tell whether two records name one person.
+
+        An ID from one issuer is needed but not enough: discs from two hospitals can carry the same number.
+        """
         if not self.patient_id or (self.patient_id, self.issuer) != (other.patient_id, other.issuer):
             return False
         mine, theirs = set(folded(self.name).split()), set(folded(other.name).split())
@@ -46,14 +49,17 @@ class Patient:
         return mine == theirs
 
     def may_be(self, other: "Patient") -> bool:
-        """For another hospital's file, whose ID means nothing here: no name or birth date speaks against it."""
+        """Tell whether another hospital's file may be hers: its ID means nothing, but name and birth date must fit."""
         mine, theirs = set(folded(self.name).split()), set(folded(other.name).split())
         if self.born and other.born:
             return self.born == other.born and (not mine or bool(mine & theirs))
         return mine <= theirs or (bool(theirs) and theirs <= mine)
 
     def is_same_in_one_study(self, other: "Patient") -> bool:
-        """Under one Study Instance UID, no ID is needed, and an archive may have added the issuer to some files."""
+        """Tell whether two files of one study name one person.
+
+        Under one Study Instance UID, no ID is needed, and an archive may have added the issuer to some files.
+        """
         if self.patient_id != other.patient_id or (self.issuer and other.issuer and self.issuer != other.issuer):
             return False
         return replace(self, patient_id="-", issuer="").is_same_person(replace(other, patient_id="-", issuer=""))

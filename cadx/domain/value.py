@@ -8,7 +8,7 @@ from cadx.domain.errors import BadInputError
 
 
 class Value(BaseModel):
-    """Immutable, and never invalid: a change makes a new value and is checked like the first."""
+    """A value that is immutable and never invalid: a change makes a new one, which is checked like the first."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
@@ -17,7 +17,7 @@ class Value(BaseModel):
 
     @classmethod
     def parse(cls, fields: Any) -> Self:
-        """From a user's mapping or JSON text. An error names the field."""
+        """Make a value from a user's mapping or JSON text. An error names the field."""
         try:
             return cls.model_validate_json(fields) if isinstance(fields, str | bytes) else cls.model_validate(fields)
         except ValidationError as error:

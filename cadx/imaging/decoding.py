@@ -29,7 +29,10 @@ def _here(syntax: UID, encoded: bytes, options: dict[str, Any]) -> Array:
 
 
 class _Apart:
-    """Started on first use, and again after a crash. Frames pass through pipes, never the disk."""
+    """A child process that decodes frames.
+
+    Started on first use, and again after a crash. Frames pass through pipes, never the disk.
+    """
 
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None

@@ -29,7 +29,7 @@ _BLOCK = 2**20
 
 @dataclass(frozen=True)
 class DicomFile:
-    """The stream stays the caller's, and must stay open."""
+    """A DICOM file's header, and where its pixels lie. The stream stays the caller's, and must stay open."""
 
     stream: BinaryIO
     # Every attribute but Pixel Data, those that follow it included.
@@ -73,7 +73,7 @@ def number(header: Dataset, keyword: str) -> float | None:
 
 
 def looks_like_dicom(start: bytes) -> bool:
-    """By a file's first 132 bytes. Old scanners write a bare data set, which begins with group 0008."""
+    """Tell DICOM by a file's first 132 bytes. Old scanners write a bare data set, which begins with group 0008."""
     return start[128:132] == b"DICM" or (start[:2] == b"\x08\x00" and start[3:4] == b"\x00")
 
 
@@ -105,7 +105,10 @@ def read_dicom(stream: BinaryIO) -> DicomFile:
 
 @contextmanager
 def malformed_as_error() -> Iterator[None]:
-    """pydicom decodes a value when it is first used, and can fail in any way."""
+    """Turn any failure of the parser into a BadInputError.
+
+    pydicom decodes a value when it is first used, and can fail in any way.
+    """
     try:
         yield
     except CadxError:
@@ -204,7 +207,7 @@ def _pixel_parts(stream: BinaryIO, size: int, implicit: bool, order: str) -> tup
 
 
 def is_sequence(header: Dataset, tag: int) -> bool:
-    """Without decoding the value. A public sequence can arrive as UN, or with no VR at all."""
+    """Tell whether an element is a sequence, without decoding it. A public one can arrive as UN, or with no VR."""
     vr = header.get_item(tag, keep_deferred=True).VR
     return vr == "SQ" or (vr in (None, "UN") and dictionary_has_tag(tag) and dictionary_VR(tag) == "SQ")
 

@@ -35,7 +35,7 @@ def open_picture(path: Path) -> Iterator[Picture]:
 
 
 def read_photos(stream: BinaryIO, *, first_only: bool = False) -> list[Array]:
-    """As displayed: turned by the EXIF orientation. Only a TIFF has several pages."""
+    """Read a picture file's pages, turned by the EXIF orientation. Only a TIFF has several."""
     too_large = BadInputError(f"The picture is past the limit of {limits.FRAME_PIXELS // 10**6} megapixels.")
     try:
         with Image.open(stream, formats=["PNG", "JPEG", "BMP", "TIFF"]) as picture:

@@ -14,7 +14,10 @@ _LITTER = {"thumbs.db", "desktop.ini", ".ds_store"}
 
 
 def files_under(paths: Iterable[Path]) -> list[Path]:
-    """Folders are walked in order. A DICOMDIR stands for its disc, whose files are walked: indexes are often stale."""
+    """List the files at or under the paths.
+
+    Folders are walked in order. A DICOMDIR stands for its disc, whose files are walked: indexes are often stale.
+    """
     files: list[Path] = []
     for path in paths:
         folder = path.parent if is_dicomdir(path) and path.exists() else path
@@ -47,7 +50,7 @@ def missing_from_discs(paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:
 
 
 def study_uid_of(path: Path) -> str:
-    """Of a file that cannot be read whole, where its first megabyte still tells."""
+    """Read the Study Instance UID from the first megabyte of a file that cannot be read whole."""
     with suppress(Exception), path.open("rb") as stream:
         start = read_partial(io.BytesIO(stream.read(2**20)), lambda tag, *_: tag > 0x0020000D, force=True)
         return text(start, "StudyInstanceUID")
@@ -55,7 +58,7 @@ def study_uid_of(path: Path) -> str:
 
 
 def _listed(folder: Path) -> Iterator[tuple[str, str]]:
-    """Nothing, for a damaged index: the walk finds the files without it."""
+    """Yield each file that a folder's DICOMDIR lists, with its study's UID. A damaged index yields nothing."""
     for index in filter(is_dicomdir, folder.iterdir()):
         with suppress(BadInputError, OSError), index.open("rb") as stream:
             study = ""

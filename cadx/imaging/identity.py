@@ -22,7 +22,7 @@ def read_patient(header: Dataset) -> Patient:
 
 
 def read_study(header: Dataset) -> StudyHeader:
-    """From an instance, or from an answer to C-FIND."""
+    """Read a study's header from an instance, or from an answer to C-FIND."""
     expected = number(header, "NumberOfStudyRelatedInstances")
     return StudyHeader(
         uid=text(header, "StudyInstanceUID"),

@@ -14,7 +14,7 @@ def quad_of(box: Box) -> Array:
 
 
 def ordered(corners: Array) -> Array:
-    """Clockwise from the top left, as the photo is displayed."""
+    """Order the corners clockwise from the top left, as the photo is displayed."""
     offsets = corners - corners.mean(0)
     ring = corners[np.argsort(np.arctan2(offsets[:, 1], offsets[:, 0]))]
     # The top side is the one that, with the side opposite, runs most nearly to the right.
@@ -40,7 +40,7 @@ def mapped(points: Array, source: Array, target: Array) -> Array:
 
 
 def grown(quad: Array, share: float) -> Array:
-    """Wider on every side by a share of its own size, in its own perspective."""
+    """Widen a quad on every side by a share of its own size, in its own perspective."""
     return mapped(UNIT * (1 + 2 * share) - share, UNIT, quad)
 
 

@@ -18,7 +18,10 @@ def ultrasound_dataset(
     region: Region | None = None,
     frames_per_second: float = 30,
 ) -> Dataset:
-    """The UIDs follow from the study's and the number, so the same call gives the same instance."""
+    """Make an ultrasound instance of the pixels.
+
+    The UIDs follow from the study's and the number, so the same call gives the same instance.
+    """
     clip = len(frames) > 1
     dataset = Dataset()
     dataset.SpecificCharacterSet = "ISO_IR 192"
@@ -49,7 +52,7 @@ def ultrasound_dataset(
 
 
 def photographed_dataset(panel: Array, study: StudyHeader, number: int) -> Dataset:
-    """A scanned document in the standard's terms: it has no scale, and research exports refuse it."""
+    """Make a scanned document of a photo's pixels. It has no scale, and research exports refuse it."""
     dataset = ultrasound_dataset([panel], study, number=number)
     dataset.SOPClassUID, dataset.ConversionType = uid.SecondaryCaptureImageStorage, "SD"
     dataset.ImageType, dataset.BurnedInAnnotation = [*dataset.ImageType, PHOTOGRAPHED_TYPE], "YES"

@@ -1,4 +1,4 @@
-"""For use cases that hold every report's row at once."""
+"""Speed up the use cases that hold every report's row at once."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """The rows form no cycles, yet searching them for some takes a quarter of such a job's time."""
+    """Pause the garbage collector.
+
+    The rows form no cycles, yet searching them for some takes a quarter of such a job's time.
+    """
     was_running = gc.isenabled()
     gc.disable()
     try:

@@ -26,7 +26,7 @@ class Entry(NamedTuple):
 
 @collector_paused()
 def list_follow_ups(session: Session, *, closed: bool = False) -> list[Entry]:
-    """The open ones, or those closed by hand. Soonest due first."""
+    """List the open follow-ups, or those closed by hand, soonest due first."""
     session.require(Right.FOLLOW_UP)
     with session.store.database.read():
         return [entry for entry in _entries(session, outcomes.ever_followed(session.store)) if entry.closed == closed]

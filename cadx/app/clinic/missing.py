@@ -25,7 +25,7 @@ class Missing:
 
 
 def check(session: Session) -> Missing:
-    """By kind, then oldest exam first."""
+    """List the missing data by kind, then oldest exam first."""
     session.require(Right.VIEW)
     found = gaps.find(session.store, now() - OLD_DRAFT)
     found.sort(key=lambda gap: (KINDS.index(gap.kind), gap.case.date or date.min, gap.case.study, gap.detail))

@@ -47,7 +47,10 @@ class Subject(NamedTuple):
 
 
 def subject(session: Session, study_id: int, track: str) -> Subject:
-    """An empty track means the patient's results that belong to no reported lesion."""
+    """Load what a result is entered for.
+
+    An empty track means the patient's results that belong to no reported lesion.
+    """
     session.require(Right.FOLLOW_UP)
     study = studies.get(session.store, study_id)
     records = outcomes.of_patient(session.store, study.patient_row_id)
@@ -85,7 +88,7 @@ def enter(
     diagnosis: str = "",
     side: Side | None = None,
 ) -> bool:
-    """`day` is when the tissue was taken. False if this result was there already."""
+    """Store one result, and return False if it was there already. `day` is when the tissue was taken."""
     with session.store.transaction():
         study, lesion, _ = subject(session, study_id, track)
         if day > date.today():
@@ -107,7 +110,7 @@ def enter(
 
 
 def remove(session: Session, entry: int) -> None:
-    """Any follow-up that the result had closed opens again."""
+    """Remove a result. Any follow-up that the result had closed opens again."""
     session.require(Right.FOLLOW_UP)
     with session.store.transaction():
         pathology.remove(session.store, entry)

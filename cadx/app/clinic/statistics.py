@@ -21,7 +21,7 @@ LONGEST_NAME = 200
 
 @collector_paused()
 def run(session: Session, selection: Selection, today: date | None = None) -> Statistics:
-    """For a role that may not see patients, the figures come without their cases."""
+    """Compute the statistics. For a role that may not see patients, the figures come without their cases."""
     user = session.require(Right.STATISTICS)
     with session.store.database.read():
         records = outcomes.selected(session.store, selection)
@@ -45,7 +45,7 @@ def readers(session: Session) -> list[str]:
 
 
 def cases(session: Session, figure: Figure) -> list[StudySummary]:
-    """Newest first."""
+    """List the studies behind a figure, newest first."""
     session.require(Right.VIEW)
     if figure.count and not figure.cases:
         raise BadInputError("A saved run keeps figures, not cases. Run the statistics again to list them.")
@@ -55,7 +55,7 @@ def cases(session: Session, figure: Figure) -> list[StudySummary]:
 
 
 def export(session: Session, statistics: Statistics, path: Path) -> None:
-    """The name's ending chooses the format. The file holds figures only."""
+    """Write statistics to a file. The name's ending chooses the format. The file holds figures only."""
     from cadx.reports import statistics_files
 
     session.require(Right.STATISTICS)

@@ -51,7 +51,7 @@ _SCRIPTED: tuple[_Script, ...] = (
 
 
 def simulate_year(session: Session, today: date, progress: Progress) -> None:
-    """All or nothing, and nothing when it was done before."""
+    """Add the simulated exams in one transaction, unless they are there already."""
     session.require(Right.REPORT)
     store = session.store
     with store.transaction():
@@ -93,7 +93,7 @@ class _Clinic:
             self._recheck(patient, day, lesion)
 
     def leave_gaps(self, first: int) -> None:
-        """Studies with no report, a partial one, and forgotten drafts."""
+        """Add studies with no report, a partial one, and forgotten drafts."""
         for offset in range(5):
             study = self._study(self._patient(first + offset), self.today - timedelta(6 + 5 * offset), "")
             if offset == 0:

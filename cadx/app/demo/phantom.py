@@ -50,7 +50,10 @@ class Phantom:
         self._scatter = rng.standard_normal((HEIGHT, WIDTH, 2), np.float32)
 
     def frame(self, section: float = 1.0) -> tuple[Array, Box | None]:
-        """`section` is the mass's size in this plane, from 0 to 1. The speckle drifts from call to call."""
+        """Simulate one frame, and return it with the mass's box.
+
+        `section` is the mass's size in this plane, from 0 to 1. The speckle drifts from call to call.
+        """
         echo, box = self._tissue, None
         if self._mass and section > 0.15:
             mass = self._mass

@@ -84,7 +84,7 @@ def box_on_screen(box: Box) -> Box:
 
 
 def as_study(subject: Subject, number: int, first_day: date) -> DemoStudy:
-    """The UIDs depend on the arguments alone, so a second run meets the same studies."""
+    """Make a subject's DICOM study. The UIDs depend on the arguments alone, so a second run meets the same studies."""
     code = f"{subject.source[0]}{subject.patient:03d}"
     born = date(1950 + 3 * subject.patient % 40, 1 + subject.patient % 12, 15)
     header = StudyHeader(

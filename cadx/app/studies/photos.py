@@ -29,7 +29,7 @@ def read_paper(session: Session, paper: Paper, method: str | None, progress: Pro
 
 
 def read_panel(session: Session, paper: Paper, placement: Placement, method: str | None) -> Panel:
-    """Where the reader has put it."""
+    """Read one panel, where the reader has placed it."""
     return analyser_of(session).panel(paper, placement, method)
 
 
@@ -41,7 +41,10 @@ def exam_day(text: str) -> date:
 
 
 def attach(session: Session, study: int, paper: Paper, placements: Sequence[Placement], day: date) -> Study:
-    """To the patient of the study. Pages of one day join one prior, and a panel that it already has is left out."""
+    """Attach panels to the patient of a study, as an outside prior.
+
+    To the patient of the study. Pages of one day join one prior, and a panel that it already has is left out.
+    """
     session.require(Right.FETCH)
     store = session.store
     target = studies.get(store, study)

@@ -61,7 +61,7 @@ def open_study(session: Session, study_id: int) -> OpenStudy:
 
 
 def reload_study(session: Session, study_id: int) -> OpenStudy:
-    """For a study already on screen, whose viewing is in the log."""
+    """Load again a study that is already on screen, without logging a second viewing."""
     user = session.require(Right.VIEW)
     store = session.store
     study = studies.get(store, study_id)

@@ -9,7 +9,10 @@ ORDERS = tuple(studies.ORDERS)
 
 
 def list_studies(session: Session, wanted: StudyFilter) -> list[Study]:
-    """The text matches any part of the name, ID, accession or description, and the words of a signed report."""
+    """List the studies that pass a filter.
+
+    The text matches any part of the name, ID, accession or description, and the words of a signed report.
+    """
     session.require(Right.VIEW)
     return studies.matching(session.store, wanted)
 

@@ -57,7 +57,7 @@ class _Group(NamedTuple):
 
 
 def outcomes(records: Records, today: date) -> list[Outcome]:
-    """One for each exam."""
+    """Work out each exam's outcome, in the exams' order."""
     results = grouped(records.pathology, attrgetter("patient"))
     with_tissue = {exam.study for exam in records.exams if exam.patient in results}
     lesions = grouped((lesion for lesion in records.lesions if lesion.study in with_tissue), attrgetter("study"))
@@ -71,7 +71,10 @@ def outcomes(records: Records, today: date) -> list[Outcome]:
 
 
 def _outcome(exam: Exam, lesions: list[LesionRow], results: list[Pathology], recent: bool) -> Outcome:
-    """A cancer that was already proven, or lies in a breast that was not examined, says nothing of this exam."""
+    """Work out one exam's outcome from her pathology.
+
+    A cancer that was already proven, or lies in a breast that was not examined, says nothing of this exam.
+    """
     proven = {lesion.track for lesion in lesions if lesion.category == Category.PROVEN}
     end = add_months(exam.date, 12)
     own = {lesion.track for lesion in lesions}

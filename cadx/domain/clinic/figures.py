@@ -104,7 +104,7 @@ class Statistics:
         return {table.key: table for table in self.tables}[key]
 
     def as_dict(self) -> dict[str, Any]:
-        """Without the cases."""
+        """Return the JSON form, which leaves out the cases."""
         tables = {
             table.key: {
                 **{name: getattr(table, name) for name in ("section", "title", "note", "chart")},

@@ -60,14 +60,17 @@ class Note(NamedTuple):
 
 
 def is_closed(follow_up: FollowUp, notes: Sequence[Note]) -> bool:
-    """A closing answers one assessment. A later exam or an addendum that asks anew opens the follow-up again."""
+    """Tell whether the notes have closed a follow-up.
+
+    A closing answers one assessment. A later exam or an addendum that asks anew opens the follow-up again.
+    """
     asked = (follow_up.study, follow_up.category)
     acts = [note.action for note in notes if note.action != "contact" and (note.study, note.category) == asked]
     return acts[-1:] == ["closed"]
 
 
 def outstanding(records: Records) -> list[FollowUp]:
-    """Soonest due first. The records must hold every exam of each patient in them."""
+    """List the follow-ups, soonest due first. The records must hold every exam of each patient in them."""
     lesions = grouped(records.lesions, attrgetter("study"))
     results = grouped(records.pathology, attrgetter("patient", "track"))
     found = []
@@ -101,7 +104,10 @@ def _asked_by(sighting: _Sighting, kind: Kind, due: date, awaited: str) -> Follo
 
 
 def _tissue_awaited(history: list[_Sighting], tissue: list[Pathology]) -> Iterator[FollowUp]:
-    """Only pathology of this very lesion answers. A later, milder opinion of it is no tissue diagnosis."""
+    """Yield the biopsy that a lesion still awaits, if any.
+
+    Only pathology of this very lesion answers. A later, milder opinion of it is no tissue diagnosis.
+    """
     asking = [(exam, lesion) for exam, lesion in history if lesion.needs_tissue]
     if not asking:
         return

@@ -67,12 +67,12 @@ class Match:
 
 
 def loose_id(patient_id: str) -> str:
-    """What is left of an ID that a spreadsheet has had its way with."""
+    """Reduce an ID to what a spreadsheet leaves of it: no case and no leading zeros."""
     return patient_id.casefold().lstrip("0")
 
 
 class Matcher:
-    """For the rows of one file, in order."""
+    """Matches the rows of one file, in order, to patients and lesions."""
 
     def __init__(self, charts: Mapping[str, Sequence[Chart]], order: DateOrder | None, today: date) -> None:
         self._charts, self._order, self._today = charts, order, today
