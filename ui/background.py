@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -40,13 +41,15 @@ class Background(QObject):
         self._settle.timeout.connect(self._announce)
         self._arrived.connect(self.arrived)
 
-    def start(self, user: User) -> None:
+    def start(self, session: Session, user: User) -> None:
+        """Work for this user from now on. A job that is under way keeps the session that it was given."""
+        self._session = session
         for topic in ("fetch", "reports", "backup", "analysis"):
             self._status.warn(topic, None)
         if user.may(Right.VIEW):
             self._round.start()
-            self._jobs.run(self, lambda _: suggestions.warm_up(self._session), lane=Lane.MODEL)
-            self._jobs.run(self, lambda _: worklist.list_studies(self._session, _UNREAD), self._catch_up)
+            self._jobs.run(self, lambda _: suggestions.warm_up(session), lane=Lane.MODEL)
+            self._jobs.run(self, lambda _: worklist.list_studies(session, _UNREAD), self._catch_up)
             self.run_round()
         else:
             self.stop()
@@ -56,12 +59,14 @@ class Background(QObject):
         self._unanalysed.clear()
 
     def run_round(self) -> None:
-        self._once("fetch", self._fetch, Lane.BACKGROUND)
-        self._once("backup", lambda _: backup.backup_warning(self._session), Lane.BACKGROUND)
-        self._once("reports", self._send, Lane.DELIVERY)
+        session = self._session
+        self._once("fetch", partial(self._fetch, session), Lane.BACKGROUND)
+        self._once("backup", lambda _: backup.backup_warning(session), Lane.BACKGROUND)
+        self._once("reports", partial(_send, session), Lane.DELIVERY)
 
     def send_reports(self) -> None:
-        self._jobs.run(self, self._send, lambda warning: self._status.warn("reports", warning), lane=Lane.DELIVERY)
+        warn = partial(self._status.warn, "reports")
+        self._jobs.run(self, partial(_send, self._session), warn, lane=Lane.DELIVERY)
 
     def arrived(self, study: int) -> None:
         self._fresh.add(study)
@@ -69,12 +74,12 @@ class Background(QObject):
             self._settle.start()
 
     def make_way(self) -> None:
-        """The study on screen is analysed by the reading page, and others wait for it."""
+        """Interrupt the background analysis, so that the study on screen is analysed first."""
         if analysis := self._busy.get("analysis"):
             analysis.cancel()
 
     def _catch_up(self, unread: list[Study]) -> None:
-        """On studies that arrived while the window was closed."""
+        """Analyse the studies that arrived while the window was closed."""
         self._unanalysed += [study.id for study in unread]
         self._analyse_next()
 
@@ -86,13 +91,13 @@ class Background(QObject):
         self._analyse_next()
 
     def _analyse_next(self) -> None:
-        if not self._unanalysed or "analysis" in self._busy:
+        if not self._unanalysed or "analysis" in self._busy or not self._round.isActive():
             return
-        study = self._unanalysed[0]
+        session, study = self._session, self._unanalysed[0]
         self._unanalysed = [other for other in self._unanalysed if other != study]
 
         def analyse(progress: Progress) -> None:
-            suggestions.prepare_study(self._session, study, progress.quiet())
+            suggestions.prepare_study(session, study, progress.quiet())
 
         def ended(outcome: Exception | None) -> None:
             del self._busy["analysis"]
@@ -116,15 +121,16 @@ class Background(QObject):
         if topic not in self._busy:
             self._busy[topic] = self._jobs.run(self, work, ended, ended, lane=lane)
 
-    def _fetch(self, progress: Progress) -> str | None:
-        if not self._session.settings.fetch_today:
+    def _fetch(self, session: Session, progress: Progress) -> str | None:
+        if not session.settings.fetch_today:
             return None
-        result = archives.fetch_day(self._session, date.today(), progress.quiet(), self._arrived.emit, self._rounds)
+        result = archives.fetch_day(session, date.today(), progress.quiet(), self._arrived.emit, self._rounds)
         for study in result.studies:
             self._arrived.emit(study)
         return "Today's studies were not all fetched: see the PACS page" if result.failures else None
 
-    def _send(self, progress: Progress) -> str | None:
-        delivery.send_waiting(self._session, progress, only_due=True)
-        count = len(delivery.waiting(self._session))
-        return f"{count} unsent report{'s' * (count > 1)}: see the Reports page" if count else None
+
+def _send(session: Session, progress: Progress) -> str | None:
+    delivery.send_waiting(session, progress, only_due=True)
+    count = len(delivery.waiting(session))
+    return f"{count} unsent report{'s' * (count > 1)}: see the Reports page" if count else None

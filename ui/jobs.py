@@ -3,7 +3,7 @@
 import os
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from enum import Enum, auto
 from typing import Any, TypeVar
@@ -15,6 +15,8 @@ from cadx.domain.errors import CadxError, CancelledError, describe
 from cadx.domain.progress import Progress
 
 T = TypeVar("T")
+# A job's owner, its callback, and its result or error.
+_Answer = tuple[QObject, Callable[[Any], object] | None, Any]
 
 
 class Lane(Enum):
@@ -34,7 +36,7 @@ class Lane(Enum):
 
 
 def _give_way(lane: Lane) -> None:
-    """Only Linux ranks threads this way. The networks' own threads inherit it, and so leave the window its core."""
+    """Lower the priority of a lane that runs networks, whose own threads inherit it. Only Linux ranks threads so."""
     if sys.platform == "linux" and lane in (Lane.MODEL, Lane.ANALYSIS):
         os.nice(5)
 
@@ -50,6 +52,8 @@ class Jobs(QObject):
         self._lanes = {lane: ThreadPoolExecutor(1, f"cadx-{lane.name.lower()}", _give_way, (lane,)) for lane in Lane}
         self._running: dict[Progress, Lane] = {}
         self._closed = False
+        self._unheld: Collection[QObject] | None = None
+        self._held: list[_Answer] = []
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     @property
@@ -65,8 +69,9 @@ class Jobs(QObject):
         *,
         lane: Lane = Lane.RECORDS,
     ) -> Progress:
-        """`done` or `failed` runs on the Qt thread, unless the owner is gone. `work` must not touch a widget.
+        """Queue `work`, which must not touch a widget, on a lane.
 
+        `done` or `failed` then runs on the Qt thread, unless the owner is gone.
         Reported progress appears in the status bar, with a cancel button. Without `failed`, so does an error.
         """
         progress = Progress(lambda activity, count, total: self._report(progress, activity, count, total))
@@ -80,7 +85,7 @@ class Jobs(QObject):
                 if os.environ.get("CADX_DEBUG") and not isinstance(error, CadxError):
                     traceback.print_exc()
                 outcome = failed or self._complain, error
-            self._ended.emit((owner, progress, *outcome))
+            self._ended.emit((progress, (owner, *outcome)))
 
         if not self._closed:
             self._running[progress] = lane
@@ -92,19 +97,40 @@ class Jobs(QObject):
         scale = 1 + total // 2**30
         self.progressed.emit(progress, activity, count // scale, total // scale)
 
-    def _deliver(self, ending: tuple[QObject, Progress, Callable[[Any], object] | None, Any]) -> None:
-        owner, progress, callback, value = ending
+    def _deliver(self, ending: tuple[Progress, _Answer]) -> None:
+        progress, answer = ending
         self.progressed.emit(progress, "", 0, 0)
         del self._running[progress]
-        if callback and shiboken6.isValid(owner) and not self._closed:
+        self._answer(answer)
+
+    def _answer(self, answer: _Answer) -> None:
+        owner, callback, value = answer
+        if not (callback and shiboken6.isValid(owner)) or self._closed:
+            return
+        if self._unheld is None or owner in self._unheld:
             callback(value)
+        else:
+            self._held.append(answer)
+
+    def hold(self, but: Collection[QObject]) -> None:
+        """Keep back the callbacks of all other owners until `resume`. The jobs themselves go on."""
+        self._unheld = but
+
+    def discard_held(self) -> None:
+        self._held.clear()
+
+    def resume(self) -> None:
+        """Run the callbacks that were kept back, in order."""
+        held, self._held, self._unheld = self._held, [], None
+        for answer in held:
+            self._answer(answer)
 
     def _complain(self, error: Exception) -> None:
         if not isinstance(error, CancelledError):
             self.failed.emit(describe(error))
 
     def cancel_all(self) -> None:
-        """But for the writing of records."""
+        """Cancel every job except database writes."""
         for progress, lane in self._running.items():
             if lane is not Lane.RECORDS:
                 progress.cancel()

@@ -1,18 +1,19 @@
-"""The window's frame: its pages, and who may see which."""
+"""The window's frame: it shows the pages of whoever has logged in, and covers them when it locks."""
 
-import importlib
-from typing import TYPE_CHECKING, NamedTuple, cast
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QDialog, QMainWindow, QStackedWidget, QTabBar
+from PySide6.QtWidgets import QApplication, QDialog, QMainWindow, QStackedWidget, QTabBar, QToolTip
 
 from cadx.app.session import Session
-from cadx.domain.access import Right, User
+from cadx.domain.access import User
 from cadx.ui.admin.accounts_tab import ask_own_password
 from cadx.ui.background import Background
 from cadx.ui.jobs import Jobs
 from cadx.ui.lock import IdleWatch, LockScreen
+from cadx.ui.pages import NEEDED_RIGHT, Title, build_page
 from cadx.ui.reading.shortcuts import ShortcutList
 from cadx.ui.widgets.blocks import button, column, label, panel, row
 from cadx.ui.widgets.dialogs import Question
@@ -25,33 +26,14 @@ if TYPE_CHECKING:
     from cadx.ui.worklist.page import WorklistPage
 
 
-class _Entry(NamedTuple):
-    module: str
-    name: str
-    right: Right
-
-
-# Imported when first shown, so that the window opens at once.
-PAGES = {
-    "Worklist": _Entry("worklist.page", "WorklistPage", Right.VIEW),
-    "Read": _Entry("reading.page", "ReadingPage", Right.VIEW),
-    "PACS": _Entry("worklist.pacs_page", "PacsPage", Right.FETCH),
-    "Photo": _Entry("photos.page", "PhotoPage", Right.VIEW),
-    "Reports": _Entry("worklist.reports_page", "ReportsPage", Right.VIEW),
-    "Clinic": _Entry("clinic.page", "ClinicPage", Right.FOLLOW_UP),
-    "Statistics": _Entry("clinic.statistics_page", "StatisticsPage", Right.STATISTICS),
-    "Research": _Entry("research.page", "ResearchPage", Right.EXPORT),
-    "Admin": _Entry("admin.page", "AdminPage", Right.ADMINISTER),
-    "Settings": _Entry("admin.settings_page", "SettingsPage", Right.ADMINISTER),
-}
-
-
 class Window(QMainWindow):
     def __init__(self, session: Session) -> None:
         super().__init__()
+        # Each login has a session of its own, which its pages and their jobs keep.
         self.session, self.jobs = session, Jobs(self)
         self.user: User | None = None
-        self.pages: dict[str, Page] = {}
+        self.pages: dict[Title, Page] = {}
+        self._titles: list[Title] = []
         self._may_close = False
         self.setWindowTitle("cadx")
         self.resize(1366, 768)
@@ -63,7 +45,7 @@ class Window(QMainWindow):
         self.tabs, self._stack, self._who = QTabBar(), QStackedWidget(), label(style="muted")
         self.tabs.setDrawBase(False)
         self.tabs.setExpanding(False)
-        self.tabs.currentChanged.connect(lambda index: index >= 0 and self.show_page(self.tabs.tabText(index)))
+        self.tabs.currentChanged.connect(lambda index: index >= 0 and self.show_page(self._titles[index]))
         self._account = panel(row(self._who, button("Password…", self._change_password), button("Lock", self.lock)))
         notice = label("Research software, not a medical device", "muted")
         top = row(self.tabs, None, notice, self._account, button("Keys  F1", lambda: ShortcutList(self)))
@@ -79,10 +61,10 @@ class Window(QMainWindow):
         self.idle_watch.expired.connect(self.lock)
         QShortcut(QKeySequence("F1"), self, lambda: ShortcutList(self))
         QShortcut(QKeySequence("Ctrl+L"), self, self.lock)
-        if session.has_accounts:
+        if self.idle_watch.has_accounts:
             self.lock()
         else:
-            self._enter(session.user)
+            self._enter(session, session.user)
 
     @property
     def locked(self) -> bool:
@@ -90,31 +72,39 @@ class Window(QMainWindow):
 
     @property
     def reading(self) -> "ReadingPage":
-        return cast("ReadingPage", self.page("Read"))
+        return cast("ReadingPage", self.page(Title.READ))
 
     def lock(self) -> None:
-        """Jobs go on behind the cover."""
-        if not self.session.has_accounts:
+        """Cover the pages at once, without asking the database. Jobs go on behind the cover."""
+        if not self.idle_watch.has_accounts:
             return
-        for dialog in self.findChildren(QDialog):
-            dialog.reject()
+        # A page's late answer could open a dialog about a patient over the cover.
+        self.jobs.hold(but=(self, self.lock_screen, self.idle_watch, self.background))
         self.status.hide()
         self._cover.setCurrentWidget(self.lock_screen)
+        QToolTip.hideText()
+        for popup in QApplication.topLevelWidgets():
+            if popup.windowType() == Qt.WindowType.Popup and popup.isVisible():
+                popup.close()
+        for dialog in self.findChildren(QDialog):
+            dialog.reject()
         self.lock_screen.ask(self.user.login if self.user and self.user.role else "")
 
-    def _enter(self, user: User) -> None:
+    def _enter(self, session: Session, user: User) -> None:
         self._cover.setCurrentIndex(1)
         if user != self.user:
-            self.user = user
+            self.session, self.user = session, user
             self._start_afresh(user)
         self.status.show()
+        self.jobs.resume()
 
-    def _check_user(self) -> None:
-        """The first account, or a change to one's own, makes the user another."""
+    def check_user(self) -> None:
+        """Read the user again after a change of accounts: the first, or a change to one's own, makes her another."""
+        session, self.idle_watch.has_accounts = self.session, True
         self.jobs.run(
             self,
-            lambda _: self.session.user,
-            lambda user: None if self.locked else self._enter(user),
+            lambda _: session.user,
+            lambda user: None if self.locked else self._enter(session, user),
             lambda _: self.lock(),
         )
 
@@ -122,8 +112,9 @@ class Window(QMainWindow):
         ask_own_password(self, self.session, self.jobs, self.status.say)
 
     def _start_afresh(self, user: User) -> None:
-        """Nothing that the last user had on screen, or on its way there, stays."""
+        """Replace the last user's pages with this one's. Nothing that was on its way to them arrives."""
         self.jobs.cancel_all()
+        self.jobs.discard_held()
         self.status.say("")
         for page in self.pages.values():
             page.release()
@@ -133,68 +124,64 @@ class Window(QMainWindow):
         self.tabs.blockSignals(True)
         while self.tabs.count():
             self.tabs.removeTab(0)
-        for title in (title for title, entry in PAGES.items() if user.may(entry.right)):
+        self._titles = [title for title in Title if user.may(NEEDED_RIGHT[title])]
+        for title in self._titles:
             self.tabs.addTab(title)
         self.tabs.blockSignals(False)
         self._who.setText(f"{user.name} · {user.role}" if user.role else "")
         self._account.setVisible(user.role is not None)
-        self.show_page(self.tabs.tabText(0))
-        self.background.start(user)
+        self.show_page(self._titles[0])
+        self.background.start(self.session, user)
 
-    def page(self, title: str) -> Page:
+    def page(self, title: Title) -> Page:
         if title not in self.pages:
-            entry = PAGES[title]
-            page = getattr(importlib.import_module(f"cadx.ui.{entry.module}"), entry.name)(self.session, self.jobs)
+            page = build_page(title, self)
             page.study_chosen.connect(self.open_study)
             page.said.connect(self.status.say)
             page.complained.connect(self.status.complain)
             page.study_arrived.connect(self.background.arrived)
-            if title == "Worklist":
-                page.erasing.connect(lambda key: self.reading.forget_patient(key) if "Read" in self.pages else None)
-                page.photo_dropped.connect(lambda path: cast("PhotoPage", self.show_page("Photo")).open(path))
-            if title == "Admin":
-                page.accounts_changed.connect(self._check_user)
-                page.backed_up.connect(self.background.run_round)
-            if title == "Read":
-                page.finished.connect(self._open_next)
-                page.left.connect(lambda: self.show_page("Worklist"))
-                page.signed.connect(self.background.send_reports)
-                page.looking_at.connect(self.background.make_way)
             self.pages[title] = page
             self._stack.addWidget(page)
         return self.pages[title]
 
-    def show_page(self, title: str) -> Page:
+    def show_page(self, title: Title) -> Page:
         page = self.page(title)
         self.tabs.blockSignals(True)
-        self.tabs.setCurrentIndex([self.tabs.tabText(index) for index in range(self.tabs.count())].index(title))
+        self.tabs.setCurrentIndex(self._titles.index(title))
         self.tabs.blockSignals(False)
         self._stack.setCurrentWidget(page)
         page.refresh()
         return page
 
     def open_study(self, study: int) -> None:
-        self.show_page("Read")
+        self.show_page(Title.READ)
         self.reading.open(study)
 
-    def _open_next(self, after: int) -> None:
+    def open_photo(self, path: Path) -> None:
+        cast("PhotoPage", self.show_page(Title.PHOTO)).open(path)
+
+    def forget_patient(self, row_id: int) -> None:
+        if Title.READ in self.pages:
+            self.reading.forget_patient(row_id)
+
+    def open_next(self, after: int) -> None:
         def go(study: int | None) -> None:
             # The reader may have gone elsewhere in the meantime.
             if self.reading.study_id != after or not self.reading.isVisible():
                 return
             if study is None:
-                self.show_page("Worklist")
+                self.show_page(Title.WORKLIST)
             else:
                 self.open_study(study)
 
-        cast("WorklistPage", self.page("Worklist")).find_next(after, go)
+        cast("WorklistPage", self.page(Title.WORKLIST)).find_next(after, go)
 
     def _studies_changed(self, study: int) -> None:
         for page in self.pages.values():
             page.study_changed(study)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self._may_close and "Read" in self.pages and self.reading.unsaved:
+        if not self._may_close and Title.READ in self.pages and self.reading.unsaved:
             event.ignore()
             # The records lane runs in order, so this answers once the last save has ended.
             self.jobs.run(self, lambda _: None, lambda _: QTimer.singleShot(0, self._close_if_saved))

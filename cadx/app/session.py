@@ -1,6 +1,8 @@
 """An open workspace and who is using it. Every use case takes one, and starts by asking it for a right."""
 
+import copy
 import getpass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -12,9 +14,16 @@ from cadx.storage.store import Store
 from cadx.storage.workspace.folder import default_workspace, open_store
 
 
+@dataclass
+class _Workspace:
+    """Holds the store for all of a window's sessions, since a move to a server replaces it."""
+
+    store: Store
+
+
 class Session:
     def __init__(self, store: Store) -> None:
-        self.store = store
+        self._workspace = _Workspace(store)
         self._login: str | None = None
 
     @classmethod
@@ -26,6 +35,14 @@ class Session:
 
     def __exit__(self, *_: object) -> None:
         self.store.close()
+
+    @property
+    def store(self) -> Store:
+        return self._workspace.store
+
+    @store.setter
+    def store(self, store: Store) -> None:
+        self._workspace.store = store
 
     @property
     def has_accounts(self) -> bool:
@@ -45,6 +62,12 @@ class Session:
             raise RefusedError("The login or password is wrong.") from None
         self._login = login
         self.log("logged in")
+
+    def for_user(self, login: str, password: str) -> Self:
+        """Log in to a new session on the same store. This one, and any job that holds it, keeps its own user."""
+        other = copy.copy(self)
+        other.log_in(login, password)
+        return other
 
     @property
     def user(self) -> User:
