@@ -9,6 +9,7 @@ from typing import Self
 from cadx.domain.access import Right, User
 from cadx.domain.errors import RefusedError
 from cadx.domain.settings import Settings
+from cadx.storage.errors import UnwritableError
 from cadx.storage.records import accounts, preferences
 from cadx.storage.store import Store
 from cadx.storage.workspace.folder import default_workspace, open_store
@@ -61,7 +62,13 @@ class Session:
             accounts.log(self.store, login if known else "", "login refused", None, "")
             raise RefusedError("The login or password is wrong.") from None
         self._login = login
-        self.log("logged in")
+        try:
+            self.log("logged in")
+        except UnwritableError:
+            # On a full or read-only disk, an admin must still be able to back up and to free room.
+            if not self.user.may(Right.ADMINISTER):
+                self._login = None
+                raise
 
     def for_user(self, login: str, password: str) -> Self:
         """Log in to a new session on the same store. This one, and any job that holds it, keeps its own user."""
