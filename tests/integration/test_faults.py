@@ -8,7 +8,6 @@ import os
 import random
 import shutil
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
@@ -23,11 +22,11 @@ from cadx.deid.profile import Options
 from cadx.dicom_services import store
 from cadx.domain.errors import CadxError, ConflictError, WorkspaceError
 from cadx.domain.progress import Progress
-from cadx.storage import migrations
 from cadx.storage.records import deliveries, studies
 from cadx.storage.workspace.folder import MANIFEST
 from support.archives import free_port, orthanc
-from support.children import Child, mount_small_disk
+from support.children import Child, fill, mount_small_disk
+from support.migrations import later_release
 from support.samples import a_study, an_image, saved
 from support.scripted import relay
 from support.workspaces import NEGATIVE, all_rows, contents, imported, signed
@@ -204,27 +203,16 @@ class Migration:
     """The schema of a new workspace, then a later release's upgrade of one that is in use."""
 
     LATER = """
-import sqlalchemy as sa
-from alembic import op
-
-revision, down_revision = "9999", "{head}"
-
-def upgrade():
     for number in range(25):
-        op.add_column("versions", sa.Column(f"copy{{number}}", sa.Text))
-        op.execute(f"UPDATE versions SET copy{{number}} = content")
-"""
-
-    def _later_release(self, folder, patch):
-        if not (folder / "migrations").exists():
-            shutil.copytree(Path(migrations.__file__).parent, folder / "migrations")
-            (folder / "migrations/versions/r9999_later.py").write_text(self.LATER.format(head=migrations.REVISIONS[-1]))
-        patch.setattr(migrations, "_FOLDER", folder / "migrations")
-        patch.setattr(migrations, "REVISIONS", [*migrations.REVISIONS, "9999"])
+        op.add_column("versions", sa.Column(f"copy{number}", sa.Text))
+        op.execute(f"UPDATE versions SET copy{number} = content")
+    with op.batch_alter_table("patients") as patients:
+        patients.alter_column("sex", nullable=True)
+    """
 
     def run(self, scene, folder, say):
         with pytest.MonkeyPatch.context() as patch:
-            self._later_release(folder, patch)
+            later_release(folder, patch, self.LATER)
             say()
             with Session.open(folder / "new") as new, opened(folder) as session:
                 assert all_rows(new.store) == []
@@ -235,7 +223,7 @@ def upgrade():
         # It would fail on a column that a half-done upgrade had left.
         self.run(scene, folder, lambda *_: None)
         with pytest.MonkeyPatch.context() as patch:
-            self._later_release(folder, patch)
+            later_release(folder, patch, self.LATER)
             with opened(folder) as session:
                 scene.check_sound(session)
 
@@ -256,13 +244,6 @@ def test_a_kill_loses_nothing(scene, tmp_path, seed):
             break
         SECONDS[job] = ending.seconds * (0.9 if job in SECONDS else 1)
     job.check(scene, folder, ending.said)
-
-
-def fill(path, leaving):
-    with suppress(OSError), path.open("wb", buffering=0) as file:
-        while file.write(bytes(65536)):
-            pass
-    os.truncate(path, max(0, path.stat().st_size - leaving))
 
 
 @pytest.mark.parametrize("room", [0, 150_000, 900_000])

@@ -26,28 +26,12 @@ from cadx.storage.workspace.server import server_url
 from support import postgres as server
 from support.archives import an_archive
 from support.certificates import Authority
+from support.postgres import share
 from support.samples import a_study
 from support.workspaces import NEGATIVE, all_rows, contents, imported, signed
 
 PHRASE = "a phrase for tests"
 OLGA = Patient("2", "O'Other%^Ольга")
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    with server.postgres() as running:
-        yield running
-
-
-def share(session, postgres, images):
-    sharing.move_to_server(session, postgres.new_database(), server.PASSWORD, images, Progress())
-
-
-@pytest.fixture(params=["sqlcipher", "postgresql"])
-def either(request, session, tmp_path):
-    if request.param == "postgresql":
-        share(session, request.getfixturevalue("postgres"), tmp_path / "share")
-    return session
 
 
 def test_studies_are_kept_searched_and_sorted(either, tmp_path):
@@ -134,9 +118,7 @@ def test_a_backup_of_either_restores_as_a_local_workspace(either, tmp_path):
 def test_the_migrations_make_the_tables_that_the_code_declares_on_the_server(session, postgres, tmp_path):
     share(session, postgres, tmp_path)
     with session.store.database.read() as db:
-        differences = compare_metadata(MigrationContext.configure(db), metadata)
-    # A table whose module this test has not imported shows as one to remove.
-    assert [one for one in differences if not str(one[0]).startswith("remove_")] == []
+        assert compare_metadata(MigrationContext.configure(db), metadata) == []
 
 
 def test_moving_and_joining_by_the_commands(session, postgres, tmp_path, cadx, monkeypatch):

@@ -11,11 +11,13 @@ import signal
 import sys
 import time
 import traceback
+from contextlib import suppress
 from dataclasses import dataclass
 
 from support.archives import unavailable
 
 _NO_NAMESPACE = 77
+_READ_ONLY, _DETACH, _REMOUNT, _BIND = 1, 2, 32, 4096
 
 
 @dataclass
@@ -59,12 +61,37 @@ class Child:
 
 
 def mount_small_disk(folder, megabytes):
+    folder.mkdir()
+    _mount(b"tmpfs", folder, b"tmpfs", 0, f"size={megabytes}m".encode())
+
+
+def mount_again(source, folder):
+    """Shows a folder at a second place, with no link to tell of it."""
+    folder.mkdir(exist_ok=True)
+    _mount(bytes(source), folder, None, _BIND)
+
+
+def make_read_only(disk):
+    _mount(None, disk, None, _REMOUNT | _BIND | _READ_ONLY)
+
+
+def unmount(folder):
+    assert ctypes.CDLL(None).umount2(bytes(folder), _DETACH) == 0
+
+
+def _mount(source, folder, kind, flags, options=None):
     """In a child only: it gets a mount namespace of its own, which ends with it."""
     libc, new_mounts, private_recursively = ctypes.CDLL(None), 0x20000, 0x40000 | 0x4000
-    folder.mkdir()
     if (
         libc.unshare(new_mounts)
         or libc.mount(b"none", b"/", None, ctypes.c_ulong(private_recursively), None)
-        or libc.mount(b"tmpfs", bytes(folder), b"tmpfs", ctypes.c_ulong(0), f"size={megabytes}m".encode())
+        or libc.mount(source, bytes(folder), kind, ctypes.c_ulong(flags), options)
     ):
         os._exit(_NO_NAMESPACE)
+
+
+def fill(path, leaving=0):
+    with suppress(OSError), path.open("wb", buffering=0) as file:
+        while file.write(bytes(65536)):
+            pass
+    os.truncate(path, max(0, path.stat().st_size - leaving))

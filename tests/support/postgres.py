@@ -1,7 +1,7 @@
 """Debian's PostgreSQL, started for a test on loopback."""
 
-import itertools
 import os
+import secrets
 import shutil
 import subprocess
 import tempfile
@@ -10,6 +10,8 @@ from pathlib import Path
 
 import psycopg
 
+from cadx.app.admin import sharing
+from cadx.domain.progress import Progress
 from support.archives import free_port, unavailable
 
 PASSWORD = "only:for/tests"
@@ -19,7 +21,6 @@ class Postgres:
     def __init__(self, folder, programs, user):
         self.folder, self.port = folder, free_port()
         self._programs, self._user = programs, user
-        self._numbers = itertools.count()
 
     def run(self, program, *arguments):
         command = [self._programs / program, "-D", self.folder / "data", *arguments]
@@ -41,9 +42,14 @@ class Postgres:
 
     def new_database(self, options=""):
         """Its address, without the password."""
-        name = f"clinic{next(self._numbers)}"
+        name = f"clinic{secrets.token_hex(4)}"
         self.execute(f"CREATE DATABASE {name} {options}")
         return f"postgresql://cadx@127.0.0.1:{self.port}/{name}"
+
+
+def share(session, server, images):
+    """Moves the session's workspace to a new database, and gives the faults."""
+    return sharing.move_to_server(session, server.new_database(), PASSWORD, images, Progress())
 
 
 @contextmanager

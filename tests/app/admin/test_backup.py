@@ -101,6 +101,40 @@ def test_it_never_replaces_a_better_file(session, file, tmp_path):
     assert ("study 1" in lacks, "clinic.backup.incomplete" in kept, file.read_bytes()) == (True, True, earlier)
 
 
+def test_it_never_replaces_a_much_fuller_one_but_an_erasure_reaches_it(session, file, tmp_path):
+    others = [imported(session, tmp_path / "in", a_study(Patient(name, name)))[0] for name in "ABCD"]
+    assert backup.make_backup(session, file, PHRASE, Progress()) == []
+    with_her = file.read_bytes()
+    patients.erase_patient(session, others[0])
+    assert backup.make_backup(session, file, PHRASE, Progress()) == []
+    earlier = file.read_bytes()
+    assert len(earlier) < len(with_her)
+
+    with session.store.database.write() as db:
+        db.exec_driver_sql("DELETE FROM patients")
+    (kept,) = backup.make_backup(session, file, PHRASE, Progress())
+    assert "holds 4 studies, and the workspace has 0" in kept
+    assert (file.read_bytes(), file.with_name("clinic.backup.incomplete").exists()) == (earlier, True)
+
+
+@pytest.mark.parametrize("is_incomplete", [False, True])
+def test_a_workspace_that_went_back_to_an_older_state_does_not_replace_a_later_backup(
+    session, file, tmp_path, is_incomplete
+):
+    older = backup.restore(file, tmp_path / "older", PHRASE, Progress())
+    patients.set_opted_out(session, 1, True)
+    if is_incomplete:
+        session.store.vault.remove(images.of_study(session.store, 1)[0].file)
+    backup.make_backup(session, file, PHRASE, Progress())
+    later = file.with_name("clinic.backup.incomplete") if is_incomplete else file
+    content = later.read_bytes()
+    with Session.open(older) as restored:
+        for _ in range(20):
+            restored.log("viewed", 1)
+        failures = backup.make_backup(restored, file, PHRASE, Progress())
+    assert (later.read_bytes(), len(failures)) == (content, 0 if is_incomplete else 1)
+
+
 def test_a_weak_passphrase_or_a_place_inside_the_workspace_is_refused(session, tmp_path):
     for path, phrase in [(tmp_path / "b", "short"), (session.store.folder / "b", PHRASE), (tmp_path, PHRASE)]:
         with pytest.raises(BadInputError):

@@ -12,7 +12,7 @@ from cadx.models.card import SHIPPED
 from cadx.storage.crypto.keyfile import key_path
 from cadx.storage.records import images, studies
 from cadx.storage.workspace.folder import default_workspace
-from support.workspaces import imported
+from support.workspaces import contents, imported
 
 
 @pytest.fixture
@@ -78,17 +78,44 @@ def test_damaged_files_are_found_and_importing_again_mends_them(session, tmp_pat
     assert (faults(), studies.get(session.store, study).complete) == ({}, True)
 
 
-def test_mending_removes_old_strays_but_not_a_file_that_is_just_arriving(session, tmp_path, faults):
+def age(folder):
+    for path in folder.rglob("*"):
+        os.utime(path, (0, 0))
+
+
+def test_mending_sets_old_strays_aside_but_not_a_file_that_is_just_arriving(session, tmp_path, faults):
     imported(session, tmp_path)
     vault = session.store.vault
     stray = vault.path(vault.write([b"left by a crash"]))
-    for path in vault.folder.glob("*/*"):
-        os.utime(path, (0, 0))
-    arriving = vault.path(vault.write([b"about to get its row"]))
+    age(vault.folder)
+    arriving, content = vault.path(vault.write([b"about to get its row"])), stray.read_bytes()
     faults()
     assert stray.exists()
-    assert (faults("--mend"), faults()) == ({}, {})
+    assert (faults("--mend"), faults("--mend")) == ({}, {})
     assert (stray.exists(), arriving.exists()) == (False, True)
+    assert [path.read_bytes() for path in vault.folder.glob("set-aside/*/*")] == [content]
+    told = [one.text for one in doctor.check_workspace(session, Progress()) if one.state == "warning"]
+    assert f"1 files that belong to no image are set aside in {vault.folder / 'set-aside'}." in told
+
+
+def test_mending_by_an_outdated_database_is_undone_by_mending_with_the_right_one(tmp_path, faults):
+    path = default_workspace() / "cadx.db"
+    with Session.open():
+        pass
+    outdated = path.read_bytes()
+    with Session.open() as session:
+        imported(session, tmp_path)
+        before = contents(session.store)
+    right = path.read_bytes()
+    path.write_bytes(outdated)
+    age(default_workspace())
+    faults("--mend")
+    path.write_bytes(right)
+    assert "2 missing" in faults()["files"]
+    assert faults("--mend") == {}
+    with Session.open() as session:
+        assert contents(session.store) == before
+    assert not list(session.store.vault.folder.glob("set-aside/*/*"))
 
 
 @pytest.mark.parametrize("place", [100, -100])

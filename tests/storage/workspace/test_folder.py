@@ -1,8 +1,6 @@
-import importlib
 import io
 import json
 import os
-import pkgutil
 import random
 import stat
 
@@ -10,15 +8,18 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from cadx import storage
+from cadx.app.admin import backup
 from cadx.app.session import Session
 from cadx.app.studies import viewing
 from cadx.domain.errors import WorkspaceError
+from cadx.domain.progress import Progress
+from cadx.storage import migrations
 from cadx.storage.crypto.keyfile import key_path
 from cadx.storage.crypto.sealing import SealedReader, sealed_chunks
 from cadx.storage.tables import metadata
 from support.reading import imported
 from support.samples import a_study, an_image
+from support.workspaces import PASSWORD, add_one_of_each_role
 
 KEY, CHUNK = bytes(32), 2**18
 
@@ -28,10 +29,6 @@ def unsealed(data):
 
 
 def test_the_migrations_make_exactly_the_tables(session):
-    for module in pkgutil.walk_packages(storage.__path__, "cadx.storage."):
-        # Alembic alone can run that one.
-        if module.name != "cadx.storage.migrations.env":
-            importlib.import_module(module.name)
     with session.store.database.read() as db:
         assert compare_metadata(MigrationContext.configure(db), metadata) == []
 
@@ -87,6 +84,57 @@ def test_a_workspace_that_lost_a_part_is_not_started_anew(lost):
     with pytest.raises(WorkspaceError, match="missing"):
         Session.open()
     assert not (session.store.folder / lost).exists()
+
+
+@pytest.mark.parametrize("has_images", [True, False])
+@pytest.mark.parametrize("damage", ["cut to nothing", "deleted", "no schema"])
+def test_a_database_without_its_schema_is_damage_and_no_command_builds_on_it(
+    damage, has_images, cadx, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("CADX_BACKUP_PASSPHRASE", PASSWORD)
+    with Session.open() as session:
+        if has_images:
+            imported(session)
+        add_one_of_each_role(session)
+        backup.make_backup(session, tmp_path / "backup", PASSWORD, Progress())
+    folder = session.store.folder
+    (folder / "cadx.db").unlink()
+    if damage == "no schema":
+        with session.store.database.read():
+            pass
+        session.store.close()
+    else:
+        (folder / "cadx.db-wal").write_bytes(b"the last commits")
+    if damage == "cut to nothing":
+        (folder / "cadx.db").touch()
+
+    def files():
+        return {path: path.read_bytes() for path in [*folder.rglob("*"), *tmp_path.iterdir()] if path.is_file()}
+
+    before = files()
+    for command in (["studies"], ["backup", tmp_path / "backup"], ["disk", "use"]):
+        done = cadx(*command)
+        assert (done.code, "cadx.db" in done.err, "Restore a backup" in done.err) == (1, True, True)
+    assert files() == before
+
+
+def test_images_alone_are_not_given_a_new_data_key():
+    with Session.open() as session:
+        imported(session)
+    for name in ("workspace.json", "cadx.db"):
+        (session.store.folder / name).unlink()
+    with pytest.raises(WorkspaceError, match="holds the data key"):
+        Session.open()
+    assert [path.name for path in session.store.folder.iterdir()] == ["images"]
+
+
+def test_a_creation_that_was_cut_short_is_finished(monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(migrations, "migrate", lambda *_: 1 / 0)
+        Session.open()
+    with Session.open() as session:
+        assert imported(session) == 1
+    assert sorted(path.name for path in session.store.folder.iterdir()) == ["cadx.db", "images", "workspace.json"]
 
 
 def test_a_newer_releases_workspace_is_refused():
