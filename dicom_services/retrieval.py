@@ -69,8 +69,8 @@ def _move(archive: Archive, arrival: Arrival, progress: Progress, failures: list
             move = partial(requested.association.send_c_move, move_aet=archive.local_aet, query_model=MOVE)
             codes = _request(requested, arrival, contents, move)
         advice = awaited.turned_away or (
-            f"Ask the PACS administrator to register {requested.registration} as a destination, and check that no firewall "
-            "closes that port. Or retrieve by C-GET, or series by series."
+            f"Ask the PACS administrator to register {requested.registration} as a destination, and check that no "
+            "firewall closes that port. Or retrieve by C-GET, or series by series."
         )
         if awaited.sockets and _UNKNOWN_DESTINATION not in codes:
             advice = ""

@@ -221,6 +221,9 @@ class Listener(ThreadedAssociationServer):
             # The archive may still be releasing it.
             association.join(0.1)
             socket_of(association).abort()
+            if association.requestor.primitive is None:
+                # It would wait out its time-out for a request that can no longer come.
+                association.dul.to_user_queue.put(None)  # type: ignore[arg-type]
 
 
 def socket_of(association: Association) -> BufferedSocket:
