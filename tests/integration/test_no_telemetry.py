@@ -7,12 +7,14 @@ import sys
 
 import numpy as np
 import pytest
+from PIL import Image
 
+from cadx.app.demo.phantom import CANCER, Phantom
 from cadx.domain.errors import BadInputError
 from cadx.imaging.files import open_picture
-from support.archives import free_port, unavailable
-from support.phantoms import CANCER, scan, scan_file
+from support.archives import free_port
 from support.samples import an_image, saved
+from support.shared import unavailable
 from support.stamps import write
 
 
@@ -39,12 +41,13 @@ def python(home, *arguments, **more):
 
 
 def test_analyse_leaves_the_home_folder_empty(home, tmp_path):
-    assert "malignan" in python(home, "-m", "cadx", "analyse", scan_file(CANCER, tmp_path), "--json")
+    Image.fromarray(Phantom(1, CANCER).frame()[0]).save(tmp_path / "scan.png")
+    assert "malignan" in python(home, "-m", "cadx", "analyse", tmp_path / "scan.png", "--json")
     assert list(home.rglob("*")) == []
 
 
 def test_deid_leaves_the_home_folder_empty(home, tmp_path):
-    pixels = np.pad(scan(CANCER)[0], ((60, 0), (0, 0)))
+    pixels = np.pad(Phantom(1, CANCER).frame()[0], ((60, 0), (0, 0)))
     write(pixels, "SMITH ANNA 1970", (10, 10))
     source = saved(an_image(pixels=pixels), tmp_path / "in" / "1.dcm")
     python(home, "-m", "cadx", "deid", source, tmp_path / "out")
