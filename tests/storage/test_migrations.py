@@ -45,7 +45,7 @@ def structure(store):
 def check_rules_still_hold(session, folder):
     assert inventory.database_faults(session.store) == []
     new, _ = imported(session, folder, a_study(Patient("3", "New^Nina")))
-    assert (new, contents(session.store)[0][0].patient_key) == (3, 3)
+    assert (new, contents(session.store)[0][0].patient_row_id) == (3, 3)
     for statement in ("DELETE FROM audit", "UPDATE audit SET login = 'x'"):
         with pytest.raises(WorkspaceError, match="append-only"), session.store.database.write() as db:
             db.exec_driver_sql(statement)
