@@ -20,7 +20,7 @@ _Answer = tuple[QObject, Callable[[Any], object] | None, Any]
 
 
 class Lane(Enum):
-    """Jobs in one lane run in order, and never wait for another lane's."""
+    """A queue of jobs, which run in order and never wait for another lane's."""
 
     RECORDS = auto()
     FRAMES = auto()

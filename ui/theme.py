@@ -70,7 +70,7 @@ def apply(application: QApplication) -> None:
 
 
 def category_colour(category: str | None) -> str:
-    """For a reader's category or the AI's class."""
+    """The colour for a reader's category or the AI's class."""
     return (
         {"0": WARNING, "3": WARNING, "4": DANGER, "5": DANGER, "6": DANGER}.get(category[0], GOOD)
         if category

@@ -27,7 +27,7 @@ def _roles() -> Choice:
 
 
 def ask_own_password(parent: QWidget, session: Session, jobs: Jobs, said: Callable[[str], object]) -> None:
-    """For any role."""
+    """Ask for the user's old and new password, and change it. Any role may."""
     form = FormDialog(parent, jobs, "Change your password", _PASSWORD_RULE)
     form.secret("Current password").secret("New password", new=True).run(
         "Change",

@@ -93,7 +93,7 @@ class FollowUpTab(QWidget):
         shown = [entry for entry in self._entries if kind in (None, entry.follow_up.kind)]
         states = list(map(_state, shown))
         self.counts.setText(", ".join(f"{states.count(state):,} {state}" for state in dict.fromkeys(states)))
-        self.table.show_rows(shown, key=lambda entry: entry.follow_up.id)
+        self.table.show_rows(shown, row_id=lambda entry: entry.follow_up.id)
 
     def _describe(self) -> None:
         entry: Entry | None = self.table.current

@@ -79,7 +79,7 @@ class MissingTab(QWidget):
         self._gaps = found.gaps
         groups = {"": found.by_kind, "Field": found.by_field, "Reader": found.by_reader}
         counts = [(group, name, str(n)) for group, numbers in groups.items() for name, n in numbers.items()]
-        self.counts.show_rows([("Everything", "", str(len(found.gaps))), *counts], key=lambda count: count[:2])
+        self.counts.show_rows([("Everything", "", str(len(found.gaps))), *counts], row_id=lambda count: count[:2])
         self.counted.emit(len(found.gaps))
 
     def _filter(self) -> None:
@@ -90,7 +90,7 @@ class MissingTab(QWidget):
                 return name == (gap.case.reader or missing.NO_READER)
             return name in gap.fields if group == "Field" else name in ("", gap.kind)
 
-        self.table.show_rows(list(filter(wanted, self._gaps)), key=lambda gap: (gap.case.study, gap.detail))
+        self.table.show_rows(list(filter(wanted, self._gaps)), row_id=lambda gap: (gap.case.study, gap.detail))
 
 
 class PathologyTab(QWidget):

@@ -33,7 +33,10 @@ _COLUMNS: Columns = {
 
 
 class PathologyDialog(QDialog):
-    """Opens itself. An empty track is for a result that belongs to no reported lesion, such as one found elsewhere."""
+    """Enters and lists one lesion's pathology.
+
+    Opens itself. An empty track is for a result that belongs to no reported lesion, such as one found elsewhere.
+    """
 
     changed = Signal()
 

@@ -71,7 +71,7 @@ class PathologyImport(QDialog):
         self.store.setText(f"Import {counts[Fit.MATCHED]:,} matched")
         self.store.setEnabled(counts[Fit.MATCHED] > 0)
         self.order.setEnabled(True)
-        self.table.show_rows(sorted(matches, key=lambda match: match.settled), key=lambda match: match.row)
+        self.table.show_rows(sorted(matches, key=lambda match: match.settled), row_id=lambda match: match.row)
 
     def _offer(self) -> None:
         match: Match | None = self.table.current

@@ -32,7 +32,7 @@ from cadx.ui.widgets.blocks import Choice, button, column, label, row
 from cadx.ui.widgets.dialogs import Question
 from cadx.ui.widgets.page import Page
 
-_KEY = Qt.ItemDataRole.UserRole
+_TABLE_NAME = Qt.ItemDataRole.UserRole
 _OWN_DATES = "Choose dates"
 
 
@@ -160,14 +160,14 @@ class StatisticsPage(Page):
                 heading.setFlags(Qt.ItemFlag.NoItemFlags)
                 heading.setForeground(QColor(theme.MUTED))
             item = QListWidgetItem(f"   {table.title}", self.contents)
-            item.setData(_KEY, table.key)
+            item.setData(_TABLE_NAME, table.key)
             if table.key == kept:
                 self.contents.setCurrentItem(item)
 
     def _show_table(self, item: QListWidgetItem | None) -> None:
-        if item is None or self.statistics is None or not item.data(_KEY):
+        if item is None or self.statistics is None or not item.data(_TABLE_NAME):
             return
-        self._table = table = self.statistics.table(item.data(_KEY))
+        self._table = table = self.statistics.table(item.data(_TABLE_NAME))
         self.title.setText(table.title)
         self.note.setText(table.note)
         self.hint.setVisible(any(isinstance(c, Figure) and c.cases for _, cells in table.rows for c in cells))

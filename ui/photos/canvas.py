@@ -30,7 +30,7 @@ class PhotoCanvas(QWidget):
         self.setCursor(Qt.CursorShape.CrossCursor)
 
     def show_page(self, preview: QImage, size: tuple[int, int] = (1, 1)) -> None:
-        """Corners are in the page's own pixels, of which the preview may have fewer."""
+        """Show a page's preview. `size` and all corners are in the page's own pixels, of which it may have fewer."""
         self._image, self._size, self._held, self._outlines = preview, size, None, {}
         self.update()
 

@@ -115,7 +115,7 @@ class PhotoPage(Page):
         return str(self.method.value) if self.method.value else None
 
     def _run(self, work: Callable[[Progress], Any], done: Callable[[Any], object]) -> None:
-        """Nothing can be edited or attached meanwhile, so what is on screen is what was read."""
+        """Run a job on the photo, with editing and attaching off meanwhile, so that what shows is what was read."""
 
         def ended(outcome: Any) -> None:
             if job is not self._job:

@@ -12,7 +12,7 @@ from cadx.ui.widgets.blocks import button, column, label, row
 
 
 def verdict_of(panel: Panel) -> tuple[str, str]:
-    """Its words and colour."""
+    """The words and colour for a panel's verdict."""
     if panel.malignancy is None:
         return "not read", theme.WARNING
     return f"{percent(panel.malignancy)} malignant", theme.DANGER if panel.suspicious else theme.GOOD

@@ -22,7 +22,7 @@ _TILE = 58
 
 
 def percent(share: float) -> str:
-    """Never 0% or 100%: no network is that sure."""
+    """Write a share as a percentage. It is never 0% or 100%: no network is that sure."""
     return "<1%" if share < 0.01 else ">99%" if share > 0.99 else f"{share:.0%}"
 
 
@@ -87,7 +87,7 @@ class AiPanel(QFrame):
         self.setMinimumHeight(166)
 
     def show_pane(self, pane: Pane, lesion: Lesion | None) -> None:
-        """`lesion` is the report's lesion that the pane's selection belongs to."""
+        """Show the AI's opinion on the pane's selection, which belongs to `lesion` in the report."""
         self._pane = pane
         finding = pane.lesion_finding
         opinion = self.opinion = finding.opinion if finding else None
@@ -178,9 +178,9 @@ class AiPanel(QFrame):
     def _views_of(annotations: StudyAnnotations, lesion: Lesion) -> list[Opinion]:
         return [
             finding.opinion
-            for key in lesion.key_images
-            for finding in annotations.findings(key.image, key.frame)
-            if finding.opinion and (seen := finding.key_image) and key.is_same_view(seen)
+            for key_image in lesion.key_images
+            for finding in annotations.findings(key_image.image, key_image.frame)
+            if finding.opinion and (seen := finding.key_image) and key_image.is_same_view(seen)
         ]
 
     def _show_details(self) -> None:

@@ -70,7 +70,7 @@ class StudyAnnotations(QObject):
             if mark.frame == frame:
                 opinion = self.opinions.get((image, mark))
                 found.append(Finding(image, mark, opinion if isinstance(opinion, Opinion) else None))
-        taken = [key.box for finding in found if (key := finding.key_image) and key.box]
+        taken = [key_image.box for finding in found if (key_image := finding.key_image) and key_image.box]
         analysis = self.analyses.get(image)
         for lesion in analysis.lesions if isinstance(analysis, Analysis) else ():
             if lesion.frame == frame and not any(lesion.box.iou(box) > 0.3 for box in taken):
@@ -103,7 +103,7 @@ class StudyAnnotations(QObject):
             self._ask((image.id, lane), work, partial(self.analyses.__setitem__, image.id), lane)
 
     def reveal(self) -> None:
-        """After the reader has chosen a category."""
+        """Show the AI's answers that read-first mode hid, once the reader has chosen a category."""
         if self.hidden:
             self.hidden = False
             self.analyse_all()

@@ -80,7 +80,7 @@ class ReadingPage(Page):
         return self.draft is not None and self.draft.unsaved
 
     def open(self, study: int) -> None:
-        """Runs behind the last save, and the keys rest meanwhile, so that none acts on the study being left."""
+        """Open a study once the last save has ended. Keys rest meanwhile, so that none acts on the study being left."""
 
         def ended(outcome: OpenStudy | Exception) -> None:
             if self._opening != study:
@@ -131,7 +131,7 @@ class ReadingPage(Page):
         if self.draft:
             self.draft.blockSignals(True)
         self.annotations = self.draft = None
-        self.viewer.show_case(None, message)
+        self.viewer.show_annotations(None, message)
         for text in (self.patient, self.facts, self.alert):
             text.clear()
         for widget in (self.ai, self.report, self.bar, self.prior, self.find_priors):
@@ -142,12 +142,12 @@ class ReadingPage(Page):
         self.looking_at.emit()
         annotations = self.annotations = StudyAnnotations(self, self.session, self.jobs, opened)
         draft = self.draft = Draft(annotations, self.session, self.jobs, opened)
-        annotations.changed.connect(self._case_changed)
+        annotations.changed.connect(self._annotations_changed)
         annotations.redrawn.connect(partial(report_keys.follow_redrawn, draft))
         draft.changed.connect(self._draft_changed)
         draft.settled.connect(self._draft_settled)
         self._show_patient(opened)
-        self.viewer.show_case(annotations)
+        self.viewer.show_annotations(annotations)
         self._draft_changed()
         for widget in (self.ai, self.report, self.bar, self.find_priors):
             widget.show()
@@ -172,14 +172,14 @@ class ReadingPage(Page):
         self.prior.setText(f"{len(opened.priors)} prior{'s' * (len(opened.priors) > 1)}  P")
         self.prior.setVisible(bool(opened.priors))
 
-    def _case_changed(self) -> None:
+    def _annotations_changed(self) -> None:
         self.viewer.refresh()
         self._show_opinion()
 
     def _show_opinion(self) -> None:
         pane = self.viewer.active
-        key = pane.lesion_finding and pane.lesion_finding.key_image
-        index = self.draft.report.lesion_at(key) if self.draft and key else None
+        key_image = pane.lesion_finding and pane.lesion_finding.key_image
+        index = self.draft.report.lesion_at(key_image) if self.draft and key_image else None
         self.ai.show_pane(pane, self.draft.report.lesions[index] if self.draft and index is not None else None)
 
     def _draft_changed(self) -> None:
@@ -216,7 +216,7 @@ class ReadingPage(Page):
                 shortcut.setAutoRepeat(key.act in ("image", "frame"))
 
     def act(self, name: str, place: int = 0) -> None:
-        """`place` tells which of the act's keys was pressed."""
+        """Carry out a shortcut's act. `place` tells which of its keys was pressed."""
         viewer, pane, annotations = self.viewer, self.viewer.active, self.annotations
         if name == "escape":
             typing = self._side.isAncestorOf(QApplication.focusWidget() or self)
@@ -272,20 +272,21 @@ class ReadingPage(Page):
         if self.study_id is not None:
             self.finished.emit(self.study_id) if is_done else self.study_changed(self.study_id)
 
-    def _show_key_image(self, key: KeyImage | None) -> None:
-        if self.draft and self.draft.lesion and (key := key or next(iter(self.draft.lesion.key_images), None)):
-            self.viewer.show_study(self.draft.study, self.viewer.panes[0], key)
+    def _show_key_image(self, key_image: KeyImage | None) -> None:
+        lesion = self.draft.lesion if self.draft else None
+        if self.draft and lesion and (key_image := key_image or next(iter(lesion.key_images), None)):
+            self.viewer.show_study(self.draft.study, self.viewer.panes[0], key_image)
 
     def _show_prior(self) -> None:
-        """The newest one, or the one that last showed the selected lesion, at its key image."""
+        """Show a prior beside the study: the last to show the selected lesion, at its key image, else the newest."""
         if not (self.annotations and self.draft and (priors := self.annotations.opened.priors)):
             self.said.emit("This workspace holds no earlier study of this patient. Try Priors on the PACS.")
             return
         track = self.draft.lesion and self.draft.lesion.track
         seen = [(prior, old) for prior in priors for old, _ in prior.lesions]
         linked = [pair for pair in seen if pair[1].track == track] or [pair for pair in seen if pair[0] is priors[0]]
-        prior, keys = (linked[0][0], linked[0][1].key_images) if linked else (priors[0], ())
-        self.viewer.show_beside(prior.study, next(iter(keys), None))
+        prior, key_images = (linked[0][0], linked[0][1].key_images) if linked else (priors[0], ())
+        self.viewer.show_beside(prior.study, next(iter(key_images), None))
 
     def _find_priors(self) -> None:
         if annotations := self.annotations:

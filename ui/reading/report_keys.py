@@ -19,11 +19,11 @@ def normal(draft: Draft, pane: Pane) -> None:
 
 
 def new_lesion(draft: Draft, pane: Pane) -> None:
-    """On the selected finding, unless that is already a lesion's."""
-    key = _view(pane)
+    """Add a lesion, on the selected finding unless that is already a lesion's."""
+    key_image = _view(pane)
     lesion = Lesion(side=_side(pane))
-    if key and key.box and draft.report.lesion_at(key) is None:
-        lesion = lesion.with_key_image(key)
+    if key_image and key_image.box and draft.report.lesion_at(key_image) is None:
+        lesion = lesion.with_key_image(key_image)
     draft.edit_lesion(lesion, len(draft.report.lesions))
 
 
@@ -44,10 +44,10 @@ def accept(draft: Draft, pane: Pane) -> None:
 
 
 def add_key_image(draft: Draft, pane: Pane) -> None:
-    key = _view(pane)
-    if key is None:
+    key_image = _view(pane)
+    if key_image is None:
         raise BadInputError("A key image must be one of this study's own images.")
-    _keep(draft, key, pane.player.image if pane.player else None)
+    _keep(draft, key_image, pane.player.image if pane.player else None)
 
 
 def keep_frame(draft: Draft, annotations: StudyAnnotations, image: Image, frame: int) -> None:
@@ -86,7 +86,7 @@ def choose_category(draft: Draft, pane: Pane, digit: int) -> None:
 
 
 def follow_redrawn(draft: Draft, before: Finding, after: Finding) -> None:
-    """A key image moves with the mark that it was made from."""
+    """Move a key image with the mark that it was made from."""
     old, new = before.key_image, after.key_image
     if old and new and (index := draft.report.lesion_at(old)) is not None:
         draft.edit_lesion(draft.report.lesions[index].with_key_image(new), index)
@@ -103,18 +103,18 @@ def _side(pane: Pane) -> Side | None:
     return pane.player.image.side if pane.player and not pane.is_prior else None
 
 
-def _keep(draft: Draft, key: KeyImage, image: Image | None) -> None:
+def _keep(draft: Draft, key_image: KeyImage, image: Image | None) -> None:
     lesion = draft.lesion or Lesion()
-    draft.edit_lesion(lesion.with_key_image(key).but(side=lesion.side or (image and image.side)), draft.selected)
+    draft.edit_lesion(lesion.with_key_image(key_image).but(side=lesion.side or (image and image.side)), draft.selected)
 
 
 def _fill(draft: Draft, pane: Pane, change: Callable[[Lesion], Lesion]) -> None:
-    """Goes to a lesion just begun, else to the one that this view shows, else to a new one."""
-    key, lesions = _view(pane), draft.report.lesions
-    index = draft.report.lesion_at(key) if key else None
+    """Apply a change to a lesion just begun, else to the one that this view shows, else to a new one."""
+    key_image, lesions = _view(pane), draft.report.lesions
+    index = draft.report.lesion_at(key_image) if key_image else None
     if draft.lesion and not draft.lesion.key_images and draft.lesion.category is None:
         index = draft.selected
     lesion = Lesion() if index is None else lesions[index]
-    if key:
-        lesion = lesion.with_key_image(key)
+    if key_image:
+        lesion = lesion.with_key_image(key_image)
     draft.edit_lesion(change(lesion.but(side=lesion.side or _side(pane))), len(lesions) if index is None else index)

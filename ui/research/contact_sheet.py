@@ -17,7 +17,7 @@ _ROOT = QModelIndex()
 
 
 class ContactSheet(QAbstractListModel):
-    """Asks for a tile's picture when it first comes into view."""
+    """The list model of an export's tiles. It asks for a tile's picture when that first comes into view."""
 
     def __init__(self, parent: QWidget, fetch: Callable[[Item], None]) -> None:
         super().__init__(parent)

@@ -98,7 +98,7 @@ class ResearchPage(Page):
             self.complained.emit(describe(error))
 
     def _set_busy(self, busy: bool) -> None:
-        """No correction can be made while files are being written, where it would come too late."""
+        """Disable the page while files are being written, when a correction would come too late."""
         self.setEnabled(not busy)
 
     def _show(self, review: Review | None) -> None:

@@ -17,7 +17,7 @@ W = TypeVar("W", bound=QWidget)
 
 
 def label(text: str = "", style: str = "", *, wrap: bool = False) -> QLabel:
-    """The styles are title, heading, muted, warning and danger."""
+    """Make a label of plain text. The styles are title, heading, muted, warning and danger."""
     made = QLabel()
     made.setTextFormat(Qt.TextFormat.PlainText)
     made.setText(text)
@@ -34,7 +34,7 @@ def restyle(widget: QWidget, style: str) -> None:
 
 
 def button(text: str, act: Callable[[], object], style: str = "") -> QPushButton:
-    """The styles are primary and danger."""
+    """Make a button that calls `act`. The styles are primary and danger."""
     made = QPushButton(text)
     made.setProperty("look", style)
     made.setAutoDefault(False)
@@ -93,7 +93,7 @@ def _filled(layout: QBoxLayout, parts: Iterable[Part], margin: int, spacing: int
 
 
 def keyless(widget: W) -> W:
-    """Leaves the keyboard's focus where it is, so that the reading keys keep working after a click."""
+    """Keep a widget from taking the keyboard's focus, so that the reading keys keep working after a click."""
     widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     return widget
 
@@ -109,7 +109,7 @@ def dropped_files(event: QDropEvent) -> list[Path]:
 
 
 def to_qimage(pixels: Array) -> QImage:
-    """From 8-bit grey or RGB. Safe off the Qt thread."""
+    """Convert 8-bit grey or RGB pixels to a QImage. Safe off the Qt thread."""
     pixels = np.ascontiguousarray(pixels)
     kind = QImage.Format.Format_Grayscale8 if pixels.ndim == 2 else QImage.Format.Format_RGB888
     return QImage(pixels.data, pixels.shape[1], pixels.shape[0], pixels.strides[0], kind).copy()

@@ -10,7 +10,7 @@ from cadx.ui.widgets.blocks import button, column, label, row
 
 
 class Question(QDialog):
-    """With a `prompt`, the answer needs a line of text, which `yes` receives."""
+    """Asks whether to go on. With a `prompt`, the answer needs a line of text, which `yes` receives."""
 
     def __init__(
         self,

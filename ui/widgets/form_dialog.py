@@ -16,7 +16,7 @@ Typed = dict[str, Any]
 
 
 class FormDialog(QDialog):
-    """Add the fields, each of which gives the dialog back, then call `run`."""
+    """A form that runs a job. Add the fields, each of which gives the dialog back, then call `run`."""
 
     def __init__(self, parent: QWidget, jobs: Jobs, title: str, text: str = "") -> None:
         super().__init__(parent)
@@ -81,7 +81,10 @@ class FormDialog(QDialog):
     def run(
         self, action: str, work: Callable[[Typed, Progress], Any], done: Callable[[Any], object], *, long: bool = False
     ) -> None:
-        """A long job steps aside while it runs, so that the reading goes on and the status bar can cancel it."""
+        """Open the dialog, whose button runs `work` on what was typed.
+
+        A long job steps aside while it runs, so that the reading goes on and the status bar can cancel it.
+        """
         jobs, owner = self._jobs, self._owner
 
         def checked(typed: Typed, progress: Progress) -> Any:

@@ -8,7 +8,7 @@ from cadx.ui.jobs import Jobs
 
 
 class Page(QWidget):
-    """Built when first shown, and only for a user whose role allows it."""
+    """One tab of the window, built when first shown, and only for a user whose role allows it."""
 
     # Asks the window to open a study for reading.
     study_chosen = Signal(int)
@@ -23,10 +23,10 @@ class Page(QWidget):
         self.session, self.jobs = session, jobs
 
     def refresh(self) -> None:
-        """Called each time the page comes to the front."""
+        """Read again what the page shows. Called each time it comes to the front."""
 
     def study_changed(self, study: int) -> None:
-        """Called when a study has gained images, on any page's or the background's account."""
+        """Take in a study's new images, whichever page or background job brought them."""
 
     def release(self) -> None:
-        """Called before the page is thrown away."""
+        """Close what the page holds open, before it is thrown away."""

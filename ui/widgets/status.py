@@ -38,7 +38,7 @@ class Status(QStatusBar):
         self._show(text, "danger", 30)
 
     def warn(self, topic: str, text: str | None) -> None:
-        """It stands until the topic is given no text."""
+        """Show a warning, which stands until the topic is given no text."""
         self._warnings[topic] = text or ""
         self.standing.setText("  ·  ".join(filter(None, self._warnings.values())))
 

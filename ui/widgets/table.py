@@ -41,7 +41,10 @@ _FOREGROUND = int(Qt.ItemDataRole.ForegroundRole)
 
 
 class Table(QTableView):
-    """`columns` maps each title to a function of the row. `empty` says what to do while there are no rows."""
+    """A table of objects, one to a row.
+
+    `columns` maps each title to a function of the row. `empty` says what to do while there are no rows.
+    """
 
     # A double click or Enter, with the row's object.
     opened = Signal(object)
@@ -75,15 +78,15 @@ class Table(QTableView):
         chosen = self.selectionModel().selectedRows()
         return self.rows[chosen[0].row()] if chosen else None
 
-    def show_rows(self, rows: Sequence[Any], key: Callable[[Any], object] | None = None) -> None:
-        """With a key, the selection stays on its row. Otherwise the first row is selected."""
-        kept = key(self.current) if key and self.current is not None else None
+    def show_rows(self, rows: Sequence[Any], row_id: Callable[[Any], object] | None = None) -> None:
+        """Replace the rows. With `row_id` the selection stays on its row, and otherwise the first is selected."""
+        kept = row_id(self.current) if row_id and self.current is not None else None
         self._rows.beginResetModel()
         self._rows.rows = rows
         self._rows.endResetModel()
         self._fit_columns()
         if rows:
-            self.selectRow(next((i for i, row in enumerate(rows) if key(row) == kept), 0) if key else 0)
+            self.selectRow(next((i for i, row in enumerate(rows) if row_id(row) == kept), 0) if row_id else 0)
         else:
             self.selected.emit()
 

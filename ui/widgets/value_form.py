@@ -32,7 +32,7 @@ class ValueForm(QWidget):
             layout.addRow(caption, editor)
 
     def fill(self, value: Value | None) -> None:
-        """None gives the defaults."""
+        """Fill the fields from a value, or with the defaults for None."""
         for name, editor in self.fields.items():
             field = self._kind.model_fields[name]
             content = getattr(value, name) if value else "" if field.is_required() else field.default

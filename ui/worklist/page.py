@@ -45,7 +45,7 @@ class WorklistPage(StudyList):
         self.setLayout(column(row(self.filter, self.search, self.count, *imports, self._patient), self.table, margin=8))
 
     def find_next(self, after: int, go: Callable[[int | None], None]) -> None:
-        """The next study to read in the list's order, from the top if there is none below."""
+        """Give `go` the next study to read in the list's order, from the top if there is none below."""
         shown = [study.id for study in self.table.rows]
         above = set(shown[: shown.index(after)]) if after in shown else set()
         wanted = replace(

@@ -95,7 +95,7 @@ class StudyList(Page):
         def show(found: list[Study]) -> None:
             if asked == self._asked:
                 self.table.empty = "No study matches the search." if wanted.text else self._empty
-                self.table.show_rows(found, key=lambda study: study.id)
+                self.table.show_rows(found, row_id=lambda study: study.id)
                 cut = len(found) == wanted.limit
                 self.count.setText(f"The first {len(found)}; search to narrow" if cut else f"{len(found)} listed")
 

@@ -32,7 +32,7 @@ class ClockFace(QWidget):
         self.update()
 
     def point(self, side: Side, clock: float, centimetres: float) -> QPointF:
-        """The patient's right is on the viewer's left."""
+        """Where a place in the breast is drawn. The patient's right is on the viewer's left."""
         centre = QPointF(_RADIUS + 2 if side is Side.RIGHT else 3 * _RADIUS + 10, _RADIUS + 2)
         angle, reach = clock * math.pi / 6, _RADIUS * min(centimetres, _EDGE_CM) / _EDGE_CM
         return centre + QPointF(math.sin(angle), -math.cos(angle)) * reach

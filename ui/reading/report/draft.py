@@ -56,7 +56,7 @@ class Draft(QObject):
         self.changed.emit()
 
     def edit_lesion(self, lesion: Lesion, index: int | None = None) -> None:
-        """The selected lesion, unless an index is given. One past the end adds a lesion."""
+        """Replace the selected lesion, or the one at the index. One past the end adds a lesion."""
         changed = self.report.with_lesion(self.selected if index is None else index, lesion)
         if self.editable and index is not None:
             self.selected = index
@@ -75,7 +75,7 @@ class Draft(QObject):
         done: Callable[[], object] = lambda: None,
         failed: Callable[[Exception], object] | None = None,
     ) -> None:
-        """Sign, withdraw and the like: the step gets the revision, once everything typed is saved."""
+        """Save everything typed, then run a step such as signing or withdrawing, which gets the revision."""
 
         def work(_: object) -> ReportState:
             self._store()
@@ -104,7 +104,7 @@ class Draft(QObject):
         self.select(0)
 
     def settle_conflict(self, theirs: ReportState, *, keep_mine: bool) -> None:
-        """Mine goes on top of their revision: as an addendum, if they have signed."""
+        """Take the other reader's revision, and with `keep_mine` save mine on top: as an addendum, if they signed."""
         mine = self.report
         self._revision = theirs.revision
         self._adopt(theirs)

@@ -21,7 +21,7 @@ def optional_choice(empty: str, values: Iterable[object], edited: Callable[[obje
 
 
 class Number(QLineEdit):
-    """Takes a decimal comma too."""
+    """A field for a number, which takes a decimal comma too."""
 
     def __init__(self, hint: str, digits: int, edited: Callable[[float | None], object]) -> None:
         super().__init__(placeholderText=hint)

@@ -117,11 +117,12 @@ class LesionForm(QWidget):
         self._key_images.setEnabled(count > 0)
         self._key_menu.clear()
         numbers = {image.id: number for number, image in enumerate(opened.images, 1)}
-        for key in lesion.key_images:
-            name = f"image {numbers.get(key.image, '')}" + (f", frame {key.frame + 1}" if key.frame else "")
-            self._key_menu.addAction(f"Show {name}", partial(self.key_image_chosen.emit, key))
+        for key_image in lesion.key_images:
+            frame = f", frame {key_image.frame + 1}" if key_image.frame else ""
+            name = f"image {numbers.get(key_image.image, '')}{frame}"
+            self._key_menu.addAction(f"Show {name}", partial(self.key_image_chosen.emit, key_image))
             if editable:
-                self._key_menu.addAction(f"Remove {name}", partial(self._drop_key_image, key))
+                self._key_menu.addAction(f"Remove {name}", partial(self._drop_key_image, key_image))
 
     def _change(self, change: Callable[[Lesion], Lesion]) -> None:
         draft = self._draft
@@ -141,8 +142,8 @@ class LesionForm(QWidget):
     def _size_typed(self, axis: int, millimetres: float | None) -> None:
         self._change(lambda lesion: lesion.sized(axis, millimetres or None))
 
-    def _drop_key_image(self, key: KeyImage) -> None:
-        self._change(lambda lesion: lesion.but(key_images=[other for other in lesion.key_images if other != key]))
+    def _drop_key_image(self, key_image: KeyImage) -> None:
+        self._change(lambda lesion: lesion.but(key_images=[other for other in lesion.key_images if other != key_image]))
 
     def _place_picked(self) -> None:
         place = self.place.value

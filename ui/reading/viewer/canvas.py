@@ -22,7 +22,7 @@ _REACH = 8
 
 @dataclass
 class Tools:
-    """Shared by all panes."""
+    """The chosen drawing tool and overlays, shared by all panes."""
 
     tool: str = "box"
     heat: bool = False
@@ -68,7 +68,7 @@ class Canvas(QWidget):
 
     @property
     def view(self) -> QTransform:
-        """From image pixels to the widget's."""
+        """The transform from image pixels to the widget's."""
         width, height = max(1, self._shown.width()), max(1, self._shown.height())
         scale = self.zoom * min(self.width() / width, self.height() / height)
         centre = QRectF(self.rect()).center() + self._pan

@@ -21,7 +21,7 @@ class Gesture:
 
 
 def corners(mark: Mark) -> list[Point]:
-    """Clockwise, so that a corner's opposite is two further on."""
+    """A box's corners, clockwise, so that a corner's opposite is two further on."""
     box = mark.box
     return [(box.x, box.y), (box.right, box.y), (box.right, box.bottom), (box.x, box.bottom)]
 
@@ -82,7 +82,7 @@ def _depth(polygon: Sequence[Point], point: Point) -> float:
 
 
 def _pulled(outline: Sequence[Point], start: Point, end: Point) -> list[list[float]]:
-    """Neighbouring points follow the dragged one, so that one drag mends a stretch of the margin."""
+    """Drag a point of an outline. Its neighbours follow, so that one drag mends a stretch of the margin."""
     points = np.array(outline, float)
     distances = np.linalg.norm(points - start, axis=1)
     pull = np.exp(-(((distances - distances.min()) / (0.16 * np.ptp(points, axis=0).max() + 1)) ** 2))

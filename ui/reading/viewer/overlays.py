@@ -27,7 +27,7 @@ def heat_image(*heats: tuple[tuple[int, ...], ...]) -> QImage:
 
 
 def paint_caption(painter: QPainter, place: QPointF, text: str, colour: str) -> None:
-    """`place` is the lower left corner. The caption stays on screen."""
+    """Paint a caption with its lower left corner at `place`, or as near as keeps it on screen."""
     metrics = painter.fontMetrics()
     width, height = metrics.horizontalAdvance(text) + 8, metrics.height() + 2
     left = max(0, min(place.x(), painter.viewport().width() / painter.device().devicePixelRatioF() - width))
@@ -73,6 +73,6 @@ def paint_finding(
         painter.drawEllipse(placed(mark.points).at(0), 4, 4)
 
     words = " · ".join(filter(None, [title, f"AI {opinion.category}" if opinion else ""]))
-    if words and (key := finding.key_image) and key.box:
+    if words and (key_image := finding.key_image) and key_image.box:
         colour = theme.category_colour(opinion.category) if opinion else READER
-        paint_caption(painter, view.map(QPointF(key.box.x, key.box.y)) - QPointF(0, 6), words, colour)
+        paint_caption(painter, view.map(QPointF(key_image.box.x, key_image.box.y)) - QPointF(0, 6), words, colour)

@@ -153,8 +153,8 @@ class Pane(QFrame):
         return self.canvas.selected if self.canvas.selected in lesions and self._picked else next(iter(lesions), None)
 
     def _title(self, finding: Finding) -> str:
-        key = finding.key_image
-        index = self.report.lesion_at(key) if key and not self.is_prior else None
+        key_image = finding.key_image
+        index = self.report.lesion_at(key_image) if key_image and not self.is_prior else None
         return "" if index is None else f"Lesion {index + 1}"
 
     def _show_sweep(self, sweep: Sweep | None) -> None:

@@ -59,7 +59,7 @@ class Viewer(QWidget):
         self.use("box")
         self.split(1)
 
-    def show_case(self, annotations: StudyAnnotations | None, message: str = "") -> None:
+    def show_annotations(self, annotations: StudyAnnotations | None, message: str = "") -> None:
         self.annotations, self._images, self.tools.bare = annotations, {}, False
         self.thumbnails.forget()
         self.studies.offer([])
@@ -128,8 +128,8 @@ class Viewer(QWidget):
             if 0 <= place < len(images):
                 self._load(pane, pane.study, images[place])
 
-    def show_study(self, study: Study, pane: Pane, key: KeyImage | None = None) -> None:
-        """At the key image, or else at its first image."""
+    def show_study(self, study: Study, pane: Pane, key_image: KeyImage | None = None) -> None:
+        """Show a study in a pane, at the key image or else at its first image."""
         annotations = self.annotations
         if annotations is None:
             return
@@ -138,8 +138,9 @@ class Viewer(QWidget):
             if annotations is not self.annotations:
                 return
             self._images[study.id] = images
-            if image := next((image for image in images if key and image.id == key.image), next(iter(images), None)):
-                self._load(pane, study, image, key.frame if key and key.image == image.id else 0)
+            keyed = (image for image in images if key_image and image.id == key_image.image)
+            if image := next(keyed, next(iter(images), None)):
+                self._load(pane, study, image, key_image.frame if key_image and key_image.image == image.id else 0)
             else:
                 pane.empty("This study has no images.")
 
@@ -148,9 +149,9 @@ class Viewer(QWidget):
         else:
             annotations.jobs.run(annotations, lambda _: viewing.open_study(annotations.session, study.id).images, load)
 
-    def show_beside(self, study: Study, key: KeyImage | None) -> None:
+    def show_beside(self, study: Study, key_image: KeyImage | None) -> None:
         self.split(max(2, self._count))
-        self.show_study(study, self.panes[1], key)
+        self.show_study(study, self.panes[1], key_image)
         self._activate(self.panes[0])
 
     def _fill_empty_panes(self) -> None:

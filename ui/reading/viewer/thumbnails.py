@@ -23,7 +23,7 @@ _SIZE = QSize(108, 78)
 def load_thumbnail(
     owner: QObject, annotations: StudyAnnotations, image: int, frame: int, use: Callable[[QImage], object]
 ) -> Progress:
-    """An image that cannot be shown gets no thumbnail; its pane says why."""
+    """Decode a thumbnail off the Qt thread, for `use`. An image that cannot be shown gets none; its pane says why."""
     session = annotations.session
 
     def work(_: object) -> QImage:
@@ -60,7 +60,10 @@ class Thumbnails(QListWidget):
         self.clear()
 
     def show_images(self, annotations: StudyAnnotations, images: list[Image], current: Image | None) -> None:
-        """Touches only what has changed: while jobs run, each call into Qt waits its turn for the interpreter."""
+        """Show the images' thumbnails.
+
+        Touches only what has changed: while jobs run, each call into Qt waits its turn for the interpreter.
+        """
         if self.images != [image for image in images if image in self._captions]:
             self._captions = {}
             self.clear()
