@@ -5,8 +5,15 @@ import pytest
 
 from cadx.app.session import Session
 from cadx.cli import main
+from support.leaks import no_leaks
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@pytest.fixture(autouse=True)
+def nothing_left_behind():
+    with no_leaks():
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -1,18 +1,22 @@
 import json
 
+import pytest
+
 from cadx.app.studies import worklist
 from cadx.domain.study import StudyFilter
 from support.reading import imported
 from support.shared import shared
 
 
-def test_the_demo_on_real_images_leaves_a_real_workspace_clean(session, cadx, tmp_path):
-    own = imported(session)
-    result = cadx("--workspace", session.store.folder, "demo", "--headless", "--data", shared("data"), "--json")
+@pytest.mark.parametrize("images", ["simulated", "real"])
+def test_the_demo_leaves_a_real_workspace_clean(session, cadx, tmp_path, images):
+    own, data = imported(session), ("--data", shared("data")) if images == "real" else ()
+    result = cadx("--workspace", session.store.folder, "demo", "--headless", *data, "--json")
     assert result.code == 0
     rows = json.loads(result.out)
     assert len(rows) == 12
-    assert all(row["report"].startswith("signed") and row["ai_on_the_boxes"] for row in rows)
+    assert all(row["report"].startswith("signed") for row in rows)
+    assert all(row["ai_on_the_boxes"] for row in rows if not row["report"].endswith("BI-RADS 1"))
     assert len({row["malignancy"] for row in rows}) > 3
     assert len(worklist.list_studies(session, StudyFilter())) == 13
     assert (worklist.get_study(session, own).status, session.settings.signer) == ("unread", "")

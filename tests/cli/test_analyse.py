@@ -7,7 +7,8 @@ from cadx.app.analyse_files import Boxes, names_of
 from cadx.domain.errors import BadInputError
 from cadx.domain.geometry import Box
 from cadx.imaging.picture import Still
-from support.scans import BENIGN, CANCER, analyser, scan, scan_path
+from support.phantoms import BENIGN, CANCER, scan, scan_path
+from support.scans import analyser
 
 
 def records(result):

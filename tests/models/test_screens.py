@@ -1,5 +1,7 @@
 """Finding the scan, and declining."""
 
+import csv
+
 import cv2
 import numpy as np
 import pytest
@@ -68,12 +70,13 @@ def test_flow_and_stiffness_maps_are_declined():
 
 
 def test_real_doppler_is_declined_and_real_b_mode_is_not():
-    def declined(kind):
-        files = sorted(shared(f"data/BUS-UCLM-sample/{kind}").iterdir())
-        return sum(bool(why_coloured(cv2.imread(str(file))[..., ::-1])) for file in files)
-
-    assert declined("doppler") >= 10
-    assert declined("normal") == 0
+    folder, declined = shared("data/BUS-UCLM"), {"Yes": [], "No": []}
+    with (folder / "INFO.csv").open(encoding="utf-8-sig") as file:
+        for row in csv.DictReader(file, delimiter=";"):
+            (path,) = (folder / "images").glob(f"{row['Image'].partition('.')[0]}.*")
+            declined[row["Doppler"]].append(bool(why_coloured(cv2.imread(str(path))[..., ::-1])))
+    assert np.mean(declined["Yes"]) > 0.9
+    assert len(declined["No"]) > 400 and not any(declined["No"])
 
 
 @pytest.mark.parametrize(

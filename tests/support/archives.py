@@ -9,9 +9,8 @@ import subprocess
 import time
 from contextlib import contextmanager, suppress
 
-import pytest
-
 from cadx.domain.archive import Archive
+from support.shared import unavailable
 
 _handed_out = set()
 
@@ -29,10 +28,6 @@ def an_archive(name="pacs", aet="PACS", **options):
     return Archive(
         **{"name": name, "host": "127.0.0.1", "port": free_port(), "aet": aet, "local_port": free_port(), **options}
     )
-
-
-def unavailable(reason):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 def program(name):

@@ -14,7 +14,7 @@ import traceback
 from contextlib import suppress
 from dataclasses import dataclass
 
-from support.archives import unavailable
+from support.shared import unavailable
 
 _NO_NAMESPACE = 77
 _READ_ONLY, _DETACH, _REMOUNT, _BIND = 1, 2, 32, 4096

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from support.scans import BENIGN, CANCER, scan
+from support.phantoms import BENIGN, CANCER, scan
 
 NAME_ON_PAGE = "Testpatient Papername"
 

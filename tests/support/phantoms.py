@@ -1,5 +1,9 @@
 """Simulated scans, for tests of logic. The calls are those of `support.scans`, and need no shared data."""
 
+import tempfile
+from functools import cache
+from pathlib import Path
+
 from PIL import Image
 
 from cadx.app.demo import phantom
@@ -14,10 +18,17 @@ def scan(name):
 
 
 def tissue():
-    """The same size, with no mass."""
+    """The same breast with no mass."""
     return phantom.Phantom(1, None).frame()[0]
 
 
-def scan_file(name, folder):
-    Image.fromarray(scan(name)[0]).save(path := folder / f"{name}.png")
+@cache
+def _folder():
+    """Removed when the process ends."""
+    return tempfile.TemporaryDirectory()
+
+
+def scan_path(name):
+    path = Path(_folder().name, f"{name}.png")
+    Image.fromarray(scan(name)[0]).save(path)
     return path

@@ -15,8 +15,8 @@ from cadx.app.studies import viewing, worklist
 from cadx.domain.study import Patient, StudyFilter
 from support.driver import LEFT, Driver
 from support.paper import photo_file, report_page
+from support.phantoms import BENIGN, scan
 from support.samples import a_study, an_image, saved
-from support.scans import BENIGN, scan
 from support.workspaces import imported
 
 HER = Patient("77", "Sample^Ann", born=date(1970, 2, 3))
@@ -46,7 +46,7 @@ def test_only_the_panels_are_kept_and_they_ask_for_no_report_and_never_leave(cad
             assert "photographed" in picture.calibration.measure((0, 0), (9, 9)).reason
             assert max(picture.width, picture.height) < 600 and picture.frame(0).mean() < 128
     assert [row["id"] for row in json.loads(cadx("studies", "--status", "unread", "--json").out)] == [study]
-    assert {gap.annotations.study for gap in missing.check(session).gaps} == {study}
+    assert {gap.case.study for gap in missing.check(session).gaps} == {study}
     assert cadx("export", tmp_path / "export").code == 0
     assert len(list((tmp_path / "export").rglob("*.dcm"))) == 1
 
@@ -117,7 +117,7 @@ def test_a_dropped_photo_is_read_corrected_attached_and_shown_as_a_prior(qtbot, 
 
         user.click(page.cards[1].remove)
         assert page.cards[0].title.text().partition("· ")[2] in page.headline.text()
-        drag(user, page.canvas, cancer.corners[0], cancer.corners[2])
+        drag(user, page.canvas, cancer.corners[2], cancer.corners[0])
         assert page.sheet.panels[1][0].suspicious
         drag(user, page.canvas, benign.corners[0], benign.corners[2])
         assert "cannot cross" in user.message and page.sheet.panels[0][0] == benign

@@ -1,4 +1,4 @@
-"""`cadx analyse --photo`, with the shipped models."""
+"""`cadx analyse --photo`, with the shipped models, on simulated scans unless a test says real."""
 
 import json
 
@@ -14,9 +14,11 @@ from cadx.domain.progress import Progress
 from cadx.domain.suggestion import of_sheet
 from cadx.imaging.paper import Paper
 from cadx.imaging.quads import UNIT, flattened, iou, ordered, turned
+from support import scans
 from support.paper import on_a_desk, photo_file, report_page
+from support.phantoms import BENIGN, CANCER, scan
 from support.samples import an_image, saved
-from support.scans import BENIGN, CANCER, analyser, on_screen, scan, with_flow
+from support.scans import analyser, on_screen, with_flow
 
 
 def read(pixels, method=None):
@@ -50,10 +52,10 @@ def test_a_turned_page_is_put_upright_and_read_in_order(turns):
 
 
 @pytest.mark.parametrize("method", PHOTO_METHODS)
-def test_each_method_tells_the_cancer_and_points_at_it_within_a_scanner_screen(method):
-    grey, box = scan(CANCER)
+def test_each_method_tells_a_real_cancer_and_points_at_it_within_a_scanner_screen(method):
+    grey, box = scans.scan(scans.CANCER)
     screen = on_screen(grey)
-    paper = Paper([report_page([scan(BENIGN)[0], screen])[0]])
+    paper = Paper([report_page([scans.scan(scans.BENIGN)[0], screen])[0]])
     benign, cancer = analyser().photo(paper, Progress(), method).panels
     assert cancer.suspicious and cancer.malignancy > benign.malignancy + 0.3
     zoom = paper.upright(cancer).shape[1] / screen.shape[1]

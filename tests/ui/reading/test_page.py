@@ -40,13 +40,21 @@ def scan(study, number=1, mass=FIBROADENOMA, side=Side.LEFT):
     return an_image(study, number, pixels=pixels, side=side, region=region), box
 
 
-def test_search_retrieve_box_suggestion_save_and_reopen_on_a_real_image(qapp, tmp_path):
-    sample = next(
-        s for s in read_samples([shared("data/BUS-BRA")]) if s.split == "train" and s.birads == 5 and s.malignant
-    )
-    box = sample.box
+def real_cancer():
+    samples = read_samples([shared("data/BUS-BRA")])
+    sample = next(s for s in samples if s.split == "train" and s.birads == 5 and s.malignant)
+    return sample.grey(), sample.box
+
+
+def simulated_cancer():
+    return Phantom(1, CANCER).frame()
+
+
+@pytest.mark.parametrize("cancer", [simulated_cancer, real_cancer])
+def test_search_retrieve_box_suggestion_save_and_reopen(qapp, tmp_path, cancer):
+    grey, box = cancer()
     with orthanc(tmp_path) as archive, Session.open() as session, Driver(session) as user:
-        store(archive, [an_image(pixels=sample.grey()), an_image(a_study(BERTA))])
+        store(archive, [an_image(pixels=grey), an_image(a_study(BERTA))])
         settings = user.go("Settings")
         for name in ("name", "host", "port", "aet", "local_aet", "local_port"):
             user.type(settings.archive_form.fields[name], str(getattr(archive, name)))
@@ -61,7 +69,7 @@ def test_search_retrieve_box_suggestion_save_and_reopen_on_a_real_image(qapp, tm
         user.press("Return")
         assert user.reading.isVisible()
         assert user.reading.patient.text() == "Testerová, Anna"
-        assert np.array_equal(user.pane.player.pixels, sample.grey())
+        assert np.array_equal(user.pane.player.pixels, grey)
 
         user.drag((box.x - 9, box.y - 9), (box.right + 5, box.bottom + 5))
         opinion = user.reading.ai.opinion
@@ -145,14 +153,23 @@ def test_two_lesions_with_a_prior_and_an_addendum(qapp, session):
         assert "Growth" in QApplication.clipboard().text()
 
 
-def test_marks_are_saved_edited_and_undone(qapp, session):
+def test_a_caliper_on_a_vendor_file_agrees_with_the_scanners_own(qapp, session):
     assert import_paths(session, [shared("dicom/files/philips_palette.dcm")], Progress()).added == 1
     with Driver(session, (1920, 1080)) as user:
         user.press("Return", "M")
-        image = user.pane.player.image.id
         user.drag((460, 426), (499, 437))
-        (caliper,) = viewing.list_marks(session, image)
+        (caliper,) = viewing.list_marks(session, user.pane.player.image.id)
         assert user.pane.canvas.calibration.measure(*caliper.points).mm == pytest.approx(10.6, abs=0.15)
+
+
+def test_marks_are_saved_edited_and_undone(qapp, session):
+    imported(session, scan(a_study(), mass=None)[0])
+    with Driver(session, (1920, 1080)) as user:
+        user.press("Return", "M")
+        image = user.pane.player.image.id
+        user.drag((40, 60), (120, 120))
+        (caliper,) = viewing.list_marks(session, image)
+        assert user.pane.canvas.calibration.measure(*caliper.points).mm == pytest.approx(100 * MM_PER_PIXEL, abs=0.1)
         user.press("B")
         user.drag((200, 200), (300, 280))
         user.press("L")
