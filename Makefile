@@ -8,11 +8,19 @@ WINDOW_PACKAGES = libegl1 libgl1 libglib2.0-0 libdbus-1-3 libfontconfig1 libxkbc
 TEST_PACKAGES = orthanc dcmtk dicom3tools libpixelmed-java postgresql iproute2 git fonts-noto-cjk fonts-noto-core \
 	fonts-liberation fonts-dejavu-extra $(if $(shell command -v java),,default-jre-headless)
 
-.PHONY: demo test lint bench faults test-setup
+# Tests that load no network and open no window.
+QUICK_TESTS = tests/domain tests/imaging tests/reports/test_prose.py tests/app/clinic tests/app/test_roles.py \
+	tests/app/test_tables.py tests/storage/workspace/test_folder.py tests/integration/test_docs.py
+
+.PHONY: demo quick test lint bench faults test-setup
 
 demo: $(VENV)/.run
 	@sh .ci/debian-packages $(WINDOW_PACKAGES) || echo "Going on without them."
 	$(BIN)/cadx demo $(ARGS)
+
+quick: test-setup
+	$(BIN)/ruff check .
+	sh .ci/isolated $(BIN)/pytest -q -x -m "not download" $(or $(ARGS),$(QUICK_TESTS))
 
 test: test-setup lint
 	$(BIN)/pytest -q -m download

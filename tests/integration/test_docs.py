@@ -31,6 +31,6 @@ def test_the_references_draft_can_be_signed(session, cadx, tmp_path):
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+    for page in [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]:
         targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
         assert [target for target in targets if not (page.parent / target).exists()] == [], page.name
