@@ -35,7 +35,8 @@ def test_a_simulated_panels_corners_hold_its_scan_upright_and_inside_the_photo(s
 
 
 def test_real_pairs_are_matched_to_their_originals_however_the_page_lies(tmp_path):
-    Image.fromarray(np.rot90(on_a_desk(*report_page())[0])).save(tmp_path / "sheet.jpg")
+    page = report_page([scan(name)[0] for name in (BENIGN, CANCER)])
+    Image.fromarray(np.rot90(on_a_desk(*page)[0])).save(tmp_path / "sheet.jpg")
     for name in (CANCER, BENIGN, "bus_0001-l"):
         shutil.copy(scan_path(name), tmp_path)
 
