@@ -19,8 +19,8 @@ demo: $(VENV)/.run
 	$(BIN)/cadx demo $(ARGS)
 
 quick: test-setup
-	$(BIN)/ruff check .
 	sh .ci/isolated $(BIN)/pytest -q -x -m "not download" $(or $(ARGS),$(QUICK_TESTS))
+	$(BIN)/ruff check .
 
 test: test-setup lint
 	$(BIN)/pytest -q -m download
