@@ -22,10 +22,11 @@ chosen_workspace: Path | None = None
 
 
 @contextmanager
-def open_session() -> Iterator["Session"]:
+def open_session(*, create: bool = True, needs_images: bool = True) -> Iterator["Session"]:
+    """Open the chosen workspace and log in. A command that would report success on a new one must not `create`."""
     from cadx.app.session import Session
 
-    with Session.open(chosen_workspace) as session:
+    with Session.open(chosen_workspace, create=create, needs_images=needs_images) as session:
         if session.has_accounts:
             login, password = os.environ.get("CADX_USER"), os.environ.get("CADX_PASSWORD")
             if sys.stdin.isatty():

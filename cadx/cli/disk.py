@@ -17,7 +17,7 @@ def use(as_json: AsJson = False) -> None:
     """Show how much disk the workspace takes."""
     from cadx.app.admin.disk import disk_use, size_text
 
-    with open_session() as session:
+    with open_session(create=False) as session:
         used = disk_use(session)
     if as_json:
         print_json(vars(used))
@@ -34,7 +34,7 @@ def drop(
     """Drop old signed studies' images that their archive lists. Reports, marks and key images stay."""
     from cadx.app.admin.disk import drop_old_images
 
-    with open_session() as session, progress_bar() as progress:
+    with open_session(create=False) as session, progress_bar() as progress:
         dropped = drop_old_images(session, date.today() - timedelta(older_than), progress, dry_run=dry_run)
     print(f"{'Would drop' if dry_run else 'Dropped'} {dropped}.")
     finish(dropped.failures)

@@ -13,7 +13,7 @@ commands = typer.Typer()
 
 @commands.command()
 def doctor(
-    mend: Annotated[bool, typer.Option("--mend", help="Mark damaged studies partial; set stray files aside.")] = False,
+    mend: Annotated[bool, typer.Option("--mend", help="Mark studies partial or whole; set strays aside.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Check the installation, models, key, database and files, and say how to mend what is wrong."""
@@ -22,11 +22,11 @@ def doctor(
 
     workspace, models = context.chosen_workspace, ""
     findings = [doctor.check_key(workspace)]
-    if not doctor.has_workspace(workspace):
-        findings.append(Finding("database", "ok", "There is no workspace yet. It is made on first use."))
+    if absent := doctor.check_presence(workspace):
+        findings.append(absent)
     else:
         try:
-            with open_session() as session, progress_bar() as progress:
+            with open_session(create=False) as session, progress_bar() as progress:
                 models = session.settings.models
                 findings += doctor.check_workspace(session, progress, mend=mend)
         except RefusedError as error:

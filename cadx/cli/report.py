@@ -138,7 +138,7 @@ def export(
 
     if every == bool(chosen):
         raise typer.BadParameter("Give either ids or --all.")
-    with open_session() as session, progress_bar() as progress:
+    with open_session(create=False) as session, progress_bar() as progress:
         signed = StudyFilter(statuses=(Status.SIGNED,), limit=None)
         chosen = chosen or [study.id for study in worklist.list_studies(session, signed)]
         failures = documents.save_all(session, chosen, form, out, progress)

@@ -45,7 +45,7 @@ def export(
 
     categories = parse_categories(" ".join(category or ()))
     cohort = Cohort(*date_range(date), categories, pathology and pathology.lower(), accessions, pacs)
-    with open_session() as session:
+    with open_session(create=False) as session:
         with progress_bar() as progress:
             prepared = reviewing.prepare(
                 session, folder, project, cohort, Options(not plain, not plain, free_text), progress
@@ -86,7 +86,7 @@ def box(
     from cadx.app.analyse_files import parse_box
     from cadx.app.research import reviewing
 
-    with open_session() as session:
+    with open_session(create=False) as session:
         reviewing.add_box(session, reviewing.named(session, folder, project, name), parse_box(place.split(",")))
 
 
@@ -95,7 +95,7 @@ def hold(folder: Folder, name: Name, project: ProjectName = None) -> None:
     """Keep an image or a report out of every export."""
     from cadx.app.research import reviewing
 
-    with open_session() as session:
+    with open_session(create=False) as session:
         reviewing.hold_back(session, reviewing.named(session, folder, project, name))
 
 
@@ -104,5 +104,5 @@ def undo(folder: Folder, name: Name, project: ProjectName = None) -> None:
     """Lift a hold, or else take off the last added box."""
     from cadx.app.research import reviewing
 
-    with open_session() as session:
+    with open_session(create=False) as session:
         reviewing.undo(session, reviewing.named(session, folder, project, name))

@@ -36,7 +36,7 @@ def status(as_json: AsJson = False) -> None:
     """Say where the database and the images are."""
     from cadx.app.admin.sharing import sharing
 
-    with open_session() as session:
+    with open_session(create=False) as session:
         where = sharing(session)
     if as_json:
         print_json({"shared": where.database is not None, "database": where.database})
@@ -55,7 +55,7 @@ def move(
     """
     from cadx.app.admin.sharing import move_to_server
 
-    with open_session() as session:
+    with open_session(create=False) as session:
         password = _password(database)
         with progress_bar() as progress:
             faults = move_to_server(session, database, password, images, progress)
@@ -68,7 +68,7 @@ def invite(file: Path) -> None:
     """Write the data key and the server's address to a file, under a passphrase (prompt or CADX_SHARE_PASSPHRASE)."""
     from cadx.app.admin import sharing
 
-    with open_session() as session:
+    with open_session(create=False) as session:
         sharing.invite(session, file, _passphrase(new=True))
     say(f"Wrote {file}. On the other workstation, run `cadx share join FILE`, then delete the file.")
 
@@ -84,7 +84,7 @@ def join(file: Path, database: OtherDatabase = "", images: OtherImages = None) -
 
 @share.command()
 def reconnect(database: OtherDatabase = "", images: OtherImages = None) -> None:
-    """Give the server's new address or password, or the image folder's new place."""
+    """Give the server's new address or password, or the image folder's new place. Replaces a lost workspace-id."""
     from cadx.app.admin import sharing
 
     sharing.reconnect(context.chosen_workspace, database, _password(database), images)

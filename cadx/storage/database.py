@@ -124,6 +124,11 @@ def _explained(error: exc.DBAPIError) -> WorkspaceError:
             f"Another workstation or copy of cadx has held the database for over {WAIT_SECONDS:g} seconds, so this "
             "change was not saved. Try again, and close that copy if this goes on."
         )
+    if code == "SQLITE_NOTADB":
+        return WorkspaceError(
+            "The database does not open with the data key in workspace.json. Either that file is another workspace's, "
+            "or the database is damaged. Put back the right workspace.json, or restore a backup."
+        )
     if code == "25P03":
         return WorkspaceError(
             f"This workstation stalled for over {STALL_SECONDS:g} seconds while it was saving, so the server undid "

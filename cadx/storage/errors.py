@@ -1,5 +1,10 @@
 """The faults of a workspace that callers tell apart."""
 
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 from cadx.domain.errors import WorkspaceError
 
 
@@ -13,3 +18,14 @@ class UnwritableError(WorkspaceError):
 
 class DiskFullError(UnwritableError):
     """The database's disk has no room."""
+
+
+@contextmanager
+def naming_full_disk(folder: Path) -> Iterator[None]:
+    """Make an error for lack of room name the folder that is being written to, which a failed write does not."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise OSError(error.errno, error.strerror, str(folder)) from error
+        raise

@@ -89,8 +89,9 @@ class WorkspaceTab(Page):
         self.said.emit(lines[0])
         self.refresh()
 
-    def _tell_how_to_open(self, folder: Path) -> None:
-        self._tell(f"{folder} is ready.", f'Open it with `cadx --workspace "{folder}"`, or set CADX_WORKSPACE to it.')
+    def _tell_how_to_open(self, folder: Path, *lacking: str) -> None:
+        state = f"{folder} is restored, but the backup lacks images." if lacking else f"{folder} is ready."
+        self._tell(state, f'Open it with `cadx --workspace "{folder}"`, or set CADX_WORKSPACE to it.', *lacking)
 
     def _back_up(self) -> None:
         def done(left_out: list[str]) -> None:
@@ -111,14 +112,13 @@ class WorkspaceTab(Page):
         )
 
     def _restore(self) -> None:
+        def restore(typed: Typed, progress: Progress) -> tuple[Path, list[str]]:
+            file, folder, lacking = _path(typed["Backup"]), _path(typed["Folder"]), list[str]()
+            return backup.restore(file, folder, typed["Passphrase"], progress, lacking.append), lacking
+
         form = FormDialog(self, self.jobs, "Restore", "Into a new or empty folder. This workspace stays as it is.")
         form.path("Backup", _FILE).path("Folder", _FOLDER).secret("Passphrase").run(
-            "Restore",
-            lambda typed, progress: backup.restore(
-                _path(typed["Backup"]), _path(typed["Folder"]), typed["Passphrase"], progress
-            ),
-            self._tell_how_to_open,
-            long=True,
+            "Restore", restore, lambda made: self._tell_how_to_open(made[0], *made[1]), long=True
         )
 
     def _drop(self) -> None:

@@ -1,5 +1,7 @@
 """Backup and restore."""
 
+from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -10,24 +12,31 @@ from cadx.domain.dates import now
 from cadx.domain.errors import BadInputError, ConflictError, WorkspaceError
 from cadx.domain.progress import Progress
 from cadx.domain.study import StudyFilter
-from cadx.storage.records import preferences, studies
+from cadx.storage.records import lost_images, preferences, studies
+from cadx.storage.workspace import inventory
 from cadx.storage.workspace.folder import default_workspace
 
 RECENT = timedelta(days=7)
 _LAST = "last backup"
 
 
-def make_backup(session: Session, path: Path, passphrase: str, progress: Progress) -> list[str]:
+def make_backup(
+    session: Session, path: Path, passphrase: str, progress: Progress, *, with_images: bool = True
+) -> list[str]:
     """Write a backup, and give what went wrong short of failing. It replaces no earlier one that may be better."""
     from cadx.storage.workspace.backup_file import write_backup
 
     session.require(Right.ADMINISTER)
     store = session.store
-    if any(path.resolve().is_relative_to(folder.resolve()) for folder in (store.folder, store.vault.folder)):
+    if store.contains(path):
         raise BadInputError("A backup inside the workspace would be lost with it. Put it on another disk.")
     # A full or failing disk is when a backup is needed most, so a log that cannot be written does not stop it.
     with suppress(WorkspaceError):
-        session.log("began a backup")
+        session.log("began a backup", detail="" if with_images else "without images")
+    if not with_images:
+        # It is not recorded as the last backup, so the warning that one is due stays.
+        made = write_backup(store, path, passphrase, progress, with_images=False)
+        return [f"Wrote {made.path}. It holds the reports and every other record, but no image."]
     try:
         made = write_backup(store, path, passphrase, progress)
     except ConflictError:
@@ -50,14 +59,33 @@ def make_backup(session: Session, path: Path, passphrase: str, progress: Progres
     return failures
 
 
-def restore(path: Path, workspace: Path | None, passphrase: str, progress: Progress) -> Path:
-    """Make a workspace from a backup. It needs no session: whoever has the passphrase has the data key."""
+def restore(
+    path: Path,
+    workspace: Path | None,
+    passphrase: str,
+    progress: Progress,
+    lacking: Callable[[str], None] = lambda _: None,
+) -> Path:
+    """Make a workspace from a backup. Each study that lacks images is marked partial, and named to `lacking`.
+
+    It needs no session: whoever has the passphrase has the data key.
+    """
     from cadx.storage.workspace.backup_file import restore_backup
 
     folder = workspace or default_workspace()
     restore_backup(path, folder, passphrase, progress)
     with Session.open(folder) as session:
-        session.log("restored a backup")
+        store, files = session.store, inventory.files(session.store)
+        # The workspace is there by now, so stopping would only hide what it lacks.
+        progress.report("Checking the restored images")
+        lost = Counter(study for name, study in files.items() if not store.vault.is_intact(name))
+        with store.transaction():
+            session.log("restored a backup")
+            for study in sorted(lost):
+                lost_images.mark_partial(store, study)
+                lacking(
+                    f"Study {study} lacks {lost[study]} images, and is marked partial. Retrieve or import it again."
+                )
     return folder
 
 

@@ -17,9 +17,9 @@ from cadx.domain.access import Right
 from cadx.domain.errors import ModelError, WorkspaceError, describe
 from cadx.domain.progress import Progress
 from cadx.storage.crypto.keyfile import key_path, load_key
-from cadx.storage.records import images, studies
+from cadx.storage.records import images, lost_images, studies
 from cadx.storage.workspace import inventory, strays
-from cadx.storage.workspace.folder import DATABASE, RESTORING, default_workspace
+from cadx.storage.workspace.folder import DATABASE, default_workspace, is_workspace
 from cadx.storage.workspace.manifest import MANIFEST, Manifest
 
 _LOW_DISK_BYTES = 2 * 10**9
@@ -68,8 +68,17 @@ def check_models(folder: str = "") -> Finding:
         return Finding("models", "fault", str(error), remedy if folder else _REINSTALL)
 
 
-def has_workspace(workspace: Path | None) -> bool:
-    return any(((workspace or default_workspace()) / name).exists() for name in (MANIFEST, DATABASE, RESTORING))
+def check_presence(workspace: Path | None) -> Finding | None:
+    """Say that there is no workspace, or give None if there is one. That is sound only before the first use."""
+    folder = workspace or default_workspace()
+    if is_workspace(folder):
+        return None
+    is_set, was_used = bool(os.environ.get("CADX_WORKSPACE")), key_path().exists()
+    if not (workspace or is_set or was_used):
+        return Finding("database", "ok", f"There is no workspace yet. It is made in {folder} on first use.")
+    remedy = "Check the path, and that its disk is connected. If it is meant to be new, it is made on first use."
+    is_expected = workspace or (is_set and was_used)
+    return Finding("database", "fault" if is_expected else "warning", f"There is no workspace in {folder}.", remedy)
 
 
 def check_key(workspace: Path | None) -> Finding:
@@ -87,7 +96,7 @@ def check_key(workspace: Path | None) -> Finding:
 
 
 def check_workspace(session: Session, progress: Progress, *, mend: bool = False) -> list[Finding]:
-    """Check the database and every file. Mending marks a damaged study partial, and sets strays aside."""
+    """Check the database and every file. Mending marks studies partial or whole again, and sets strays aside."""
     session.require(Right.ADMINISTER)
     progress.report("Checking the database")
     try:
@@ -140,8 +149,15 @@ def _check_files(session: Session, progress: Progress, mend: bool) -> Iterator[F
         yield Finding("files", "fault", f"Study {study} has {len(names)} missing or damaged images.", remedy)
         if mend:
             with store.transaction():
-                studies.change(store, study, complete=False)
-                session.log("marked a damaged study partial", study)
+                if lost_images.mark_partial(store, study):
+                    session.log("marked a damaged study partial", study)
+    for study in sorted(lost_images.once_whole(store).intersection(files.values()).difference(lost)):
+        if not mend:
+            text = f"Study {study} has its images back, but is still marked partial."
+            yield Finding("files", "warning", text, "Run `cadx doctor --mend`.")
+        elif lost_images.mark_whole(store, study):
+            session.log("marked a mended study whole", study)
+            yield Finding("files", "ok", f"Study {study} has its images back, and is whole again.")
     if not lost:
         yield Finding("files", "ok", f"All {len(files)} image files are intact.")
 

@@ -46,6 +46,7 @@ def render(session: Session, study: int, form: str) -> bytes:
 
 
 def save(session: Session, study: int, form: str, path: Path) -> None:
+    _check_place(session, path)
     content = render(session, study, form)
     with whole_file(path) as file:
         file.write(content)
@@ -53,7 +54,7 @@ def save(session: Session, study: int, form: str, path: Path) -> None:
 
 def save_all(session: Session, chosen: Sequence[int], form: str, folder: Path, progress: Progress) -> list[str]:
     """Write each report to a file, named by the study's number so that a listing shows no name. Give the failures."""
-    session.require(Right.VIEW)
+    _check_place(session, folder)
     failures = []
     for study in progress.track("Writing reports", chosen):
         try:
@@ -61,6 +62,14 @@ def save_all(session: Session, chosen: Sequence[int], form: str, folder: Path, p
         except (CadxError, OSError) as error:
             failures.append(f"Study {study}: {describe(error)}")
     return failures
+
+
+def _check_place(session: Session, path: Path) -> None:
+    session.require(Right.VIEW)
+    if session.store.contains(path):
+        raise BadInputError(
+            "Saved reports are not encrypted, so they cannot lie inside the workspace. Choose another folder."
+        )
 
 
 def dicom_objects(session: Session, study: int, version: int) -> list[Dataset]:

@@ -26,7 +26,10 @@ def load_key() -> bytes:
         )
     match = re.fullmatch(rb"\s*%b([0-9a-f]{64})\s*" % _PREFIX.encode(), path.read_bytes())
     if not match:
-        raise WorkspaceError(f"The key file {path} is damaged or is not a cadx key. It was left as it is.")
+        raise WorkspaceError(
+            f"The key file {path} is damaged or is not a cadx key. It was left as it is. Put back a good "
+            "copy. If there is none, first rename this file, so that a new key can be made, and then restore a backup."
+        )
     return bytes.fromhex(match[1].decode())
 
 

@@ -10,13 +10,15 @@ from cadx.domain.report import Status
 from cadx.domain.study import Patient, Study, StudyFilter, StudyHeader, folded
 from cadx.storage.crypto.sealing import subkey
 from cadx.storage.store import Store
-from cadx.storage.tables import erased, images, patients, studies
+from cadx.storage.tables import erased, facts, images, patients, studies
 
 _PERSON = (patients.c.patient_id, patients.c.name, patients.c.issuer, patients.c.born, patients.c.sex)
 STUDY_ROWS = select(studies, *_PERSON, patients.c.opted_out).join_from(studies, patients)
 _BY_UID = STUDY_ROWS.where(studies.c.uid == bindparam("uid"))
 # A photographed prior waits for no report.
 UNASKED = studies.c.photographed & (studies.c.status == Status.UNREAD)
+# With a study's id, the name of the fact that `lost_images` keeps.
+WAS_WHOLE = "was whole "
 
 ORDERS = {
     "date": (studies.c.date, studies.c.time),
@@ -112,6 +114,8 @@ def matching(store: Store, wanted: StudyFilter) -> list[Study]:
 def change(store: Store, study: int, **fields: object) -> None:
     with store.database.write() as db:
         db.execute(update(studies).where(studies.c.id == study).values(fields))
+        if "complete" in fields:
+            db.execute(delete(facts).filter_by(name=f"{WAS_WHOLE}{study}"))
 
 
 def set_opted_out(store: Store, patient: int, opted_out: bool) -> None:

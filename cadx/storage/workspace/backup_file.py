@@ -29,14 +29,14 @@ from cadx.durable import PARTIAL, whole_file
 from cadx.imaging.joined import Joined, Span
 from cadx.storage import migrations, tables
 from cadx.storage.crypto import passphrase
-from cadx.storage.crypto.keyfile import load_or_create_key
+from cadx.storage.crypto.keyfile import key_path, load_or_create_key
 from cadx.storage.crypto.sealing import SealedReader, sealed_chunks, subkey
 from cadx.storage.crypto.vault import Vault
 from cadx.storage.database import Database
-from cadx.storage.errors import UnreadableError
+from cadx.storage.errors import DiskFullError, UnreadableError, naming_full_disk
 from cadx.storage.store import Store
 from cadx.storage.workspace import inventory, rows
-from cadx.storage.workspace.folder import DATABASE, IMAGES, RESTORING, claim
+from cadx.storage.workspace.folder import DATABASE, IMAGES, RESTORING, check_key_is_outside, claim
 from cadx.storage.workspace.manifest import MANIFEST, Manifest
 
 _FAMILY, _MAGIC = b"cadx-backup-", b"cadx-backup-1\n"
@@ -65,25 +65,39 @@ class Backup:
     shortfall: str | None
 
 
-def write_backup(store: Store, path: Path, phrase: str, progress: Progress) -> Backup:
-    """Write a backup at the path, or beside it if the earlier one there may hold what this one lacks."""
+def write_backup(store: Store, path: Path, phrase: str, progress: Progress, *, with_images: bool = True) -> Backup:
+    """Write a backup at the path, or beside it if the earlier one there may hold what this one lacks.
+
+    One without images always goes beside it, under a name that no backup with images is given.
+    """
+    if not path.parent.is_dir():
+        raise BadInputError(f"There is no folder {path.parent}. Connect its disk, or create it.")
     if path.is_dir():
         raise BadInputError(f"{path} is a folder. Name a file in it.")
     has_earlier = _has_content(path)
     if has_earlier and not _is_ours(store, path):
         raise BadInputError(f"{path} exists, and is not a backup of this workspace. Choose another name.")
     locked, unreadable = passphrase.lock(phrase, store.data_key), list[int]()
-    store.vault.check_mounted()
+    if with_images:
+        store.vault.check_mounted()
     for partial in path.parent.glob(f".*{PARTIAL}"):
         with suppress(OSError):
             if partial.stat().st_mtime < time.time() - 3600 and _has_magic(partial):
                 partial.unlink()
-    shortfall = _shortfall(store, path, progress) if has_earlier else None
-    written = _place_beside(store, path, progress) if has_earlier else path
-    with whole_file(written) as file, closing(_records(store, progress, unreadable)) as records:
+    if with_images:
+        shortfall = _shortfall(store, path, progress) if has_earlier else None
+        written = _place_beside(store, path, progress) if has_earlier else path
+    else:
+        shortfall, written = None, _place_beside(store, path.with_name(f"{path.name}.no-images"), progress)
+    with (
+        naming_full_disk(path.parent),
+        whole_file(written) as file,
+        closing(_records(store, progress, unreadable, with_images)) as records,
+    ):
         file.write(_MAGIC + locked)
         file.writelines(sealed_chunks(store.key("backup"), records))
-    return Backup(written if unreadable or shortfall else written.replace(path), sorted(set(unreadable)), shortfall)
+    is_whole = with_images and not unreadable and not shortfall
+    return Backup(written.replace(path) if is_whole else written, sorted(set(unreadable)), shortfall)
 
 
 def _has_content(path: Path) -> bool:
@@ -151,7 +165,7 @@ def _encoded(value: bytes | date) -> dict[str, str]:
     return {type(value).__name__: base64.b64encode(value).decode() if isinstance(value, bytes) else value.isoformat()}
 
 
-def _records(store: Store, progress: Progress, unreadable: list[int]) -> Generator[bytes]:
+def _records(store: Store, progress: Progress, unreadable: list[int], with_images: bool) -> Generator[bytes]:
     progress.report("Backing up the database")
     with store.database.read() as db:
         yield _record(_ABOUT, json.dumps({"station": store.station, "revision": migrations.revision(db)}).encode())
@@ -159,7 +173,7 @@ def _records(store: Store, progress: Progress, unreadable: list[int]) -> Generat
             progress.check()
             yield _record(_ROWS, json.dumps(vars(batch), default=_encoded).encode())
         # Files never change once their row is committed, so the list from this moment is all that must be held.
-        files = inventory.files(store)
+        files = inventory.files(store) if with_images else {}
     for name in progress.track("Backing up images", list(files)):
         if not (store.vault.is_intact(name) and (yield from _file_records(store.vault.path(name), progress))):
             store.vault.check_mounted()
@@ -186,22 +200,32 @@ def restore_backup(path: Path, folder: Path, phrase: str, progress: Progress) ->
     with path.open("rb") as file:
         data_key = _data_key(file, path, phrase)
         reader = _body(file, data_key, path)
-        if (folder / RESTORING).exists() and not (folder / MANIFEST).exists():
-            _clear(folder)
-        claim(folder)
-        load_or_create_key()
-        turn = secrets.token_bytes(16)
-        with whole_file(folder / RESTORING, replace=False) as marker:
-            marker.write(turn)
+        check_key_is_outside(folder)
+        with naming_full_disk(key_path().parent):
+            load_or_create_key()
         try:
-            station = _unpack(_read_records(reader, progress), folder, data_key)
-            if (folder / RESTORING).read_bytes() != turn:
-                raise WorkspaceError(f"Another restore has taken over {folder}.")
-        except Exception:
-            with suppress(OSError):
-                if (folder / RESTORING).read_bytes() == turn:
-                    _clear(folder)
-            raise
+            with naming_full_disk(folder):
+                _fill(folder, _read_records(reader, progress), data_key)
+        except DiskFullError:
+            raise DiskFullError(f"The disk of {folder} is full. Free some room, or restore onto another.") from None
+
+
+def _fill(folder: Path, records: Iterator[tuple[bytes, bytes]], data_key: bytes) -> None:
+    if (folder / RESTORING).exists() and not (folder / MANIFEST).exists():
+        _clear(folder)
+    claim(folder)
+    turn = secrets.token_bytes(16)
+    with whole_file(folder / RESTORING, replace=False) as marker:
+        marker.write(turn)
+    try:
+        station = _unpack(records, folder, data_key)
+        if (folder / RESTORING).read_bytes() != turn:
+            raise WorkspaceError(f"Another restore has taken over {folder}.")
+    except Exception:
+        with suppress(OSError):
+            if (folder / RESTORING).read_bytes() == turn:
+                _clear(folder)
+        raise
     Manifest(station, data_key).write(folder, replace=False)
     (folder / RESTORING).unlink(missing_ok=True)
 

@@ -15,7 +15,8 @@ from cadx.storage import migrations
 from cadx.storage.crypto.keyfile import key_path
 from cadx.storage.crypto.sealing import subkey
 from cadx.storage.database import Database
-from cadx.storage.store import BADGE, Store, badge, check_share
+from cadx.storage.marker import BADGE, DATABASE_ID, UNFINISHED, badge, check_share
+from cadx.storage.store import Store
 from cadx.storage.tables import facts
 from cadx.storage.workspace.manifest import MANIFEST, Manifest, Server
 
@@ -36,28 +37,37 @@ def default_workspace() -> Path:
     return Path(os.environ.get("CADX_WORKSPACE") or data_folder() / "workspace")
 
 
-def open_store(folder: Path) -> Store:
+def is_workspace(folder: Path) -> bool:
+    """Say whether the folder holds a workspace, even a damaged or half restored one."""
+    return any((folder / name).exists() for name in (MANIFEST, DATABASE, RESTORING))
+
+
+def open_store(folder: Path, *, create: bool = True, needs_images: bool = True) -> Store:
     """Open a workspace. On first use, create it and the key file."""
     check_key_is_outside(folder)
+    if not create and not is_workspace(folder):
+        raise WorkspaceError(f"There is no workspace in {folder}. Check the path, and that its disk is connected.")
     if not (folder / MANIFEST).exists():
         _create(folder)
     elif (folder / RESTORING).exists():
         # The restore was whole. Its marker would let a later one clear the folder.
         with suppress(OSError):
             (folder / RESTORING).unlink()
-    return connect(folder, Manifest.read(folder))
+    return connect(folder, Manifest.read(folder), needs_images=needs_images)
 
 
-def connect(folder: Path, manifest: Manifest) -> Store:
+def connect(folder: Path, manifest: Manifest, *, needs_images: bool = True) -> Store:
+    """Open what a manifest names. Without `needs_images`, a share that is not there fails only when it is used."""
     if manifest.server:
-        database, images = _shared_database(manifest.server, manifest.data_key), manifest.server.images
+        database, marker = _shared_database(manifest.server, manifest.data_key, needs_images)
+        images = manifest.server.images
     else:
-        database, images = _local_database(folder, manifest.data_key), folder / IMAGES
+        database, marker, images = _local_database(folder, manifest.data_key), "", folder / IMAGES
     with _closed_on_failure(database):
         migrations.upgrade(database)
     with suppress(OSError):
         (folder / _CREATING).unlink()
-    return Store(folder, manifest.station, manifest.data_key, database, images)
+    return Store(folder, manifest.station, manifest.data_key, database, images, marker)
 
 
 @contextmanager
@@ -83,21 +93,33 @@ def _local_database(folder: Path, data_key: bytes) -> Database:
     return database
 
 
-def _shared_database(server: Server, data_key: bytes) -> Database:
-    check_share(server.images, data_key)
+def _shared_database(server: Server, data_key: bytes, needs_images: bool) -> tuple[Database, str]:
+    """Give the database, and the marker that its image folder must have."""
     database = Database.server(server.url)
     with _closed_on_failure(database):
         with database.read() as db:
-            query = select(facts).where(facts.c.name.in_([BADGE, MOVING]))
+            query = select(facts).where(facts.c.name.in_([BADGE, DATABASE_ID, MOVING]))
             known = {row.name: row.value for row in db.execute(query)} if migrations.revision(db) else {}
         if known.get(BADGE) != badge(data_key):
             raise WorkspaceError(
                 "That database is not this workspace's. Give the right one with `cadx share reconnect`."
             )
-        if MOVING in known:
-            with database.write() as db:
-                db.execute(delete(facts).filter_by(name=MOVING))
-    return database
+        marker = known[BADGE] + known.get(DATABASE_ID, "")
+        if needs_images:
+            check_share(server.images, marker)
+            if MOVING in known:
+                (server.images / UNFINISHED).unlink(missing_ok=True)
+                with database.write() as db:
+                    db.execute(delete(facts).filter_by(name=MOVING))
+    return database, marker
+
+
+def check_not_anothers(images: Path, folder: Path) -> None:
+    """Refuse the image folder of any local workspace but the one in `folder`. Such a folder has no marker."""
+    for path in (images, images.resolve()):
+        for owner in (one.parent for one in (path, *path.parents) if one.name == IMAGES):
+            if (owner / DATABASE).exists() and not owner.samefile(folder):
+                raise WorkspaceError(f"{images} belongs to the workspace {owner}. Give this one a folder of its own.")
 
 
 def check_key_is_outside(folder: Path) -> None:

@@ -1,5 +1,6 @@
 """Move a local workspace to a PostgreSQL server and a shared image folder."""
 
+import secrets
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -7,15 +8,16 @@ from sqlalchemy import Connection, delete, insert, inspect, make_url, select
 
 from cadx.domain.errors import BadInputError, WorkspaceError
 from cadx.domain.progress import Progress
-from cadx.durable import whole_file
 from cadx.storage import migrations
 from cadx.storage.crypto.sealing import subkey
 from cadx.storage.crypto.vault import Vault
 from cadx.storage.database import Database
-from cadx.storage.store import BADGE, Store, badge, check_share
+from cadx.storage.errors import naming_full_disk
+from cadx.storage.marker import BADGE, DATABASE_ID, UNFINISHED, badge, check_share, read_marker, write_marker
+from cadx.storage.store import Store
 from cadx.storage.tables import facts
 from cadx.storage.workspace import inventory, rows, strays
-from cadx.storage.workspace.folder import DATABASE, IMAGES, MOVING, connect
+from cadx.storage.workspace.folder import DATABASE, IMAGES, MOVING, check_not_anothers, connect
 from cadx.storage.workspace.manifest import Manifest, Server
 
 
@@ -31,14 +33,20 @@ def move(store: Store, server: Server, progress: Progress) -> Store:
             return store
         raise WorkspaceError("This workspace is shared already.")
     _check_outside(store, server.images)
+    check_not_anothers(server.images, store.folder)
     manifest = Manifest(store.station, store.data_key, server)
-    share = Vault(server.images, store.key("images"), lambda: check_share(server.images, store.data_key))
+    # New at each try, so that a database which an earlier try filled no longer fits the folder.
+    database_id = secrets.token_hex(16)
+    marker = badge(store.data_key) + database_id
+    share = Vault(server.images, store.key("images"), lambda: check_share(server.images, marker))
     # A restored backup has the same data key, but must not take this folder's unfinished move for its own.
     origin = subkey(store.key("moving"), ascii(store.folder.resolve())).hex()
     with closing(Database.server(server.url)) as target:
         with target.read() as theirs:
             _check_free(theirs, origin)
-        _mark(server.images, badge(store.data_key))
+        _check_unused(store, server.images, origin)
+        write_marker(server.images, origin, UNFINISHED)
+        write_marker(server.images, marker)
         copied = _copy_files(store, share, set(), progress)
         # Writers wait from here on, so the second pass finds only what arrived during the first.
         with store.database.write() as ours:
@@ -48,14 +56,14 @@ def move(store: Store, server: Server, progress: Progress) -> Store:
                 _check_free(theirs, origin)
                 _drop_tables(theirs)
                 rows.load(theirs, str(migrations.revision(ours)), rows.dump(ours))
-                theirs.execute(delete(facts).filter_by(name=BADGE))
-                theirs.execute(
-                    insert(facts), [{"name": BADGE, "value": badge(store.data_key)}, {"name": MOVING, "value": origin}]
-                )
+                known = {BADGE: badge(store.data_key), DATABASE_ID: database_id, MOVING: origin}
+                theirs.execute(delete(facts).where(facts.c.name.in_(known)))
+                theirs.execute(insert(facts), [{"name": name, "value": value} for name, value in known.items()])
                 progress.check()
             share.check_mounted()
             _freeze(ours)
-            manifest.write(store.folder, replace=True)
+            with naming_full_disk(store.folder):
+                manifest.write(store.folder, replace=True)
     moved = connect(store.folder, manifest)
     store.close()
     return moved
@@ -124,11 +132,24 @@ def _drop_tables(db: Connection) -> None:
         db.exec_driver_sql("DROP FUNCTION refuse()")
 
 
-def _mark(images: Path, ours: str) -> None:
-    if (images / BADGE).exists() and (images / BADGE).read_bytes() != ours.encode():
+def _check_unused(store: Store, images: Path, origin: str) -> None:
+    """Refuse a folder that serves a database: each of the two would remove files that the other needs."""
+    found = read_marker(images)
+    if found and not found.startswith(badge(store.data_key)):
         raise WorkspaceError(f"{images} holds another workspace's images. Give this one a folder of its own.")
-    with whole_file(images / BADGE, mode=0o666) as file:
-        file.write(ours.encode())
+    if (images / UNFINISHED).exists() and (images / UNFINISHED).read_bytes() == origin.encode():
+        return
+    if (images / BADGE).exists():
+        raise WorkspaceError(
+            f"{images} already serves another database, and two cannot share images. Give an empty folder, or, to use "
+            "that database, run `cadx share join`."
+        )
+    # Without a marker it may be a copy made by hand, but then it holds nothing that this workspace lacks.
+    expected = inventory.files(store)
+    if any(
+        path.name not in expected and not store.vault.path(path.name).exists() for path in strays.image_files(images)
+    ):
+        raise WorkspaceError(f"{images} holds images that are not this workspace's. Give an empty folder.")
 
 
 def _copy_files(store: Store, share: Vault, done: set[str], progress: Progress) -> set[str]:

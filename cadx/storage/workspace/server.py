@@ -3,6 +3,7 @@
 import ipaddress
 import json
 import secrets
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,8 +12,11 @@ from sqlalchemy import exc, make_url
 from cadx.domain.errors import BadInputError, WorkspaceError
 from cadx.durable import whole_file
 from cadx.storage.crypto import passphrase
+from cadx.storage.crypto.vault import Vault
+from cadx.storage.marker import BADGE, read_marker, write_marker
 from cadx.storage.store import Store
-from cadx.storage.workspace.folder import claim, connect
+from cadx.storage.workspace import inventory
+from cadx.storage.workspace.folder import check_not_anothers, claim, connect
 from cadx.storage.workspace.manifest import MANIFEST, Manifest, Server
 
 _INVITATION = b"cadx-invitation-1\n"
@@ -75,10 +79,33 @@ def join(folder: Path, invitation: Path, phrase: str, url: str | None, images: P
 
 
 def reconnect(folder: Path, url: str | None, images: Path | None) -> None:
-    """Record the server's new address or password, or the image folder's new place."""
+    """Record the server's new address or password, or the image folder's new place. Replace a lost marker."""
     manifest = Manifest.read(folder) if (folder / MANIFEST).exists() else None
     if manifest is None or manifest.server is None:
         raise WorkspaceError(f"{folder} is not a shared workspace.")
     manifest = replace(manifest, server=Server(url or manifest.server.url, images or manifest.server.images))
+    with closing(connect(folder, manifest, needs_images=False)) as store:
+        if store.vault.folder.is_dir() and read_marker(store.vault.folder) is None:
+            _mark_again(store, is_named=images is not None)
     connect(folder, manifest).close()
     manifest.write(folder, replace=True)
+
+
+def _mark_again(store: Store, *, is_named: bool) -> None:
+    """Write the marker into a folder that has most of the workspace's images. A few may be lost as well."""
+    images, names = store.vault.folder, list(inventory.files(store))
+    check_not_anothers(images, store.folder)
+    if not names and not is_named:
+        raise WorkspaceError(
+            f"{images} has no {BADGE} file, and there is no image to know it by. Connect the network share, or, if "
+            "this is the right folder, name it with --images."
+        )
+    vault = Vault(images, store.key("images"))
+    present = [name for name in names if vault.path(name).exists()]
+    if names and not (2 * len(present) > len(names) and any(map(vault.is_intact, present))):
+        raise WorkspaceError(
+            f"{images} does not hold this workspace's images: {len(present)} of {len(names)} files are there, and most "
+            "must be there and readable. Connect the network share, or give its place with --images. If it is lost for "
+            "good, `cadx backup FILE --without-images` saves the reports."
+        )
+    write_marker(images, store.marker)

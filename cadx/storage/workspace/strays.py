@@ -11,6 +11,7 @@ from pathlib import Path
 from cadx.domain.dates import now
 from cadx.durable import PARTIAL, whole_file
 from cadx.storage.crypto.vault import Vault
+from cadx.storage.errors import naming_full_disk
 from cadx.storage.store import Store
 from cadx.storage.workspace.folder import DATABASE, IMAGES
 
@@ -21,7 +22,7 @@ _SETTLED_SECONDS = 3600
 
 def find(store: Store, expected: Container[str]) -> list[Path]:
     """List what a crash or a move left behind. A file written in the last hour may be about to get its row."""
-    found = [path for path in _image_files(store.vault.folder) if path.name not in expected]
+    found = [path for path in image_files(store.vault.folder) if path.name not in expected]
     if store.database.shared:
         found += [*store.folder.glob(f"{DATABASE}*"), *local_copies(store)]
     settled = []
@@ -32,13 +33,13 @@ def find(store: Store, expected: Container[str]) -> list[Path]:
     return settled
 
 
-def _image_files(folder: Path) -> list[Path]:
+def image_files(folder: Path) -> list[Path]:
     return [path for path in folder.glob("??/*") if path.suffix == PARTIAL or _IMAGE_NAME.fullmatch(path.name)]
 
 
 def local_copies(store: Store) -> list[Path]:
     """List the image files in a shared workspace's own folder, but none that is the share's file by another path."""
-    paths = _image_files(store.folder / IMAGES)
+    paths = image_files(store.folder / IMAGES)
     same = {one for one in {path.parent for path in paths} if is_same_folder(one, store.vault.folder / one.name)}
     return [
         path for path in paths if path.parent not in same and store.vault.path(path.name).resolve() != path.resolve()
@@ -92,6 +93,10 @@ def bring_back(store: Store, name: str) -> bool:
 def copy_image(source: Vault, target: Vault, name: str) -> bool:
     """Copy a file as it is, and say whether the copy reads back intact."""
     target.check_mounted()
-    with source.path(name).open("rb") as file, whole_file(target.path(name), mode=0o666) as copy:
+    with (
+        naming_full_disk(target.folder),
+        source.path(name).open("rb") as file,
+        whole_file(target.path(name), mode=0o666) as copy,
+    ):
         shutil.copyfileobj(file, copy)
     return target.is_intact(name)

@@ -1,4 +1,5 @@
 import random
+import re
 import tracemalloc
 from datetime import timedelta
 
@@ -8,12 +9,13 @@ from cadx.app.admin import backup
 from cadx.app.session import Session
 from cadx.app.studies import patients
 from cadx.domain.dates import now
-from cadx.domain.errors import BadInputError, CadxError, CancelledError, WorkspaceError
+from cadx.domain.errors import BadInputError, CadxError, CancelledError, WorkspaceError, describe
 from cadx.domain.progress import Progress
 from cadx.domain.study import Patient
 from cadx.storage.crypto.keyfile import key_path
-from cadx.storage.records import images
+from cadx.storage.records import images, studies
 from cadx.storage.workspace import inventory
+from support.children import Child, fill, mount_small_disk
 from support.samples import a_study
 from support.workspaces import all_rows, contents, imported, signed
 
@@ -24,6 +26,7 @@ PHRASE = "correct test phrase é"
 def file(session, tmp_path):
     signed(session, imported(session, tmp_path / "in")[0])
     path = tmp_path / "out" / "clinic.backup"
+    path.parent.mkdir()
     assert backup.make_backup(session, path, PHRASE, Progress()) == []
     return path
 
@@ -165,3 +168,39 @@ def test_the_warning_comes_with_the_first_study_and_again_after_a_week(session, 
     assert backup.backup_warning(session) is None
     monkeypatch.setattr(backup, "now", lambda: now() + timedelta(9))
     assert "9 days old" in backup.backup_warning(session)
+
+
+def test_a_folder_that_is_not_there_is_refused_and_not_made(session, tmp_path):
+    with pytest.raises(BadInputError, match=r"no folder .*unmounted"):
+        backup.make_backup(session, tmp_path / "unmounted" / "b", PHRASE, Progress())
+    assert not (tmp_path / "unmounted").exists()
+
+
+def test_a_restore_names_the_studies_that_lack_images(session, file, tmp_path, cadx, monkeypatch):
+    monkeypatch.setenv("CADX_BACKUP_PASSPHRASE", PHRASE)
+    study, _ = imported(session, tmp_path / "in")
+    session.store.vault.remove(images.of_study(session.store, study)[0].file)
+    backup.make_backup(session, file, PHRASE, Progress())
+    done = cadx("--workspace", tmp_path / "new", "restore", f"{file}.incomplete")
+    assert (done.code, re.findall(r"Study (\d+) lacks (\d+)", done.err)) == (1, [(str(study), "1")])
+    with Session.open(tmp_path / "new") as restored:
+        assert [studies.get(restored.store, one).complete for one in (1, study)] == [True, False]
+
+
+def test_a_full_disk_is_named(tmp_path):
+    def day(_):
+        mount_small_disk(disk := tmp_path / "stick", 1)
+        with Session.open() as session:
+            imported(session, tmp_path / "in")
+            backup.make_backup(session, tmp_path / "b", PHRASE, Progress())
+            for room in (8192, 0):
+                fill(disk / "ballast", room)
+                for act in (
+                    lambda: backup.make_backup(session, disk / "b", PHRASE, Progress()),
+                    lambda: backup.restore(tmp_path / "b", disk / "new", PHRASE, Progress()),
+                ):
+                    with pytest.raises((OSError, WorkspaceError)) as caught:
+                        act()
+                    assert str(disk) in describe(caught.value), describe(caught.value)
+
+    Child(day).end()

@@ -12,7 +12,7 @@ from cadx.models.card import SHIPPED
 from cadx.storage.crypto.keyfile import key_path
 from cadx.storage.records import images, studies
 from cadx.storage.workspace.folder import default_workspace
-from support.workspaces import contents, imported
+from support.workspaces import PASSWORD, contents, imported, signed
 
 
 @pytest.fixture
@@ -127,3 +127,73 @@ def test_a_damaged_database_is_found(tmp_path, faults, place):
     content[place] ^= 1
     path.write_bytes(content)
     assert "restore" in faults()["database"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "backup b",
+        "disk use",
+        "disk drop --older-than 1",
+        "share status",
+        "share move postgresql:// --images share",
+        "share invite i",
+        "export out",
+        "report export --all --out out",
+    ],
+)
+def test_a_command_that_needs_a_workspace_creates_none(cadx, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    done = cadx("--workspace", "mistyped", *command.split())
+    assert (done.code, "no workspace in mistyped" in done.err, list(tmp_path.iterdir())) == (1, True, [])
+
+
+def test_a_workspace_that_should_be_there_and_is_not_is_a_fault(tmp_path, faults, monkeypatch):
+    assert doctor.check_presence(tmp_path / "mistyped").state == "fault"
+    monkeypatch.delenv("CADX_WORKSPACE")
+    monkeypatch.setattr(doctor, "default_workspace", lambda: tmp_path / "unmounted")
+    assert doctor.check_presence(None).state == "ok"
+    Session.open(tmp_path / "real").store.close()
+    assert doctor.check_presence(None).state == "warning"
+    monkeypatch.setenv("CADX_WORKSPACE", str(tmp_path / "unmounted"))
+    assert "no workspace in" in faults()["database"]
+    assert not (tmp_path / "unmounted").exists()
+
+
+def test_only_a_study_that_was_whole_is_whole_again_when_its_files_are_back(session, tmp_path, faults):
+    whole, partial, judged = (imported(session, tmp_path / "in")[0] for _ in range(3))
+    store = session.store
+    studies.change(store, partial, complete=False)
+    store.vault.folder.rename(tmp_path / "away")
+    faults("--mend")
+    faults("--mend")
+    assert not studies.get(store, whole).complete
+    # As a transfer does that finds more images, and fails to bring them.
+    studies.change(store, judged, complete=False, expected=5)
+    (tmp_path / "away").rename(store.vault.folder)
+    assert (faults(), studies.get(store, whole).complete) == ({}, False)
+    assert faults("--mend") == {}
+    assert [studies.get(store, one).complete for one in (whole, partial, judged)] == [True, False, False]
+    signed(session, whole)
+
+
+def test_the_advice_on_a_damaged_key_file_works(session, tmp_path, faults, cadx, monkeypatch):
+    monkeypatch.setenv("CADX_BACKUP_PASSPHRASE", PASSWORD)
+    imported(session, tmp_path / "in")
+    assert cadx("backup", tmp_path / "b").code == 0
+    key_path().write_bytes(b"")
+    restore = ("--workspace", tmp_path / "new", "restore", tmp_path / "b")
+    assert "first rename this file" in faults()["key"]
+    assert "first rename this file" in cadx(*restore).err
+    assert (key_path().read_bytes(), (tmp_path / "new").exists()) == (b"", False)
+    key_path().rename(tmp_path / "damaged")
+    assert cadx(*restore).code == 0
+    with Session.open(tmp_path / "new") as restored:
+        assert contents(restored.store) == contents(session.store)
+
+
+def test_another_workspaces_manifest_is_named_as_a_cause(tmp_path, faults):
+    for folder in (None, tmp_path / "other"):
+        Session.open(folder).store.close()
+    shutil.copy(tmp_path / "other" / "workspace.json", default_workspace())
+    assert "right workspace.json" in faults()["database"]

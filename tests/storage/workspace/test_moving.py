@@ -9,12 +9,13 @@ import pytest
 from cadx.app.admin import doctor, sharing
 from cadx.app.session import Session
 from cadx.app.studies import patients
-from cadx.domain.errors import BadInputError, WorkspaceError
+from cadx.domain.errors import BadInputError, WorkspaceError, describe
 from cadx.domain.progress import Progress
 from cadx.domain.study import Patient
+from cadx.storage.marker import badge
 from cadx.storage.workspace import inventory
 from cadx.storage.workspace.manifest import Manifest
-from support.children import Child, mount_again
+from support.children import Child, fill, mount_again, mount_small_disk
 from support.postgres import PASSWORD, share
 from support.samples import a_study
 from support.workspaces import contents, imported, signed
@@ -139,3 +140,61 @@ def test_a_database_in_use_is_not_taken_for_an_unfinished_move(postgres, tmp_pat
     shutil.copytree(tmp_path / "older", folder, dirs_exist_ok=True)
     with Session.open() as older, pytest.raises(WorkspaceError, match="not empty"):
         sharing.move_to_server(older, url, PASSWORD, tmp_path / "share", Progress())
+
+
+@pytest.mark.parametrize("live", ["local", "shared", "shared by 0.1.0", "shared, its marker lost"])
+@pytest.mark.parametrize("same_path", [False, True])
+def test_a_copy_cannot_move_into_the_live_image_folder(postgres, tmp_path, live, same_path):
+    with Session.open() as session:
+        imported(session, tmp_path / "in")
+    folder, images = session.store.folder, tmp_path / "share"
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    with Session.open() as session:
+        if live != "local":
+            share(session, postgres, images)
+        if live == "shared by 0.1.0":
+            (images / "workspace-id").write_text(badge(session.store.data_key))
+        elif live == "shared, its marker lost":
+            imported(session, tmp_path / "in")
+            (images / "workspace-id").unlink()
+    if same_path:
+        folder, copy = folder.rename(tmp_path / "live"), copy.rename(folder)
+    if live == "local":
+        images = folder / "images"
+    before = {path: path.read_bytes() for path in images.rglob("*") if path.is_file()}
+    with Session.open(copy) as other, pytest.raises(WorkspaceError, match=r"Give (an empty folder|this one a folder)"):
+        share(other, postgres, images)
+    assert {path: path.read_bytes() for path in images.rglob("*") if path.is_file()} == before
+
+
+def test_a_copy_cannot_reconnect_to_the_live_image_folder(session, postgres, tmp_path):
+    imported(session, tmp_path / "in")
+    copy = shutil.copytree(session.store.folder, tmp_path / "copy")
+    with Session.open(copy) as other:
+        share(other, postgres, tmp_path / "its own")
+    with pytest.raises(WorkspaceError, match="belongs to the workspace"):
+        sharing.reconnect(copy, images=session.store.vault.folder)
+    share(session, postgres, tmp_path / "share")
+    with pytest.raises(WorkspaceError, match="serves another database"):
+        sharing.reconnect(copy, images=tmp_path / "share")
+
+
+def test_an_interrupted_move_can_go_to_another_database(postgres, tmp_path):
+    with Session.open() as session:
+        imported(session, tmp_path / "in")
+        before = contents(session.store)
+    killed_move(postgres.new_database(), tmp_path / "share", "before the switch")
+    with Session.open() as session:
+        assert (share(session, postgres, tmp_path / "share"), contents(session.store)) == ([], before)
+
+
+def test_a_full_share_is_named(postgres, tmp_path):
+    def day(_):
+        mount_small_disk(tmp_path / "share", 1)
+        fill(tmp_path / "share" / "ballast", 8192)
+        with Session.open() as session, pytest.raises(OSError) as caught:
+            imported(session, tmp_path / "in")
+            share(session, postgres, tmp_path / "share")
+        assert describe(caught.value) == f"No space left on device: {tmp_path / 'share'}"
+
+    Child(day).end()
