@@ -37,6 +37,7 @@ lint: $(VENV)/.test
 	cd build/view && $(BIN)/lint-imports --no-cache --no-logo ../../setup.cfg
 
 bench: test-setup
+	$(if $(filter ensemble,$(or $(ARGS),ensemble)),cd tests && $(BIN)/python -m benchmarks._pretrained)
 	cd tests && sh ../.ci/isolated $(BIN)/python -m benchmarks $(ARGS)
 
 faults: test-setup

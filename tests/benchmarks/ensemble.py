@@ -1,7 +1,7 @@
 """One lesion of a real BUS-BRA image, with ONNX Runtime on two threads.
 
 Warm figures are medians of 15 calls. Cold figures are a fresh process's wall time and peak memory, the files being in
-the disk cache. The Keras process builds the same four networks and runs each once, then times `predict_on_batch` on
+the disk cache. The Keras process builds the same five networks and runs each once, then times `predict_on_batch` on
 the three members' views. It is spared loading the fine-tuned checkpoints, which are not shipped.
 """
 
@@ -23,12 +23,15 @@ os.environ["HF_HUB_OFFLINE"] = "1"
 import numpy as np
 from cadx.models.ensemble import VIEWS
 from cadx.models.networks.birads import MEMBERS, build_member
+from cadx.models.networks.finder import build_finder
+from cadx.models.patches import WHOLE, WIDTH
 from cadx.models.networks.outline import build_outliner
 def call(model, views):
     return model.predict_on_batch(np.zeros((views, *model.input.shape[1:]), "float32"))
 members = [(build_member(MEMBERS[name]), len(views)) for name, views in VIEWS.items()]
 for model, views in (*members, (build_outliner(), 2)):
     call(model, views)
+build_finder().predict_on_batch(np.zeros((2, WHOLE, WIDTH), "float32"))
 print(time.time())
 times = []
 for _ in range(15):
@@ -66,12 +69,10 @@ def run():
     assert output
     yield "`cadx analyse` of one image, from cold", f"{seconds:.1f} s, {megabytes:.0f} MB"
     start, _, keras_megabytes, keras_output = cold(KERAS)
-    if keras_output:
-        ready, each = map(float, keras_output.split()[-2:])
-        yield "Keras, the same networks from cold", f"{ready - start:.1f} s, {keras_megabytes:.0f} MB"
-        yield "Keras `predict_on_batch`, the three members alone", f"{1000 * each:.0f} ms"
-    else:
-        yield "Keras", "not measured: it needs the train extra and the ImageNet weights in the Hugging Face cache"
+    assert keras_output, "The Keras peer failed. `make bench` downloads the weights that it needs."
+    ready, each = map(float, keras_output.split()[-2:])
+    yield "Keras, the same networks from cold", f"{ready - start:.1f} s, {keras_megabytes:.0f} MB"
+    yield "Keras `predict_on_batch`, the three members alone", f"{1000 * each:.0f} ms"
 
     analyser, (grey, box) = Analyser(threads=2), scan(CANCER)
     screen = Still(on_screen(grey))
