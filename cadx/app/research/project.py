@@ -23,7 +23,7 @@ class Project:
     @classmethod
     def open(cls, store: Store, folder: Path, name: str | None) -> "Project":
         """Open a folder's project, which it keeps when it is moved. With no name, a new folder is one of its own."""
-        if folder.resolve().is_relative_to(store.folder.resolve()):
+        if store.contains(folder):
             raise BadInputError("An export cannot lie inside the workspace. Choose another folder.")
         workspace, saved = Pseudonyms(store.key("projects")), _manifest(folder)
         own = workspace.code("name", name.strip()) if name else workspace.code("folder", str(folder.resolve()))

@@ -202,3 +202,12 @@ def test_pathology_labels_the_exam_that_it_belongs_to(category, results, label):
     found.append(Pathology(1, date(2026, 3, 9), "invasive", "another lesion"))
     study = a_document(NORMAL).study
     assert cohort.outcome(cohort.of(CANCER.but(category=category), study, found)) == label
+
+
+def test_an_export_cannot_lie_in_an_image_folder_on_another_disk(session, cadx, tmp_path):
+    two_patients(session, tmp_path / "in")
+    images = session.store.vault.folder
+    images.rename(tmp_path / "disk")
+    images.symlink_to(tmp_path / "disk")
+    done = cadx("export", tmp_path / "disk" / "out")
+    assert done.code == 1 and "inside the workspace" in done.err
