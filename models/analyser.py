@@ -3,9 +3,11 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
+
+import numpy as np
 
 from cadx.domain.calibration import Calibration
 from cadx.domain.errors import BadInputError
@@ -27,8 +29,11 @@ from cadx.imaging.paper import Paper
 from cadx.imaging.picture import Picture
 from cadx.imaging.quads import quad_of
 from cadx.models.card import SHIPPED, Model, version_of
+from cadx.models.clip import rate_lesions
 from cadx.models.descriptors import describe, orientation
-from cadx.models.ensemble import MEMBER_NAMES, Ensemble
+from cadx.models.ensemble import MEMBER_NAMES, Ensemble, member_scores
+from cadx.models.finder import Finder
+from cadx.models.lesion_view import LesionView
 from cadx.models.outline import Outline
 from cadx.models.outliner import Outliner
 from cadx.models.phog import Classical
@@ -37,9 +42,9 @@ from cadx.models.photos.reader import PanelCutter, rated
 from cadx.models.preprocess import lesion_square, to_grey
 from cadx.models.scan_area import scan_areas
 from cadx.models.sweep import SHARED_BACKBONE, SweepReader
-from cadx.models.targets import Target, box_mark, marked, search
-from cadx.models.tracking import Sighting, follow
-from cadx.models.verdict import BIOPSY, COMBINATIONS, Calibrator, Prediction
+from cadx.models.targets import Target, box_mark, found, marked, scans_of, search
+from cadx.models.tracking import Followed, Sighting, follow
+from cadx.models.verdict import COMBINATIONS, Calibrator, Prediction
 
 T = TypeVar("T")
 
@@ -60,7 +65,7 @@ class Analyser:
 
     @cached_property
     def calibrator(self) -> Calibrator:
-        return Calibrator.parse(Model(self.folder, "birads").settings)
+        return Calibrator.parse(Model(self.folder, "birads").checked().settings)
 
     @property
     def ensemble(self) -> Ensemble:
@@ -71,15 +76,25 @@ class Analyser:
         return self._once("outline", lambda model: Outliner(model, self._threads))
 
     @property
+    def finder(self) -> Finder:
+        return self._once("finder", lambda model: Finder(model, self._threads))
+
+    @property
+    def sweep_reader(self) -> SweepReader:
+        return self._once("video", lambda model: SweepReader(model, self._threads))
+
+    @property
     def cutter(self) -> PanelCutter:
         return self._once("photo", lambda model: PanelCutter(model, self._threads), "cutter")
 
     @property
     def rater(self) -> Rater:
-        return self._once("photo", lambda model: Rater(model, self.outliner, self.ensemble, self._threads), "rater")
+        return self._once(
+            "photo", lambda model: Rater(model, self.finder, self.outliner, self.ensemble, self._threads), "rater"
+        )
 
     def load(self) -> None:
-        _ = self.outliner, self.ensemble
+        _ = self.outliner, self.finder, self.ensemble
 
     def analyse(self, picture: Picture, progress: Progress) -> Analysis:
         """Finds the lesions of a still, most suspicious first, or the key frames of a clip."""
@@ -88,10 +103,11 @@ class Analyser:
             whole = Placement.parse({"corners": quad_of(Box(0, 0, picture.width, picture.height)).tolist()})
             return of_sheet([self.panel(Paper([picture.frame(0)]), whole)], self.version)
         if picture.unsuitable:
-            fields: dict[str, Any] = {"status": "unsuitable", "reason": picture.unsuitable}
-        else:
-            fields = self._clip(picture, progress) if picture.frames > 1 else self._still(picture)
-        return Analysis(kind="clip" if picture.frames > 1 else "image", model=self.version, **fields)
+            kind: Literal["clip", "image"] = "clip" if picture.frames > 1 else "image"
+            return Analysis(kind=kind, status="unsuitable", reason=picture.unsuitable, model=self.version)
+        if picture.frames > 1:
+            return self.rate_clip(picture, self.follow(picture, progress), progress)
+        return self._still(picture)
 
     def photo(self, paper: Paper, progress: Progress, method: str | None = None) -> Analysis:
         """With no method, the one that did best on validation."""
@@ -121,90 +137,96 @@ class Analyser:
 
     def why_declined(self, picture: Picture) -> str | None:
         """Why a still would be declined, for a method that does not judge that itself."""
-        found = search(picture.frame(0), picture.calibration, self.outliner, quick=True)
-        return picture.unsuitable or (found.declined[0] if found.declined else None)
+        declined = scans_of(picture.frame(0), picture.calibration, self.outliner).declined
+        return picture.unsuitable or (declined[0] if declined else None)
 
-    def _still(self, picture: Picture) -> dict[str, Any]:
-        found = search(picture.frame(0), picture.calibration, self.outliner)
-        lesions = []
-        for target in found.targets:
-            opinion = self._opinion(target, picture.calibration, 0)
-            # Most faint findings are plain tissue, so one is shown only where it could be a cancer.
-            if opinion.category == BIOPSY or (target.outline and self.outliner.is_plain(target.outline)):
-                lesions.append(opinion)
-        if not lesions:
-            if found.declined:
-                return {"status": "unsuitable", "reason": found.declined[0]}
-            return {"status": "no_lesion", "reason": NO_LESION}
-        lesions.sort(key=lambda lesion: -lesion.malignancy)
-        note = f"Part of the screen was not read. {found.declined[0]}" if found.declined else None
-        return {"status": "ok", "malignancy": lesions[0].malignancy, "lesions": lesions, "note": note}
+    def passed_over(self, picture: Picture) -> list[Opinion]:
+        """The opinions on a still's candidates that are too faint to be shown, for measuring the threshold."""
+        finder, scans = self.finder, scans_of(picture.frame(0), picture.calibration, self.outliner)
+        return [
+            self._opinion(found(scan, area, candidate, self.outliner), picture.calibration, 0)
+            for scan, area in scans.readable
+            for candidate in finder.candidates(scan)
+            if finder.presence(candidate) < finder.settings["threshold"]
+        ]
 
-    def _clip(self, picture: Picture, progress: Progress) -> dict[str, Any]:
-        reader = self._once("video", lambda model: SweepReader(model, self._threads))
-        trunk = reader.own_trunk or self.ensemble.networks[SHARED_BACKBONE]
-        followed = follow(picture, self.outliner, trunk, progress)
-        voters = reader.voters(followed)
+    def follow(self, picture: Picture, progress: Progress) -> Followed:
+        trunk = self.sweep_reader.own_trunk or self.ensemble.networks[SHARED_BACKBONE]
+        return follow(picture, self.finder, self.outliner, trunk, progress)
+
+    def rate_clip(self, picture: Picture, followed: Followed, progress: Progress) -> Analysis:
+        reader = self.sweep_reader
+        voters, clip = reader.voters(followed), Analysis(kind="clip", status="unsuitable", model=self.version)
         if reason := followed.why_unsuitable(lesion_seen=bool(voters)):
-            return {"status": "unsuitable", "reason": reason}
-        note = VIDEO_NOT_VALIDATED if reader.settings["simulated"] else None
+            return clip.but(reason=reason)
+        clip = clip.but(note=VIDEO_NOT_VALIDATED if reader.settings["simulated"] else None)
         if not voters:
-            return {"status": "no_lesion", "reason": NO_LESION, "note": note}
-        keys = reader.ranked(voters)
-        # In the clip's own order, since most videos can only be decoded forward.
-        in_order = sorted(keys, key=lambda key: key.frame)
-        opinions = {key.frame: self._key_frame(picture, key) for key in progress.track("Reading key frames", in_order)}
-        return {
-            "status": "ok",
-            "malignancy": round(reader.malignancy(voters), 4),
-            "lesions": [opinions[key.frame] for key in keys],
-            "sweep": reader.sweep(voters),
-            "note": note,
-        }
+            return clip.but(status="no_lesion", reason=NO_LESION)
+        lesions = rate_lesions(voters, reader, partial(self._key_frame, picture), self.calibrator.threshold, progress)
+        sweep = reader.sweep(voters, [lesion.frame for lesion in lesions])
+        return clip.but(status="ok", malignancy=lesions[0].malignancy, lesions=lesions, sweep=sweep)
 
-    def _key_frame(self, picture: Picture, key: Sighting) -> Opinion:
-        target = marked(picture, box_mark(key.box, key.frame), self.outliner)
+    def _still(self, picture: Picture) -> Analysis:
+        scans = scans_of(picture.frame(0), picture.calibration, self.outliner)
+        lesions = [self._opinion(one, picture.calibration, 0) for one in search(scans, self.finder, self.outliner)]
+        if not lesions:
+            status: Literal["unsuitable", "no_lesion"] = "unsuitable" if scans.declined else "no_lesion"
+            return Analysis(status=status, reason=[*scans.declined, NO_LESION][0], model=self.version)
+        lesions.sort(key=lambda lesion: -lesion.malignancy)
+        note = f"Part of the screen was not read. {scans.declined[0]}" if scans.declined else None
+        return Analysis(
+            status="ok", malignancy=lesions[0].malignancy, lesions=tuple(lesions), note=note, model=self.version
+        )
+
+    def _key_frame(self, picture: Picture, sighting: Sighting) -> Opinion:
+        target = marked(picture, box_mark(sighting.box, sighting.frame), self.outliner)
         target = replace(target, box=target.outline.box) if target.outline else target
-        return self._opinion(target, picture.calibration, key.frame)
+        return self._opinion(target, picture.calibration, sighting.frame).but(presence=round(sighting.presence, 4))
 
     def _opinion(self, target: Target, calibration: Calibration, frame: int) -> Opinion:
-        maps = self.ensemble.feature_maps(target.scan, target.focus)
-        scores = self.ensemble.scores(maps)
+        calibrator = self.calibrator
+        view = LesionView.of(target, self.ensemble, self.finder, centre_weighted=calibrator.centre_weighted)
+        scores = member_scores(view.features, self.ensemble.heads)
         members = {}
-        for name, member in zip(MEMBER_NAMES, self.calibrator.members(scores), strict=True):
-            heat = self.ensemble.heat(name, maps[name], CLASSES.index(member.likeliest))
+        for name, member in zip(MEMBER_NAMES, calibrator.members(scores), strict=True):
+            heat = self.ensemble.heat(name, view.member_maps[name], CLASSES.index(member.likeliest))
             members[name] = MemberOpinion(category=member.likeliest, heat=heat.tolist(), **_figures(member))
-        prediction = self.calibrator.combine(scores, self.combine)
-        category = self.calibrator.suggested(prediction)
+        prediction = calibrator.combine(scores, view.evidence, self.combine)
+        category = calibrator.suggested(prediction)
+        heats = [np.array(member.heat) for member in members.values()]
         return Opinion(
-            box=target.box.moved(target.area.x, target.area.y),
+            box=target.placed,
             frame=frame,
             category=category,
             raised=category != prediction.likeliest,
             members=members,
             heat_window=lesion_square(target.focus).moved(target.area.x, target.area.y),
+            heat=view.joint_heat(heats, calibrator.finder_weight).tolist(),
+            presence=round(self.finder.presence(target.candidate), 4) if target.candidate else None,
             **_figures(prediction),
-            **(self._described(target, target.outline, calibration) if target.outline else {}),
+            **(self._described(target, target.outline, view, calibration) if target.outline else {}),
         )
 
-    def _described(self, target: Target, outline: Outline, calibration: Calibration) -> dict[str, Any]:
+    def _described(
+        self, target: Target, outline: Outline, view: LesionView, calibration: Calibration
+    ) -> dict[str, Any]:
         placed = outline.moved(target.area.x, target.area.y)
         box, (x, y) = placed.box, placed.box.centre
         width = calibration.measure((box.x, y), (box.right, y)).mm
         height = calibration.measure((x, box.y), (x, box.bottom)).mm
         millimetres = (width, height) if width and height else None
-        terms = describe(target.scan, outline, self.outliner.settings["descriptors"], self.outliner.heads)
+        terms = describe(target.scan, outline, view.close_up, self.finder)
         return {
             "contour": placed.polygon(),
             "size_px": (box.w, box.h),
             "size_mm": millimetres and [round(size, 1) for size in millimetres],
-            "descriptors": {**terms, "orientation": orientation(*(millimetres or (box.w, box.h)))},
+            "descriptors": terms | orientation(*(millimetres or (box.w, box.h))),
         }
 
     def _once(self, task: str, load: Callable[[Model], T], part: str = "") -> T:
         with self._lock:
             if task + part not in self._loaded:
-                self._loaded[task + part] = load(Model(self.folder, task))
+                self._loaded[task + part] = load(Model(self.folder, task).checked())
             loaded: T = self._loaded[task + part]
             return loaded
 

@@ -1,28 +1,55 @@
-"""Describe an outlined lesion in the lexicon's words, from measures of its outline and of the echoes around it."""
+"""Describe an outlined lesion in the lexicon's words, from measures of its echoes and from the finder's features."""
 
 import cv2
 import numpy as np
 
 from cadx.domain.geometry import Box
-from cadx.models.odds import linear
+from cadx.models.finder import Finder, PatchMaps
+from cadx.models.odds import linear, softmax
 from cadx.models.outline import Outline
 from cadx.models.preprocess import Array
 from cadx.models.shape import shape_measures
 
 _SIDE = 64
+# How many of `lesion_features` are plain measures, and which of those compares the tissue behind with that beside it.
+MEASURES, _BEHIND = 22, 19
+# A value under this chance is not suggested: an empty field misleads nobody.
+_LEAST_CHANCE = 0.55
+# Tissue this much darker or brighter, in the logarithm, is plain to the eye.
+_PLAIN_CHANGE = 0.35
+# An outline is not exact enough to call a nearly round lesion taller than wide.
+_ROUND = 1.1
 
 
-def describe(scan: Array, outline: Outline, terms: dict[str, list[str]], heads: dict[str, Array]) -> dict[str, str]:
-    """`terms` holds the values of each descriptor that earned its place in training."""
-    measures = lesion_measures(scan, outline)
-    return {name: values[int(linear(measures, heads[name]).argmax())] for name, values in terms.items()}
+def describe(scan: Array, outline: Outline, close_up: PatchMaps, finder: Finder) -> dict[str, str]:
+    """Suggests each descriptor that earned its place in training, unless it is unsure."""
+    features = lesion_features(scan, outline, close_up)
+    terms = finder.settings["descriptors"].items()
+    suggested = {name: suggested_value(name, values, finder.heads[name], features) for name, values in terms}
+    return {name: value for name, value in suggested.items() if value}
 
 
-def orientation(width: float, height: float) -> str:
-    return "parallel" if width > height else "not parallel"
+def suggested_value(name: str, values: list[str], head: Array, features: Array) -> str | None:
+    chances = softmax(linear(features, head))
+    value, behind = values[int(chances.argmax())], features[_BEHIND]
+    denied = ("none", "enhancement" if behind < 0 else "shadowing") if abs(behind) > _PLAIN_CHANGE else ()
+    return None if chances.max() < _LEAST_CHANCE or (name == "posterior" and value in denied) else value
 
 
-def lesion_measures(scan: Array, outline: Outline) -> Array:
+def orientation(width: float, height: float) -> dict[str, str]:
+    if width < height <= _ROUND * width:
+        return {}
+    return {"orientation": "parallel" if width >= height else "not parallel"}
+
+
+def lesion_features(scan: Array, outline: Outline, close_up: PatchMaps) -> Array:
+    """Gives the plain measures, then the finder's features within the lesion, and behind it."""
+    inside = outline.within(close_up.window)
+    behind = np.maximum.accumulate(inside, 0) - inside
+    return np.concatenate([_measures(scan, outline), close_up.pooled(inside), close_up.pooled(behind)])
+
+
+def _measures(scan: Array, outline: Outline) -> Array:
     box = outline.box
     window = Box(box.x - box.w, box.y - box.h // 2, 3 * box.w, box.h * 3).clipped(scan.shape[1], scan.shape[0])
     zoom = _SIDE / max(box.w, box.h)

@@ -30,9 +30,6 @@ class Ensemble:
             maps = pool.map(lambda name: mean_map(self.networks[name], scan, box, VIEWS[name]), members)
             return dict(zip(members, maps, strict=True))
 
-    def scores(self, feature_maps: dict[str, Array]) -> Array:
-        return member_scores(pooled(feature_maps), self.heads)
-
     def heat(self, name: str, feature_map: Array, category: int) -> Array:
         """Grad-CAM in 0..255. Behind global pooling, the gradient of a linear head is its weights."""
         weights = self.heads[name][:-1, CATEGORY]

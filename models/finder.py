@@ -51,8 +51,8 @@ class Candidate:
     close_up: PatchMaps
     # The log odds of its mask, on the whole scan and in the close-up.
     scores: Array
+    # From the whole scan: its pooled features, and the log odds that it is a cancer if it is a lesion.
     features: Array
-    # The log odds that it is a cancer, if it is a lesion, from the whole scan.
     evidence: float
 
 
@@ -73,13 +73,15 @@ class Finder:
 
     def candidates(self, scan: Array, *, quick: bool = False) -> list[Candidate]:
         """A quick search, for the frames of a clip, leaves out the mirror images."""
-        chance, evidence = self._survey(scan, mirrored=not quick)
+        tiles = _tiles(scan)
+        surveys = [self._maps(scan, tile, WHOLE, (1,) if quick or len(tiles) > 1 else (1, -1)) for tile in tiles]
+        chance = _joined(surveys)
         found: list[Candidate] = []
         for rough in blobs(chance, _FAINTEST)[:MOST_LESIONS]:
             # A close-up often joins what the first look saw as two.
             if not any(rough.shared_with(other.outline) > 0.5 for other in found):
-                own = float(evidence[rough.box.slices][rough.mask > 0].mean())
-                candidate = self._examined(scan, rough, own)
+                survey = min(surveys, key=lambda maps: abs(maps.window.centre[0] - rough.box.centre[0]))
+                candidate = self._examined(scan, rough, _core(chance[rough.box.slices], rough.mask), survey)
                 if any(candidate.outline.shared_with(other.outline) > 0.5 for other in found):
                     candidate = replace(candidate, outline=rough)
                 found.append(candidate)
@@ -89,29 +91,16 @@ class Finder:
         """The maps over the square that the ensemble's members see."""
         return self._maps(scan, lesion_square(box), CLOSE_UP, (1, -1))
 
-    def _examined(self, scan: Array, rough: Outline, evidence: float) -> Candidate:
+    def _examined(self, scan: Array, rough: Outline, score: float, survey: PatchMaps) -> Candidate:
         square = lesion_square(rough.box)
         maps = self._maps(scan, square.grown(0.12 * square.w, 0.12 * square.w), CLOSE_UP, (1,))
         window, chance = maps.window, maps.chance()
         inside = window.clipped(scan.shape[1], scan.shape[0])
         outline = rough.redrawn(chance[inside.moved(-window.x, -window.y).slices], inside)
-        mask = outline.within(window)
-        scores = logit([rough.confidence, chance[mask > 0].mean()])
-        return Candidate(outline, maps, scores, maps.pooled(mask), evidence)
-
-    def _survey(self, scan: Array, mirrored: bool) -> tuple[Array, Array]:
-        """Each pixel's chance of being lesion, and its evidence of malignancy."""
-        tiles = _tiles(scan)
-        sums = np.zeros((3, *scan.shape), np.float32)
-        for tile in tiles:
-            maps = self._maps(scan, tile, WHOLE, (1, -1) if mirrored and len(tiles) == 1 else (1,))
-            # Each tile counts most at its middle, where no lesion is cut by its edge.
-            weight = np.hanning(tile.w + 2)[1:-1].astype(np.float32)
-            for total, values in zip(
-                sums, (maps.chance(), cv2.resize(maps.evidence, (tile.w, tile.h)), 1), strict=True
-            ):
-                total[tile.slices] += values * weight
-        return sums[0] / sums[2], sums[1] / sums[2]
+        scores, mask = np.array([score, _core(chance, outline.within(window))]), rough.within(survey.window)
+        return Candidate(
+            outline, maps, scores, survey.pooled(mask), float((survey.weights(mask) * survey.evidence).sum())
+        )
 
     def _maps(self, scan: Array, window: Box, patches: int, views: tuple[int, ...]) -> PatchMaps:
         """Averages over the views: 1 as scanned, -1 mirrored."""
@@ -131,6 +120,22 @@ class Finder:
 def presence_score(candidate: Candidate, general: Array, site: Array | None) -> float:
     """The log odds that the candidate is a lesion: from its masks, and at a site from its features too."""
     return float(linear(candidate.scores, general) + (0 if site is None else linear(candidate.features, site)))
+
+
+def _core(chance: Array, mask: Array) -> float:
+    """The log odds in a blob's surest part. Its mean would be held down by its rim, however plain the lesion."""
+    return float(logit(np.percentile(chance[mask > 0], 90)))
+
+
+def _joined(surveys: list[PatchMaps]) -> Array:
+    """Each pixel's chance of being lesion. A tile counts most at its middle, where no lesion is cut by its edge."""
+    last = surveys[-1].window
+    total, cover = np.zeros((last.h, last.right), np.float32), np.zeros(last.right, np.float32)
+    for maps in surveys:
+        weight, columns = np.hanning(maps.window.w + 2)[1:-1], maps.window.slices[1]
+        total[:, columns] += maps.chance() * weight
+        cover[columns] += weight
+    return total / cover
 
 
 def _tiles(scan: Array) -> list[Box]:

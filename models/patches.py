@@ -1,4 +1,4 @@
-"""Cut a picture into the patches that the finder reads, and lay its answers out again. Training and serving share this."""
+"""Cut a picture into the patches that the finder reads, and lay its answers out again."""
 
 import numpy as np
 

@@ -15,6 +15,8 @@ from cadx.models.tracking import Followed, Sighting
 
 KEY_FRAMES = 3
 SHARED_BACKBONE = "densenet121"
+# For a video model from before there was a finder.
+_USUAL_EVIDENCE = 13.0
 
 
 Voters = list[list[Sighting]]
@@ -43,34 +45,31 @@ class SweepReader:
         self.head = self.forest.pop("head")
         backbone = self.settings["backbone"]
         self.own_trunk = None if backbone == SHARED_BACKBONE else Network(model.read(f"{backbone}.onnx"), threads)
-        if not self.own_trunk:
-            model.require_trunk(backbone, self.settings["backbone_sha256"], "DenseNet-121")
 
     def voters(self, followed: Followed) -> Voters:
-        return followed.voters(self.settings["least_confidence"], self.settings["sure"])
+        return followed.voters(self.settings.get("least_evidence", _USUAL_EVIDENCE))
 
-    def malignancy(self, voters: Voters) -> float:
+    def malignancy(self, lesion: Sequence[Sighting]) -> float:
         slope, offset = self.settings["line"]
-        return float(sigmoid(slope * clip_score(voters, self.head, self.forest, self.settings["frames"]) + offset))
+        return float(sigmoid(slope * lesion_score(lesion, self.head, self.forest, self.settings["frames"]) + offset))
 
-    def ranked(self, by_lesion: Voters, sign: int = 1) -> list[Sighting]:
+    def ranked(self, voters: Sequence[Sighting], sign: int = 1) -> list[Sighting]:
         """The responsible frames for malignant, or with a sign of -1 for benign. A frame appears once."""
-        voters = in_order(by_lesion)
         rows = responsible_frames(entropy_matrix(stacked(voters), sign * self.head[:-1]), KEY_FRAMES)
         first: dict[int, Sighting] = {}
         for row in rows:
             first.setdefault(voters[row].frame, voters[row])
         return list(first.values())
 
-    def sweep(self, by_lesion: Voters) -> Sweep:
+    def sweep(self, by_lesion: Voters, key_frames: Sequence[int]) -> Sweep:
         voters = in_order(by_lesion)
         slope, offset = self.settings["frame_line"]
         curve: dict[int, float] = {}
         for voter, chance in zip(voters, sigmoid(slope * linear(stacked(voters), self.head) + offset), strict=True):
             curve[voter.frame] = max(curve.get(voter.frame, 0), round(float(chance), 3))
         return Sweep(
-            key_frames=tuple(voter.frame for voter in self.ranked(by_lesion)),
-            benign_frames=tuple(voter.frame for voter in self.ranked(by_lesion, -1)),
+            key_frames=tuple(dict.fromkeys(key_frames)),
+            benign_frames=tuple(voter.frame for voter in self.ranked(voters, -1)),
             largest_frame=max(voters, key=lambda voter: voter.section).frame,
             curve=tuple(curve.items()),
         )
@@ -78,10 +77,11 @@ class SweepReader:
 
 def clip_score(voters: Voters, head: Array, forest: dict[str, Array], frames: int | None) -> float:
     """The worst lesion decides, so that a long look at a cyst cannot hide a short one at a cancer."""
-    return max(_lesion_score(stacked(lesion), head, forest, frames) for lesion in voters)
+    return max(lesion_score(lesion, head, forest, frames) for lesion in voters)
 
 
-def _lesion_score(features: Array, head: Array, forest: dict[str, Array], frames: int | None) -> float:
+def lesion_score(lesion: Sequence[Sighting], head: Array, forest: dict[str, Array], frames: int | None) -> float:
     """The forest's log odds, steadied by the frames' mean: a maximum alone grows with a clip's length."""
+    features = stacked(lesion)
     chance = np.clip(forest_chance(forest, pooled_evidence(features, head, frames)), 0.01, 0.99)
     return float(logit(chance) + linear(features, head).mean()) / 2

@@ -1,4 +1,4 @@
-"""Decide where the ensemble looks: at what the outline network finds, or at what a reader marked."""
+"""Decide where the ensemble looks: at what the finder finds, or at what a reader marked."""
 
 from dataclasses import dataclass, field
 
@@ -7,6 +7,7 @@ from cadx.domain.errors import BadInputError
 from cadx.domain.geometry import Box
 from cadx.domain.marks import Mark
 from cadx.imaging.picture import Picture
+from cadx.models.finder import Candidate, Finder
 from cadx.models.outline import Outline, polygon_mask
 from cadx.models.outliner import Outliner
 from cadx.models.preprocess import Array, to_grey
@@ -22,6 +23,13 @@ class Target:
     area: Box
     box: Box
     outline: Outline | None
+    # What the finder saw, unless a reader marked the lesion.
+    candidate: Candidate | None = None
+
+    @property
+    def placed(self) -> Box:
+        """The box in the whole image's pixels."""
+        return self.box.moved(self.area.x, self.area.y)
 
     @property
     def focus(self) -> Box:
@@ -32,35 +40,42 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Search:
-    targets: list[Target] = field(default_factory=list)
-    # Why each scan that was not searched was declined.
+class Scans:
+    """The scans of one screen that the networks can read, each with its place, and why any other was declined."""
+
+    readable: list[tuple[Array, Box]] = field(default_factory=list)
     declined: list[str] = field(default_factory=list)
 
 
-def search(pixels: Array, calibration: Calibration, outliner: Outliner, *, quick: bool = False) -> Search:
-    """A quick search, for the frames of a clip, leaves out the mirror image and the close-ups."""
+def scans_of(pixels: Array, calibration: Calibration, outliner: Outliner | None) -> Scans:
+    """With no outliner, the picture is taken to be ultrasound."""
     grey = to_grey(pixels)
     areas = scan_areas(grey, calibration)
-    found = Search(declined=[] if areas else [BLANK])
+    scans = Scans(declined=[] if areas else [BLANK])
     for area in areas:
-        if reason := why_unsuitable(pixels, area):
-            found.declined.append(reason)
-            continue
         scan = grey[area.box.slices]
-        survey = outliner.survey(scan, mirrored=not quick)
-        if not outliner.is_ultrasound(survey):
-            found.declined.append(NOT_ULTRASOUND)
-            continue
-        outlines = outliner.likely(survey) if quick else outliner.lesions(scan, survey)
-        found.targets.extend(Target(scan, area.box, outline.box, outline) for outline in outlines)
-    return found
+        if reason := why_unsuitable(pixels, area):
+            scans.declined.append(reason)
+        elif outliner and not outliner.is_ultrasound(scan):
+            scans.declined.append(NOT_ULTRASOUND)
+        else:
+            scans.readable.append((scan, area.box))
+    return scans
+
+
+def found(scan: Array, area: Box, candidate: Candidate, outliner: Outliner) -> Target:
+    outline = outliner.of_candidate(scan, candidate)
+    return Target(scan, area, outline.box, outline, candidate)
+
+
+def search(scans: Scans, finder: Finder, outliner: Outliner) -> list[Target]:
+    return [found(scan, area, one, outliner) for scan, area in scans.readable for one in finder.lesions(scan)]
 
 
 def marked(picture: Picture, mark: Mark, outliner: Outliner) -> Target:
     """Whatever the image is, what a reader marks is analysed."""
-    if mark.kind == "caliper":
-        raise BadInputError("The AI reads a box, an outline or one click, not a caliper.")
+    if not mark.shows_lesion:
+        raise BadInputError(f"The AI reads a box, an outline or one click, not a {mark.kind}.")
     if not 0 <= mark.frame < picture.frames:
         raise BadInputError(f"There is no frame {mark.frame}: the image has {picture.frames}.")
     whole = Box(0, 0, picture.width, picture.height)

@@ -10,17 +10,21 @@ import numpy as np
 from cadx.domain.geometry import Box
 from cadx.domain.progress import Progress
 from cadx.imaging.picture import Picture
+from cadx.models.finder import Finder
+from cadx.models.odds import logit
 from cadx.models.outliner import Outliner
 from cadx.models.preprocess import Array, lesion_square, network_input, to_grey
 from cadx.models.runtime import Network
 from cadx.models.suitability import BLANK, DOPPLER
-from cadx.models.targets import search
+from cadx.models.targets import scans_of
 
 # A hand moves a probe too slowly for more frames than this to show anything new.
 EXAMINED_PER_SECOND = 10
 _USUAL_RATE = 30
 # In examined frames: how long a lesion must stay in view, and how long it may drop out.
 _LASTING, _DROPOUT = 3, 2
+# A clip with fewer examined frames than a quick pass over a lesion needs less evidence.
+_PASS = 5
 # At its edge a lesion is cut tangentially, and looks small and ill-defined whatever it is.
 _LEAST_SECTION = 0.4
 
@@ -30,7 +34,7 @@ class Sighting:
     frame: int
     box: Box
     section: int
-    confidence: float
+    presence: float
     features: Array
 
 
@@ -41,8 +45,9 @@ class Track:
     frozen_on: bool = False
 
     @property
-    def confidence(self) -> float:
-        return max(sighting.confidence for sighting in self.sightings)
+    def evidence(self) -> float:
+        """The log odds of being a lesion, summed over the sightings."""
+        return float(logit([sighting.presence for sighting in self.sightings]).sum())
 
     def central(self) -> list[Sighting]:
         # The second largest, or one wrong outline could shut out all the others.
@@ -56,11 +61,15 @@ class Followed:
     read: int = 0
     declined: Counter[str] = field(default_factory=Counter)
 
-    def voters(self, least_confidence: float, sure: float) -> list[list[Sighting]]:
-        """By lesion. A glimpse cannot outvote a lesion that lasts, but a sure one counts if there is nothing else."""
-        tracks = [track for track in self.tracks if track.confidence >= least_confidence]
-        lasting = [t for t in tracks if t.frozen_on or len(t.sightings) >= min(_LASTING, self.read)]
-        chosen = lasting or [track for track in tracks if track.confidence >= sure]
+    def voters(self, least_evidence: float) -> list[list[Sighting]]:
+        """Gives the sightings by lesion.
+
+        A clip gives chance many tries, so a lesion needs more evidence than in a still, unless the probe was frozen on
+        it. A glimpse cannot outvote a lesion that lasts.
+        """
+        needed = least_evidence * min(1, (self.read - 1) / (_PASS - 1))
+        tracks = [track for track in self.tracks if track.frozen_on or track.evidence >= needed]
+        chosen = [t for t in tracks if t.frozen_on or len(t.sightings) >= min(_LASTING, self.read)] or tracks
         return [track.central() for track in chosen]
 
     def why_unsuitable(self, *, lesion_seen: bool) -> str | None:
@@ -72,27 +81,33 @@ class Followed:
         return None if self.read else BLANK
 
 
-def follow(picture: Picture, outliner: Outliner, trunk: Network, progress: Progress) -> Followed:
+def follow(picture: Picture, finder: Finder, outliner: Outliner, trunk: Network, progress: Progress) -> Followed:
     followed = Followed()
     recent: list[Track] = []
-    turn = 0
+    turn = held = 0
+    # Converting a video's rate repeats each frame once or twice, which is no freeze.
+    freeze = max(_LASTING, _rate(picture) / 2)
     for index, pixels in _examined(picture, progress):
         if pixels is None:
+            held += 1
             for track in recent:
-                track.frozen_on |= track.last_turn == turn
+                track.frozen_on |= held >= freeze and track.last_turn == turn
             continue
-        found = search(pixels, picture.calibration, outliner, quick=True)
-        if found.declined and not found.targets:
-            followed.declined[found.declined[0]] += 1
+        held = 0
+        # A clip that has been ultrasound for a few frames stays so.
+        scans = scans_of(pixels, picture.calibration, outliner if followed.read < _LASTING else None)
+        if not scans.readable:
+            followed.declined[scans.declined[0]] += 1
             recent = []
             continue
         followed.read += 1
         turn += 1
         recent = [track for track in recent if turn - track.last_turn <= _DROPOUT]
-        for target in found.targets:
-            assert target.outline
-            (maps,) = trunk.run(network_input(target.scan, lesion_square(target.box), trunk.size)[None])
-            box, features = target.box.moved(target.area.x, target.area.y), maps[0].mean((0, 1)).astype(np.float16)
+        seen = [(scan, area, one) for scan, area in scans.readable for one in finder.lesions(scan, quick=True)]
+        for scan, area, candidate in seen:
+            outline = candidate.outline
+            (maps,) = trunk.run(network_input(scan, lesion_square(outline.box), trunk.size)[None])
+            box, features = outline.box.moved(area.x, area.y), maps[0].mean((0, 1)).astype(np.float16)
             same = [t for t in recent if t.last_turn < turn and t.sightings[-1].box.iou(box) > 0.15]
             if not same:
                 same.append(Track())
@@ -100,14 +115,18 @@ def follow(picture: Picture, outliner: Outliner, trunk: Network, progress: Progr
                 followed.tracks += same
             same[0].last_turn = turn
             same[0].sightings.append(
-                Sighting(index, box, int(target.outline.mask.sum()), target.outline.confidence, features)
+                Sighting(index, box, int(outline.mask.sum()), finder.presence(candidate), features)
             )
     return followed
 
 
+def _rate(picture: Picture) -> float:
+    return min(picture.frames_per_second or _USUAL_RATE, 120)
+
+
 def _examined(picture: Picture, progress: Progress) -> Iterator[tuple[int, Array | None]]:
     """Every few moving frames, and the one that a freeze holds. None stands for that frame again."""
-    step = max(1, round(min(picture.frames_per_second or _USUAL_RATE, 120) / EXAMINED_PER_SECOND))
+    step = max(1, round(_rate(picture) / EXAMINED_PER_SECOND))
     before, moving, shown = None, 0, False
     for index, pixels in picture.stream():
         progress.check()

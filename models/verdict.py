@@ -34,6 +34,11 @@ def vote_shares(votes: Sequence[str]) -> Array:
     return np.array([votes.count(name) / len(votes) for name in CLASSES])
 
 
+def joint_score(scores: Array, evidence: Array | float, finder_weight: float) -> Array:
+    """Joins the members' scores, a row each, and the finder's evidence into one score of malignancy."""
+    return np.asarray((1 - finder_weight) * scores[..., MALIGNANCY].mean(-1) + finder_weight * evidence)
+
+
 class Calibrator(Value):
     """What was fitted on validation patients. A line is the slope and offset that calibrate a malignancy score."""
 
@@ -41,6 +46,10 @@ class Calibrator(Value):
     member_lines: tuple[PlattScaling, ...]
     line: PlattScaling
     threshold: float
+    # The finder's share of the malignancy score. The three members have the rest.
+    finder_weight: float = 0.0
+    # Whether the scores that this was fitted on came from `LesionView`'s weighted maps.
+    centre_weighted: bool = False
 
     def members(self, scores: Array) -> list[Prediction]:
         return [
@@ -48,7 +57,7 @@ class Calibrator(Value):
             for row, (slope, offset) in zip(scores, self.member_lines, strict=True)
         ]
 
-    def combine(self, scores: Array, combine: str) -> Prediction:
+    def combine(self, scores: Array, evidence: float, combine: str) -> Prediction:
         """Malignancy is the same for both ways of combining, so the threshold guards a vote as well."""
         members = self.members(scores)
         if combine == "vote":
@@ -56,7 +65,7 @@ class Calibrator(Value):
         else:
             shares = np.mean([member.probabilities for member in members], 0)
         slope, offset = self.line
-        return Prediction(shares, float(sigmoid(slope * scores[:, MALIGNANCY].mean() + offset)))
+        return Prediction(shares, float(sigmoid(slope * joint_score(scores, evidence, self.finder_weight) + offset)))
 
     def suggested(self, prediction: Prediction) -> str:
         return BIOPSY if prediction.malignancy >= self.threshold else prediction.likeliest

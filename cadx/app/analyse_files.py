@@ -181,10 +181,17 @@ def as_record(name: str, analysis: Analysis) -> dict[str, Any]:
 
 def _panel_record(panel: Panel) -> dict[str, Any]:
     fields = panel.model_dump(include={"page", "corners", "rotation", "malignancy", "suspicious", "reason"})
-    return {**fields, "corners": [[round(x), round(y)] for x, y in panel.corners], "outlined": bool(panel.contour)}
+    corners = [[round(x), round(y)] for x, y in panel.corners]
+    return {**fields, "corners": corners, "status": panel.status, "outlined": bool(panel.contour)}
 
 
 def _lesion_record(lesion: Opinion) -> dict[str, Any]:
-    fields = lesion.model_dump(exclude={"heat_window": True, "outlined_by": True, "members": {"__all__": {"heat"}}})
+    left_out: dict[str, Any] = {
+        "heat": True,
+        "heat_window": True,
+        "outlined_by": True,
+        "members": {"__all__": {"heat"}},
+    }
+    fields = lesion.model_dump(exclude=left_out)
     contour = [[round(x), round(y)] for x, y in lesion.contour]
     return {**fields, "contour": contour, "disagreement": lesion.disagreement}

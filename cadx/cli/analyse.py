@@ -99,16 +99,18 @@ def _rows(file: str, analysis: "Analysis") -> list[dict[str, Any]]:
     }
     rows = [whole] if analysis.sweep or not analysis.lesions else []
     for number, panel in enumerate(analysis.panels, 1):
-        verdict = panel.reason or ("suspicious" if panel.suspicious else "below the threshold")
+        verdict = panel.reason or {True: "suspicious", False: "below the threshold", None: ""}[panel.suspicious]
         figure = None if panel.malignancy is None else f"{panel.malignancy:.2f}"
         details = [f"panel {number}", f"page {panel.page}" * (panel.page > 1), verdict]
-        status = "unsuitable" if panel.reason else "ok"
-        rows.append({**whole, "status": status, "malignancy": figure, "details": ", ".join(filter(None, details))})
+        rows.append(
+            {**whole, "status": panel.status, "malignancy": figure, "details": ", ".join(filter(None, details))}
+        )
     for lesion in analysis.lesions:
         details = [
             f"frame {lesion.frame}" if analysis.kind == "clip" else "",
             "{:g}×{:g} mm".format(*lesion.size_mm) if lesion.size_mm else "",
             *(f"posterior {term}" if name == "posterior" else term for name, term in lesion.descriptors.items()),
+            "faint: it may be normal tissue" if lesion.is_faint else "",
             "raised by the safety threshold" if lesion.raised else "",
             "the members disagree" if lesion.disagreement else "",
         ]

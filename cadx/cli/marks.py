@@ -16,17 +16,19 @@ ImageId = Annotated[int, typer.Argument(metavar="IMAGE", help="The image's id, f
 @mark.command()
 def add(
     image: ImageId,
-    kind: Annotated[Literal["box", "caliper", "outline", "spot"], typer.Argument(metavar="KIND")],
-    points: Annotated[list[str], typer.Argument(metavar="X,Y...", help="Two for a box or a caliper, one for a spot.")],
+    kind: Annotated[Literal["box", "caliper", "outline", "spot", "dismissal"], typer.Argument(metavar="KIND")],
+    points: Annotated[
+        list[str], typer.Argument(metavar="X,Y...", help="One for a spot, many for an outline, else two.")
+    ],
     frame: int = 0,
 ) -> None:
-    """Save a box, caliper, outline or spot, and print it as JSON. A caliper comes with its length."""
+    """Save a mark, and print it as JSON. A dismissal says that a finding is no lesion."""
     from cadx.app.studies import viewing
     from cadx.domain.marks import Mark
 
     drawn = Mark.parse({"kind": kind, "frame": frame, "points": [point.split(",") for point in points]})
     with open_session() as session, viewing.open_image(session, image) as picture:
-        if kind in ("box", "outline"):
+        if kind in ("box", "outline", "dismissal"):
             drawn.box.checked(picture.width, picture.height)
         viewing.save_mark(session, image, drawn)
         length = vars(picture.calibration.measure(*drawn.points)) if kind == "caliper" else None
@@ -47,13 +49,13 @@ def suggest(image: ImageId) -> None:
     """Print, as JSON, the AI's opinion on a stored image and on each of its marks."""
     from cadx.app.studies import suggestions, viewing
 
-    no_heat: dict[str, Any] = {"members": {"__all__": {"heat"}}, "heat_window": True}
+    no_heat: dict[str, Any] = {"members": {"__all__": {"heat"}}, "heat": True, "heat_window": True}
     with open_session() as session, progress_bar() as progress:
         analysis = suggestions.analyse_image(session, image, progress)
         marks = {
             drawn.key: suggestions.assess_mark(session, image, drawn).model_dump(mode="json", exclude=no_heat)
             for drawn in viewing.list_marks(session, image)
-            if drawn.kind != "caliper"
+            if drawn.shows_lesion
         }
     left_out: dict[str, Any] = {"lesions": {"__all__": no_heat}, "panels": {"__all__": {"heat", "heat_window"}}}
     print_json({**analysis.model_dump(mode="json", exclude=left_out), "marks": marks})

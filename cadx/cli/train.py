@@ -1,6 +1,5 @@
 """`cadx train` and `cadx evaluate`: make and measure folders of models."""
 
-import importlib
 import importlib.util
 import json
 import os
@@ -12,13 +11,14 @@ from typing import Annotated, Any
 import typer
 
 from cadx.cli.analyse import Models
-from cadx.cli.context import AsJson, print_json, progress_bar, say, show
+from cadx.cli.context import AsJson, open_session, print_json, progress_bar, say, show
 from cadx.domain.errors import BadInputError
 
 commands = typer.Typer()
 
 Data = Annotated[
-    list[Path], typer.Option(metavar="DIR...", help="BUS-BRA, BrEaST, a `cadx export`, or a folder that holds them.")
+    list[Path] | None,
+    typer.Option(metavar="DIR...", help="BUS-BRA, BrEaST, BUS-UCLM, a `cadx export`, or a folder of them."),
 ]
 # So that `--data A B` works as well as `--data A --data B`.
 MoreData = Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")]
@@ -27,6 +27,7 @@ _TRAIN_EXTRA = ("keras", "keras_hub", "onnx", "tensorflow", "tf2onnx")
 
 class Task(StrEnum):
     BIRADS = "birads"
+    FINDER = "finder"
     OUTLINE = "outline"
     PHOG = "phog"
     VIDEO = "video"
@@ -47,9 +48,9 @@ class Split(StrEnum):
 
 @commands.command()
 def train(
-    task: Annotated[Task, typer.Argument(help="The model to make. `adapt` refits the ensemble on a site's export.")],
-    data: Data,
+    task: Annotated[Task, typer.Argument(help="The model to make. `adapt` learns a site's scanner.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder of models to write, for `--models`.")],
+    data: Data = None,
     more: MoreData = None,
     models: Models = None,
     checkpoints: Annotated[
@@ -58,44 +59,72 @@ def train(
     seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
     epochs: Annotated[int | None, typer.Option(min=1, help="In place of each network's own number.")] = None,
     backbone: Annotated[Backbone, typer.Option(help="The video model's network.")] = Backbone.DENSENET,
+    keep_networks: Annotated[
+        bool, typer.Option("--keep-networks", help="Fit only the thresholds of finder, birads or photo again.")
+    ] = False,
+    bfloat16: Annotated[
+        bool, typer.Option("--bfloat16", help="Train the finder in half the time, on a processor that has bfloat16.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Train one model. The others are copied from the shipped ones, or from --models, so that OUT is complete.
 
     `video` takes clips in the folders benign/PATIENT/ and malignant/PATIENT/, or simulates sweeps from stills.
     `photo` simulates printed reports from stills, and also takes a folder of real photos with a pairs.csv.
+    `adapt` with no --data learns from the workspace's signed reports.
     """
-    if task in (Task.BIRADS, Task.OUTLINE, Task.PHOTO) or backbone is Backbone.MOBILENET:
+    folders = [*(data or ()), *(more or ())]
+    if not folders and task is not Task.ADAPT:
+        raise typer.BadParameter("Name the folders to learn from.", param_hint="--data")
+    if keep_networks and task not in (Task.FINDER, Task.BIRADS, Task.PHOTO):
+        raise typer.BadParameter("It is for finder, birads and photo.", param_hint="--keep-networks")
+    if task is Task.ADAPT:
+        _adapt(folders, out, models, seed, as_json)
+        return
+    if backbone is Backbone.MOBILENET or not (keep_networks or task in (Task.PHOG, Task.VIDEO)):
         _need_keras()
+    from cadx.models.card import SHIPPED, outdated
+    from cadx.training import tasks
+    from cadx.training.folders import Run
+
+    with progress_bar() as progress:
+        run = Run(out, models or SHIPPED, checkpoints or out / "checkpoints", progress, seed, epochs, bfloat16)
+        figures = tasks.train(task, folders, run, backbone=backbone, keep_networks=keep_networks)
+    if as_json:
+        print_json(figures)
+    else:
+        _show_figures(figures)
+    for advice in outdated(out):
+        say(advice)
+    _say_how_to_use(out)
+
+
+def _adapt(folders: list[Path], out: Path, models: Path | None, seed: int, as_json: bool) -> None:
     from cadx.models.card import SHIPPED
     from cadx.training.datasets import read_samples
     from cadx.training.folders import Run
+    from cadx.training.site.adapt import adapt
+    from cadx.training.site.workspace import adapt_workspace
 
-    folders = [*data, *(more or ())]
-    with progress_bar() as progress:
-        run = Run(out, models or SHIPPED, checkpoints or out / "checkpoints", progress, seed, epochs)
-        if task is Task.VIDEO:
-            from cadx.training.video.train import train_video
-
-            figures = train_video(folders, backbone, run).card["figures"]
-        elif task is Task.PHOTO:
-            from cadx.training.photos.train import train_photo
-
-            figures = train_photo(folders, run).card["figures"]
-        elif task is Task.ADAPT:
-            from cadx.training.birads.adapt import adapt
-
-            figures = adapt(read_samples(folders), run)
-        else:
-            trainer = getattr(importlib.import_module(f"cadx.training.{task}.train"), f"train_{task}")
-            figures = {"settings": trainer(read_samples(folders), run).settings}
-    if as_json:
-        print_json(figures)
-    elif task is Task.ADAPT:
-        old, new = (dict(_flat(figures[age])) for age in ("old", "new"))
-        show([{"held-back patients": name, "old": old[name], "new": new[name]} for name in old], False)
+    if folders:
+        with progress_bar() as progress:
+            adaptation = adapt(read_samples(folders), Run(out, models or SHIPPED, out, progress, seed))
     else:
-        _show_figures(figures)
+        with open_session() as session, progress_bar() as progress:
+            adaptation = adapt_workspace(session, out, progress, models, seed)
+    if as_json:
+        print_json({**vars(adaptation), "offered": adaptation.offered})
+    else:
+        show([dict(zip(("held-back patients", "old", "new"), row, strict=True)) for row in adaptation.summary()], False)
+    if not adaptation.reason:
+        _say_how_to_use(out)
+    elif adaptation.written:
+        say(adaptation.reason)
+    else:
+        raise BadInputError(adaptation.reason)
+
+
+def _say_how_to_use(out: Path) -> None:
     say(f"The models are in {out}. Nothing uses them until you choose to:")
     say(f'  for one command, --models "{out}"; for the workspace, cadx settings "models={out.resolve()}"')
 
@@ -123,6 +152,7 @@ def evaluate(
     from cadx.models.card import Model
     from cadx.training.datasets import read_samples
     from cadx.training.evaluation import evaluate as evaluation
+    from cadx.training.evaluation.unaided import unaided_figures
     from cadx.training.phog.train import cross_validated
 
     if compare and len(set(compare) & set(evaluation.METHODS)) < 2:
@@ -130,14 +160,17 @@ def evaluate(
     if record and not models:
         raise typer.BadParameter("Name the folder whose cards to write, with --models.", param_hint="--record")
     pairs = [compare] if compare else [("average", "radiologist"), ("average", "phog")]
-    samples, analyser = read_samples([*data, *(more or ())]), Analyser(models)
-    lesions, phog = evaluation.lesions_of(samples, split), Model(analyser.folder, "phog")
+    samples, analyser = read_samples([*(data or ()), *(more or ())]), Analyser(models)
+    images, phog = evaluation.images_of(samples, split), Model(analyser.folder, "phog")
     if out:
         out.mkdir(parents=True, exist_ok=True)
     with progress_bar() as progress:
-        readings = evaluation.read_all(lesions, analyser, progress)
+        readings = evaluation.read_all(images, analyser, progress)
         ten_fold = cross_validated(samples, phog.settings, progress) if folds else None
     by_source = {source: evaluation.figures_of(own, analyser, pairs) for source, own in readings.items()}
+    unaided = [reading for own in readings.values() for reading in own.unaided]
+    if len(readings) > 1:
+        by_source["all"] = {"unaided": unaided_figures(unaided)}
     figures = {"model": analyser.version, "split": str(split), **by_source, "phog_ten_fold": ten_fold}
     if as_json:
         print_json(figures)
@@ -146,13 +179,15 @@ def evaluate(
     if record:
         evaluation.record(analyser, split, by_source, ten_fold)
     if out:
-        from cadx.training.evaluation.plots import write_plots
+        from cadx.training.evaluation.plots import write_free_response, write_plots
 
         (out / "figures.json").write_text(json.dumps(figures, indent=1))
         for source, own in readings.items():
-            write_plots(out, source, evaluation.answers(own, analyser))
+            if own.lesions:
+                write_plots(out, source, evaluation.answers(own.lesions, analyser))
+        write_free_response(out, unaided)
     else:
-        say("Add --out DIR for the ROC, confusion and calibration plots.")
+        say("Add --out DIR for the ROC, confusion, calibration and free-response plots.")
 
 
 def _need_keras() -> None:
@@ -168,11 +203,12 @@ def _show_figures(figures: dict[str, Any]) -> None:
 
 
 def _flat(figures: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    from cadx.training.evaluation.metrics import as_text
+
     for key, value in figures.items():
         name = f"{prefix}{key.replace('_', ' ')}"
         if isinstance(value, dict) and "low" in value:
-            count = f"{value['hits']}/{value['n']}" if "hits" in value else f"n={value['n']}"
-            yield name, f"{value['value']:.3f} ({value['low']:.3f} to {value['high']:.3f}), {count}"
+            yield name, as_text(value)
         elif isinstance(value, dict):
             yield from _flat(value, f"{name}: ")
         else:

@@ -52,13 +52,17 @@ class Placements(Value):
 
 
 class Panel(Placement):
-    """It has a malignancy, or else the reason why it was not read."""
+    """One picture of a photo. It has a malignancy if a lesion was found, and a reason if it was not read."""
 
     malignancy: float | None = None
     # At or past the safety threshold.
     suspicious: bool | None = None
     reason: str | None = None
-    # These three are in the pixels of the upright panel. With no contour, no lesion was outlined.
+    # These three are in the pixels of the upright panel.
     contour: tuple[Point, ...] = ()
     heat_window: Box | None = None
     heat: tuple[tuple[int, ...], ...] = ()
+
+    @property
+    def status(self) -> Literal["ok", "no_lesion", "unsuitable"]:
+        return "unsuitable" if self.reason else "no_lesion" if self.malignancy is None else "ok"

@@ -13,6 +13,7 @@ MALIGNANCY_MEANING = (
     "The malignancy figure holds where about one lesion in three is a cancer, as in the training data. "
     "In screening, cancers are far rarer and the true chance is lower."
 )
+_PLAIN = 0.95
 NO_LESION = "The AI outlined no lesion. That does not rule one out."
 VIDEO_NOT_VALIDATED = "The clip's figure comes from a model that has not been validated on real video."
 
@@ -46,9 +47,18 @@ class Opinion(Value):
     raised: bool
     members: dict[str, MemberOpinion]
     heat_window: Box
+    # All the networks' heat maps as one.
+    heat: tuple[tuple[int, ...], ...] = ()
+    # The chance that this is a lesion at all, apart from how bad it would be. None where a reader marked it.
+    presence: float | None = None
     descriptors: dict[str, str] = {}
     size_px: tuple[float, float] | None = None
     size_mm: tuple[float, float] | None = None
+
+    @property
+    def is_faint(self) -> bool:
+        """Whether the AI is less sure that it is a lesion than of nine in ten true ones."""
+        return self.presence is not None and self.presence < _PLAIN
 
     @property
     def disagreement(self) -> bool:
@@ -99,10 +109,13 @@ def of_sheet(panels: Sequence[Panel], model: str = "") -> Analysis:
     """The worst panel decides, and one that could not be read is never passed over in silence."""
     sheet = Analysis(kind="photo", status="unsuitable", panels=tuple(panels), note=PHOTOS_SIMULATED, model=model)
     figures = [panel.malignancy for panel in panels if panel.malignancy is not None]
-    if not figures:
+    if all(panel.reason for panel in panels):
         return sheet.but(reason=panels[0].reason if panels else NO_PANEL)
     unread = [f"Panel {number} was not read. {panel.reason}" for number, panel in enumerate(panels, 1) if panel.reason]
-    return sheet.but(status="ok", malignancy=max(figures), note=" ".join([*unread, PHOTOS_SIMULATED]))
+    sheet = sheet.but(note=" ".join([*unread, PHOTOS_SIMULATED]))
+    return (
+        sheet.but(status="ok", malignancy=max(figures)) if figures else sheet.but(status="no_lesion", reason=NO_LESION)
+    )
 
 
 def highest_class(categories: Iterable[str | None]) -> str | None:

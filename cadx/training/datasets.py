@@ -15,6 +15,7 @@ from PIL import Image
 from cadx.app.tables import read_table
 from cadx.domain.errors import BadInputError
 from cadx.domain.geometry import Box
+from cadx.imaging.picture import Picture, Still
 from cadx.models.outline import Outline
 from cadx.models.preprocess import Array, to_grey
 from cadx.models.shape import mask_box
@@ -53,6 +54,12 @@ class Sample:
     descriptors: dict[str, str] = field(default_factory=dict, hash=False)
     doppler: bool = False
     scanner: str = ""
+    # In place of a box: a finding that a reader said is no lesion, on an image that may hold one elsewhere.
+    dismissed: Box | None = None
+
+    @property
+    def is_normal(self) -> bool:
+        return self.box is None and self.dismissed is None
 
     @property
     def class_index(self) -> int | None:
@@ -62,6 +69,9 @@ class Sample:
     def pixels(self) -> Array:
         with Image.open(self.image) as picture:
             return np.asarray(picture.convert("RGBA").convert("RGB"))
+
+    def picture(self) -> Picture:
+        return Still(self.pixels())
 
     def grey(self) -> Array:
         return to_grey(self.pixels())
@@ -112,9 +122,14 @@ def _read_place(folder: Path) -> Iterator[Sample]:
         yield from _read_export(folder)
 
 
+def draw_of(patient: str) -> float:
+    """A number in 0..1 that is as good as random, and always the same for one patient."""
+    return int.from_bytes(hashlib.sha256(patient.encode()).digest()[:4]) / 2**32
+
+
 def split_of(patient: str, *, test: bool | None = None) -> str:
     """The same on every run and as data is added. Where no test split is published, a hash decides that too."""
-    draw = int.from_bytes(hashlib.sha256(patient.encode()).digest()[:4]) / 2**32
+    draw = draw_of(patient)
     if test or (test is None and draw > 1 - TEST_SHARE):
         return "test"
     return "validation" if draw < VALIDATION_SHARE else "train"
@@ -193,7 +208,9 @@ def _read_bus_uclm(folder: Path) -> Iterator[Sample]:
 
 def _read_export(folder: Path) -> Iterator[Sample]:
     names = ("patient", "split", "png", "mask", "x", "y", "w", "h", "category", "pathology")
-    for _, row, _ in read_table(folder / "labels.csv", dict.fromkeys(names, ())):
+    for _, row, _ in read_table(folder / "labels.csv", dict.fromkeys((*names, "study_category"), ()), names):
+        if row["png"] and not row["w"] and row.get("study_category") == "1":
+            yield Sample("export", row["patient"], row["split"].lower(), folder / row["png"], malignant=False)
         if not (row["png"] and row["w"]):
             continue
         yield Sample(

@@ -52,7 +52,7 @@ def member_head(model: keras.Model) -> Array:
 def export_member(name: str, model: keras.Model, crops: Array) -> Exported:
     """The trunk, up to its last feature map."""
     trunk = keras.Model(model.input, model.get_layer("mask").input)
-    content = _shrunk(_as_onnx(trunk), _LEAST_ROUNDED.get(name, 4096))
+    content = _shrunk(with_batch_norms(_as_onnx(trunk)), _LEAST_ROUNDED.get(name, 4096))
     batch = np.concatenate([probe_input(crops.shape[1]), crops])
     source = model.predict_on_batch(batch)
     logits = np.hstack([source["category"], source["malignancy"]])
@@ -98,6 +98,29 @@ def _as_onnx(model: keras.Model) -> onnx.ModelProto:
         path = Path(folder) / "network.onnx"
         model.export(str(path), format="onnx", verbose=False)
         return onnx.load(path)
+
+
+def with_batch_norms(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Joins each scaling and shift of channels into one batch norm, which ONNX Runtime fuses with its ReLU.
+
+    DenseNet's follow a concatenation, so the exporter has no convolution to fold them into.
+    """
+    graph = model.graph
+    constants = {tensor.name: tensor for tensor in graph.initializer}
+    scalings = {node.output[0]: node for node in graph.node if node.op_type == "Mul" and node.input[1] in constants}
+    for shift in [node for node in graph.node if node.op_type == "Add" and node.input[0] in scalings]:
+        scaling = scalings[shift.input[0]]
+        names = scaling.input[1], shift.input[1]
+        if not all(name in constants and list(constants[name].dims[2:]) == [1, 1] for name in names):
+            continue
+        scale, offset = (numpy_helper.to_array(constants[name]).ravel() for name in names)
+        parts = {"scale": scale, "offset": offset, "mean": np.zeros_like(scale), "variance": np.ones_like(scale)}
+        tensors = [numpy_helper.from_array(values, f"{shift.output[0]}/{part}") for part, values in parts.items()]
+        graph.initializer.extend(tensors)
+        inputs = [scaling.input[0], *(tensor.name for tensor in tensors)]
+        shift.CopyFrom(helper.make_node("BatchNormalization", inputs, list(shift.output), epsilon=0.0))
+        graph.node.remove(scaling)
+    return model
 
 
 def _shrunk(model: onnx.ModelProto, least: int) -> bytes:

@@ -13,6 +13,7 @@ from numpy.random import Generator
 
 from cadx.domain.errors import BadInputError
 from cadx.domain.progress import Progress
+from cadx.durable import whole_file
 
 BATCH = 16
 Batch = tuple[Any, ...]
@@ -89,9 +90,8 @@ def fit(
         history.append({"loss": round(float(loss), 4), **validate(model)})
         model.save_weights(_weights(checkpoints, plan, epoch + 1))
         # The log names the checkpoint to resume from, so it changes only once that file is whole.
-        fresh = log.with_suffix(".new")
-        fresh.write_text(json.dumps({"plan": vars(plan), "epochs": history}))
-        fresh.replace(log)
+        with whole_file(log) as file:
+            file.write(json.dumps({"plan": vars(plan), "epochs": history}).encode())
         _weights(checkpoints, plan, epoch).unlink(missing_ok=True)
     return history
 

@@ -17,9 +17,12 @@ def folds(patients: Sequence[str], count: int, seed: int = 0) -> Iterator[Array]
     return (fold == number for number in range(min(count, len(names))))
 
 
-def logistic_head(features: Array, labels: Array, cost: float) -> Array:
-    """Weights for `odds.linear` on the raw features: a column for each label, in sorted order."""
-    mean, spread = features.mean(0), features.std(0) + 1e-3
+def logistic_head(features: Array, labels: Array, cost: float, freedom: Array | float = 1.0) -> Array:
+    """Weights for `odds.linear` on the raw features: a column for each label, in sorted order.
+
+    A feature with less `freedom` is held nearer to a weight of 0.
+    """
+    mean, spread = features.mean(0), (features.std(0) + 1e-3) / np.maximum(freedom, 1e-9)
     fitted = LogisticRegression(C=cost, max_iter=2000).fit((features - mean) / spread, labels)
     weights = fitted.coef_.T / spread[:, None]
     head = np.vstack([weights, fitted.intercept_ - mean @ weights])

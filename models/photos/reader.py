@@ -91,13 +91,12 @@ def rated(cutting: Cutting, rater: Rater, method: str | None) -> Panel:
     placement = cutting.placement
     if cutting.reason:
         return Panel(**dict(placement), reason=cutting.reason)
-    rating = rater.rate(cutting.scan, method)
+    if not (rating := rater.rate(cutting.scan, method)):
+        return Panel(**dict(placement))
     whole = quad_of(Box(0, 0, cutting.scan.shape[1], cutting.scan.shape[0]))
     in_panel = mapped(cutting.quad, upright_quad(placement), UNIT * upright_size(placement))
     window = mapped(quad_of(rating.window), whole, in_panel)
-    outline = (
-        mapped(np.array(rating.outline.polygon()), whole, in_panel).round() if rating.outline else np.zeros((0, 2))
-    )
+    outline = mapped(np.array(rating.outline.polygon()), whole, in_panel).round()
     return Panel(
         **dict(placement),
         malignancy=round(rating.malignancy, 4),

@@ -48,6 +48,7 @@ ALLOWED = {
     "releasing": EXPORTERS,
     "session.change_settings": ADMIN,
     "sharing": ADMIN,
+    "site_labels": ADMIN,
     "statistics": ANYONE,
     "statistics.cases": CLINICAL,
     "suggestions": CLINICAL,

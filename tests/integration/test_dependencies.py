@@ -16,12 +16,10 @@ EXTRAS = PROJECT["project"]["optional-dependencies"]
 REQUIRED = PROJECT["project"]["dependencies"]
 TRAINING = ("cadx/training", "models/networks")
 LOADED_BY_OTHERS = {
-    "huggingface-hub": "keras-hub downloads ImageNet weights with it",
     "psycopg": "SQLAlchemy's driver for PostgreSQL",
     "pyjpegls": "pydicom's decoder for JPEG-LS",
     "python-gdcm": "pydicom's decoder for lossless and 12-bit JPEG",
     "rapidocr": "deid/ocr.py runs the models in its package",
-    "safetensors": "keras-hub reads ImageNet weights with it",
     "tensorflow": "Keras's backend",
     "tf2onnx": "Keras exports ONNX with it",
 }

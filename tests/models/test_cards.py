@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -9,15 +10,14 @@ import pytest
 
 from cadx.domain.errors import ModelError
 from cadx.models.analyser import Analyser
-from cadx.models.card import SHIPPED, Model, version_of, write_card
+from cadx.models.card import SHIPPED, Model, outdated, version_of, write_card
 from cadx.models.ensemble import MEMBER_NAMES
 from cadx.models.odds import linear, sigmoid
-from cadx.models.photos.rater import Rater
+from cadx.models.patches import EVIDENCE, MASK, as_patches
 from cadx.models.runtime import Network, probe_input
-from cadx.models.sweep import SweepReader
 from support.scans import analyser
 
-TASKS = ("birads", "outline", "phog", "photo", "video")
+TASKS = ("birads", "finder", "outline", "phog", "photo", "video")
 
 
 @pytest.fixture
@@ -59,18 +59,44 @@ def test_the_shipped_photo_specialist_answers_the_probe_as_keras_did():
     assert linear(features, model.arrays("heads.npz")["specialist"]) == pytest.approx(recorded, abs=0.25)
 
 
-def test_the_photo_classifier_is_refused_on_another_trunk(copy):
-    card = Model(copy, "birads").card
-    write_card(copy, {**card, "sha256": {**card["sha256"], "resnet50.onnx": "0"}})
-    with pytest.raises(ModelError, match="cadx train photo"):
-        Rater(Model(copy, "photo"), analyser().outliner, analyser().ensemble)
+def test_the_shipped_finder_answers_the_probe_as_keras_did():
+    (answers,), _ = analyser().finder.network.run(as_patches(probe_input(126)[0, ..., 0])[None])
+    mask, evidence = Model(SHIPPED, "finder").card["export"]["finder"]["probe"]
+    assert mask > 0.05 and sigmoid(answers[:, MASK]).mean() == pytest.approx(mask, abs=0.005)
+    assert answers[:, EVIDENCE].mean() == pytest.approx(evidence, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("network", "commands"),
+    [
+        ("outline/outline.onnx", ["birads --keep-networks", "photo --keep-networks"]),
+        ("finder/finder.onnx", ["birads --keep-networks", "photo --keep-networks", "video"]),
+        ("birads/resnet50.onnx", ["photo"]),
+        ("birads/densenet121.onnx", ["photo", "video"]),
+    ],
+)
+def test_a_model_is_refused_beside_another_network_than_it_was_fitted_with(copy, network, commands):
+    assert outdated(copy) == []
+    task, name = network.split("/")
+    card = Model(copy, task).card
+    write_card(copy, {**card, "sha256": {**card["sha256"], name: "0"}})
+    assert [re.search("`cadx train (.*)`", advice)[1] for advice in outdated(copy)] == commands
+    part = {"birads": "calibrator", "photo": "cutter"}[commands[0].split()[0]]
+    with pytest.raises(ModelError, match=f"another {network}"):
+        getattr(Analyser(copy), part)
+
+
+def test_a_model_is_refused_where_its_input_is_prepared_in_another_way(copy):
+    write_card(copy, {**Model(copy, "finder").card, "input_version": 99})
+    with pytest.raises(ModelError, match="prepares in another way"):
+        Analyser(copy).load()
 
 
 @pytest.mark.parametrize("task", TASKS)
 def test_a_card_accounts_for_its_folder_and_credits_its_data(task):
     model = Model(SHIPPED, task)
     assert {path.name for path in model.folder.iterdir()} == {"card.json", *model.files()}
-    assert set(model.card["data"]) == {"BUS-BRA", "BrEaST"}
+    assert set(model.card["data"]) - {"BUS-UCLM"} == {"BUS-BRA", "BrEaST"}
     assert all("CC BY 4.0" in source["credit"] for source in model.card["data"].values())
     assert model.card["figures"] and model.card["limits"]
 
@@ -105,13 +131,6 @@ def test_the_version_follows_what_decides_an_answer(copy):
     assert version_of(copy) == analyser().version
     write_card(copy, {**card, "settings": {**card["settings"], "threshold": 0.5}})
     assert version_of(copy) != analyser().version
-
-
-def test_a_forest_is_refused_on_another_trunk(copy):
-    card = Model(copy, "birads").card
-    write_card(copy, {**card, "sha256": {**card["sha256"], "densenet121.onnx": "0"}})
-    with pytest.raises(ModelError, match="cadx train video"):
-        SweepReader(Model(copy, "video"))
 
 
 def test_threads_share_one_load():

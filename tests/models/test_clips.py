@@ -9,9 +9,12 @@ from cadx.domain.progress import Progress
 from cadx.domain.suggestion import VIDEO_NOT_VALIDATED
 from cadx.imaging.wrapping import ultrasound_dataset
 from cadx.models.frame_selection import entropy_matrix, responsible_frames
+from cadx.models.tracking import Followed, Sighting, Track
 from cadx.training.video.simulated_sweeps import Frames
+from support.phantoms import BENIGN, CANCER, scan, tissue
 from support.samples import a_study, saved
-from support.scans import BENIGN, CANCER, analyser, drifting, scan, tissue, with_flow, write_video
+from support.scans import analyser, drifting, with_flow, write_video
+from support.shared import shared
 
 
 def by_brute_force(features, weights, most, least_gain):
@@ -57,6 +60,7 @@ def test_only_frames_with_the_lesion_vote_and_padding_or_replay_changes_nothing(
     assert {*padded.sweep.key_frames, *padded.sweep.benign_frames, padded.sweep.largest_frame} <= {5, 6, 7, 8}
     assert [opinion.frame for opinion in padded.lesions] == list(padded.sweep.key_frames)
     assert (padded.kind, padded.category, padded.note) == ("clip", "4/5", VIDEO_NOT_VALIDATED)
+    assert {(one.malignancy, one.category) for one in padded.lesions} == {(padded.malignancy, "4/5")}
     assert padded.malignancy == plain.malignancy > 0.5
     assert analysed(lesion * 2).malignancy == pytest.approx(plain.malignancy, abs=0.01)
 
@@ -101,3 +105,24 @@ def test_the_command_reads_dicom_and_mp4_clips_and_names_damaged_ones(cadx, tmp_
     assert (single["status"], single["category"]) == ("ok", "4/5")
     assert [(each["status"], "damaged or empty" in each["reason"]) for each in damaged] == [("error", True)] * 2
     assert result.code == 1
+
+
+def test_a_clip_needs_more_evidence_than_a_still_unless_the_probe_was_frozen():
+    def voters(read, presences, frozen_on=False):
+        track = Track([Sighting(n, None, 100, presence, None) for n, presence in enumerate(presences)], 0, frozen_on)
+        return len(Followed([track], read).voters(13))
+
+    assert [voters(30, [0.99]), voters(30, [0.9] * 4), voters(30, [0.99] * 3), voters(30, [0.9] * 8)] == [0, 0, 1, 1]
+    assert voters(1, [0.9]) == voters(30, [0.9], frozen_on=True) == 1
+
+
+def test_real_sweeps_with_no_lesion_rank_below_those_of_high_risk(cadx):
+    files = [shared(f"data/clips/{kind}_{number}.mp4") for kind in ("no_lesion", "high_risk") for number in (1, 2)]
+    figures = [json.loads(line)["malignancy"] or 0 for line in cadx("analyse", *files, "--json").out.splitlines()]
+    assert max(figures[:2]) < min(figures[2:])
+
+
+@pytest.mark.parametrize(("repeats", "frozen"), [(2, False), (8, True)])
+def test_a_frame_that_is_merely_doubled_is_no_freeze(repeats, frozen):
+    (track,) = analyser().follow(Frames([tissue(), *[scan(CANCER)[0]] * repeats]), Progress()).tracks
+    assert track.frozen_on == frozen

@@ -14,7 +14,8 @@ from cadx.imaging.files import open_picture
 from cadx.imaging.picture import Still
 from cadx.models.scan_area import scan_areas
 from cadx.models.suitability import COLOUR_MAP, DOPPLER, why_coloured
-from support.scans import BENIGN, CANCER, analyser, on_screen, scan, tinted, with_flow
+from support.phantoms import BENIGN, CANCER, scan
+from support.scans import analyser, on_screen, tinted, with_flow
 from support.shared import shared
 
 

@@ -1,4 +1,4 @@
-"""The shipped models on real images."""
+"""The shipped models on stills."""
 
 import cv2
 import numpy as np
@@ -13,16 +13,18 @@ from cadx.domain.progress import Progress
 from cadx.domain.suggestion import Analysis
 from cadx.imaging.picture import Still
 from cadx.models.targets import box_mark
-from support.scans import BENIGN, CANCER, analyser, on_screen, scan, tinted, tissue, with_flow
+from support import scans
+from support.phantoms import BENIGN, CANCER, scan, tissue
+from support.scans import analyser, on_screen, tinted, with_flow
 
 
 def analysed(pixels):
     return analyser().analyse(Still(pixels), Progress())
 
 
-@pytest.mark.parametrize(("name", "suspicious"), [(CANCER, True), (BENIGN, False)])
-def test_a_lesion_is_found_outlined_and_rated(name, suspicious):
-    grey, box = scan(name)
+@pytest.mark.parametrize(("name", "suspicious"), [(scans.CANCER, True), (scans.BENIGN, False)])
+def test_a_real_lesion_is_found_outlined_and_rated(name, suspicious):
+    grey, box = scans.scan(name)
     analysis = analysed(grey)
     (lesion,) = analysis.lesions
     assert lesion.box.iou(box) > 0.7

@@ -3,6 +3,7 @@ import pytest
 
 from cadx.domain.geometry import Box
 from cadx.domain.suggestion import Opinion
+from cadx.models.clip import agreed
 from cadx.models.verdict import COMBINATIONS, Calibrator
 from cadx.training.birads.calibrate import safety_cut
 
@@ -29,13 +30,13 @@ def view(category, malignancy, raised=False):
 
 @pytest.mark.parametrize("combine", COMBINATIONS)
 def test_the_threshold_overrules_three_benign_members(combine):
-    assert CALIBRATOR.suggested(CALIBRATOR.combine(scores((0, 0, 0), -3), combine)) == "2"
-    assert CALIBRATOR.suggested(CALIBRATOR.combine(scores((0, 0, 0), -2), combine)) == "4/5"
+    assert CALIBRATOR.suggested(CALIBRATOR.combine(scores((0, 0, 0), -3), 0, combine)) == "2"
+    assert CALIBRATOR.suggested(CALIBRATOR.combine(scores((0, 0, 0), -2), 0, combine)) == "4/5"
 
 
 def test_a_vote_follows_the_majority_and_a_three_way_tie_asks_for_biopsy():
-    assert CALIBRATOR.suggested(CALIBRATOR.combine(scores((1, 2, 1), -5), "vote")) == "3"
-    assert CALIBRATOR.suggested(CALIBRATOR.combine(scores((0, 1, 2), -5), "vote")) == "4/5"
+    assert CALIBRATOR.suggested(CALIBRATOR.combine(scores((1, 2, 1), -5), 0, "vote")) == "3"
+    assert CALIBRATOR.suggested(CALIBRATOR.combine(scores((0, 1, 2), -5), 0, "vote")) == "4/5"
 
 
 def test_views_are_averaged_but_a_members_call_for_biopsy_stands():
@@ -50,3 +51,18 @@ def test_the_safety_cut_usually_catches_95_percent_of_unseen_cancers(cancers):
     cuts = np.array([safety_cut(rng.normal(size=cancers), list(map(str, range(cancers)))) for _ in range(60)])
     assert (cuts <= -1.645).mean() >= 0.7
     assert np.median(cuts) > -3
+
+
+def test_the_finder_has_its_share_of_the_figure():
+    shared = CALIBRATOR.but(finder_weight=0.25)
+    assert shared.combine(scores((0, 0, 0), -1), 3, "average").malignancy == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_clips_figure_and_category_agree_on_every_key_frame(seed):
+    rng = np.random.default_rng(seed)
+    from_video, *stills = rng.uniform(0.1, 1, 4) ** 5
+    rated = agreed(from_video, [view(rng.choice(["2", "4/5"]), float(still)) for still in stills], 0.1)
+    ((malignancy, category),) = {(one.malignancy, one.category) for one in rated}
+    assert (category == "4/5") == (malignancy >= 0.1)
+    assert min(from_video, *stills) - 1e-4 <= malignancy <= max(from_video, *stills)

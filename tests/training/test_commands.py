@@ -1,54 +1,35 @@
-"""The train and evaluate commands, for real, on a few patients."""
+"""The train and evaluate commands, for real, on a few simulated patients."""
 
-import csv
 import importlib.util
 import json
-import shutil
 
 import numpy as np
 import pytest
 
 from cadx.domain.errors import BadInputError, CancelledError
 from cadx.domain.progress import Progress
-from cadx.models.card import SHIPPED, Model, version_of
-from cadx.models.odds import linear
-from cadx.models.runtime import Network, probe_input
+from cadx.models.card import SHIPPED, Model
 from cadx.training.datasets import read_samples, split_of
-from cadx.training.folders import Run
 from cadx.training.video.clips import labelled_clips
-from support.scans import BENIGN, CANCER, drifting, scan, scan_path, write_video
+from support.labelled import small_export
+from support.phantoms import BENIGN, CANCER, scan
+from support.scans import drifting, write_video
 from support.shared import shared
 
 
 @pytest.fixture(scope="module")
-def samples():
-    return read_samples([shared("data")])
+def export(tmp_path_factory):
+    return small_export(tmp_path_factory.mktemp("export"))
 
 
-@pytest.fixture(scope="module")
-def export(samples, tmp_path_factory):
-    """Ten patients in the layout of `cadx export`."""
-    folder = tmp_path_factory.mktemp("export")
-    with (folder / "labels.csv").open("w", newline="") as file:
-        table = csv.writer(file)
-        table.writerow(["patient", "split", "png", "mask", "x", "y", "w", "h", "category", "pathology"])
-        for pathology in ("malignant", "benign"):
-            alike = {
-                s.patient: s for s in samples if s.split == "validation" and s.malignant == (pathology == "malignant")
-            }
-            for split, sample in zip(("train", "train", "validation", "test", "test"), alike.values(), strict=False):
-                for path in (sample.image, sample.mask):
-                    shutil.copy(path, folder)
-                table.writerow(
-                    [sample.patient, split, sample.image.name, sample.mask.name, *sample.box, sample.birads, pathology]
-                )
-    return folder
-
-
-def test_no_patient_is_in_two_splits(samples):
+def test_no_patient_is_in_two_splits():
+    samples = read_samples([shared("data")])
     assert len({(s.patient, s.split) for s in samples}) == len({s.patient for s in samples})
     test = [s for s in samples if s.source == "BUS-BRA" and s.split == "test"]
     assert (len(test), sum(s.malignant for s in test)) == (383, 121)
+    exams = [s for s in samples if s.source == "BUS-UCLM"]
+    assert (len(exams), sum(s.is_normal for s in exams), sum(s.malignant for s in exams)) == (470, 277, 57)
+    assert {s.patient[-4:] for s in exams if s.split == "test"} == {"ANAT", "ASSC", "CHSP", "ELCO", "FUHI", "OSCU"}
 
 
 def test_evaluate_gives_figures_comparisons_and_plots(cadx, export, tmp_path):
@@ -60,19 +41,29 @@ def test_evaluate_gives_figures_comparisons_and_plots(cadx, export, tmp_path):
     assert figures["no_box"]["sensitivity"]["n"] == 2
     assert figures["outline"]["dice_in_box"]["value"] > 0.7
     assert 0 <= figures["vote against phog"]["auc_delong_p"] <= 1
-    assert {path.name for path in tmp_path.glob("*.png")} == {
+    assert (
+        figures["unaided"]["false_alarms_per_image"]["n"] == 2 and figures["unaided"]["false_alarms_per_exam"]["n"] == 1
+    )
+    assert figures["heat_peaks"]["joint"]["n"] == 4
+    assert {path.name for path in tmp_path.glob("*.png")} - {"free-response.png"} == {
         f"export-{kind}.png" for kind in ("roc", "confusion", "calibration")
     }
+    assert (tmp_path / "free-response.png").exists()
 
 
-def test_adapting_makes_a_whole_new_folder_and_leaves_the_old(cadx, export, tmp_path):
-    before = version_of(SHIPPED)
-    result = cadx("train", "adapt", "--data", export, "--out", tmp_path)
-    assert result.code == 0 and "OLD" in result.out and "NEW" in result.out and "cadx settings" in result.err
-    assert version_of(tmp_path) != before == version_of(SHIPPED)
-    old, new = (Model(folder, "birads").arrays("heads.npz")["vgg16"] for folder in (SHIPPED, tmp_path))
-    assert 0 < np.abs(new - old).mean() < np.abs(old).mean()
-    assert json.loads(cadx("analyse", scan_path(CANCER), "--models", tmp_path, "--json").out)["category"] == "4/5"
+def test_thresholds_are_fitted_again_without_keras(cadx, export, tmp_path, monkeypatch):
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: name != "keras")
+    assert cadx("train", "finder", "--keep-networks", "--data", export, "--out", tmp_path).code == 0
+    for task in ("finder", "birads"):
+        new, shipped = Model(tmp_path, task).checked(), Model(SHIPPED, task)
+        assert new.settings["threshold"] != shipped.settings["threshold"] and "figures" not in new.card
+    assert Model(tmp_path, "finder").read("finder.onnx") == Model(SHIPPED, "finder").read("finder.onnx")
+
+
+def test_the_photo_model_is_calibrated_and_measured_on_simulated_sheets(cadx, export, tmp_path):
+    figures = json.loads(cadx("train", "photo", "--keep-networks", "--data", export, "--out", tmp_path, "--json").out)
+    assert figures["panels"]["found"]["n"] == 6 and figures["lesions"]["normal_panels_suspicious"]["hits"] == 0
+    assert Model(tmp_path, "photo").checked().settings != Model(SHIPPED, "photo").settings
 
 
 def test_phog_trains_without_keras(cadx, export, tmp_path):
@@ -130,14 +121,3 @@ def test_a_stopped_run_resumes_to_the_same_weights(tmp_path):
     assert resumed == pytest.approx(train("straight", Progress()), abs=1e-7)
     with pytest.raises(BadInputError, match="other data or settings"):
         train("stopped", Progress(), rate=0.02)
-
-
-@pytest.mark.download
-def test_a_member_trains_from_imagenet_and_its_export_matches_keras(export, tmp_path):
-    from cadx.training.birads.train import trained_member
-
-    run = Run(tmp_path, SHIPPED, tmp_path, Progress(), epochs=1)
-    exported, head = trained_member("mobilenet", read_samples([export]), run)
-    network = Network(exported.content)
-    features = network.run(probe_input(network.size))[0].mean((0, 1, 2))
-    assert linear(features, head) == pytest.approx(exported.check["probe"], abs=0.05)

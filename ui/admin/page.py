@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QTabWidget
 from cadx.app.session import Session
 from cadx.ui.admin.accounts_tab import AccountsTab
 from cadx.ui.admin.log_tab import LogTab
+from cadx.ui.admin.models_tab import ModelsTab
 from cadx.ui.admin.workspace_tab import WorkspaceTab
 from cadx.ui.jobs import Jobs
 from cadx.ui.widgets.blocks import column
@@ -20,9 +21,14 @@ class AdminPage(Page):
     def __init__(self, session: Session, jobs: Jobs) -> None:
         super().__init__(session, jobs)
         self.workspace, self.accounts = WorkspaceTab(session, jobs), AccountsTab(session, jobs)
-        self.log = LogTab(session, jobs)
+        self.models, self.log = ModelsTab(session, jobs), LogTab(session, jobs)
         self.tabs = QTabWidget()
-        self._pages: dict[str, Page] = {"Workspace": self.workspace, "Accounts": self.accounts, "Audit log": self.log}
+        self._pages: dict[str, Page] = {
+            "Workspace": self.workspace,
+            "Accounts": self.accounts,
+            "Models": self.models,
+            "Audit log": self.log,
+        }
         for title, page in self._pages.items():
             page.said.connect(self.said)
             page.study_chosen.connect(self.study_chosen)

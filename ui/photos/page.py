@@ -197,15 +197,16 @@ class PhotoPage(Page):
         self._enable()
 
     def _show_result(self, panels: list[Panel]) -> None:
-        result, unread = of_sheet(panels), sum(read.malignancy is None for read in panels)
-        worst = next((read for read in panels if read.malignancy == result.malignancy), None)
+        result, unread = of_sheet(panels), sum(read.reason is not None for read in panels)
+        worst = next((read for read in panels if not read.reason and read.malignancy == result.malignancy), None)
         words, colour = verdict_of(worst) if worst else ("not read", theme.WARNING)
-        if result.status == "ok" and unread:
-            words, colour = f"{words}; {unread} not read", theme.WARNING if colour == theme.GOOD else colour
-        self.headline.setText(f"AI, worst panel: {words}" if result.status == "ok" else "The photo was not read")
+        if worst and unread:
+            words, colour = f"{words}; {unread} not read", theme.WARNING if colour != theme.DANGER else colour
+        lead = "AI, worst panel" if result.status == "ok" else "AI"
+        self.headline.setText(f"{lead}: {words}" if worst else "The photo was not read")
         self.headline.setStyleSheet(f"color: {colour}")
         self.note.setText(" ".join(filter(None, [result.reason, result.note])))
-        restyle(self.note, "warning" if unread or result.reason else "muted")
+        restyle(self.note, "warning" if unread or not worst else "muted")
 
     def _enable(self) -> None:
         for widget in (self._results, self._hint):

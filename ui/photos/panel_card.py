@@ -5,6 +5,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QFrame, QWidget
 
 from cadx.domain.panels import Panel
+from cadx.domain.suggestion import NO_LESION
 from cadx.ui import theme
 from cadx.ui.reading.ai_panel import percent
 from cadx.ui.reading.viewer import overlays
@@ -14,7 +15,7 @@ from cadx.ui.widgets.blocks import button, column, label, row
 def verdict_of(panel: Panel) -> tuple[str, str]:
     """The words and colour for a panel's verdict."""
     if panel.malignancy is None:
-        return "not read", theme.WARNING
+        return ("not read", theme.WARNING) if panel.reason else ("no lesion found", theme.MUTED)
     return f"{percent(panel.malignancy)} malignant", theme.DANGER if panel.suspicious else theme.GOOD
 
 
@@ -52,10 +53,8 @@ class PanelCard(QFrame):
         self.title = label(f"{number} · {words}", "heading")
         self.title.setStyleSheet(f"color: {colour}")
         self.turn, self.remove = button("Turn", self.turned.emit), button("Remove", self.removed.emit)
-        remarks = [panel.reason] if panel.reason else ["Suspicious." if panel.suspicious else "Below the threshold."]
-        if not (panel.reason or panel.contour):
-            remarks.append("No lesion was outlined, so the figure is for the whole scan.")
-        self.remark = label(" ".join(remarks), "warning" if panel.reason else "muted", wrap=True)
+        remark = panel.reason or {True: "Suspicious.", False: "Below the threshold.", None: NO_LESION}[panel.suspicious]
+        self.remark = label(remark, "warning" if panel.reason else "muted", wrap=True)
         layout = column(row(self.title, None, self.turn, self.remove, spacing=3), margin=6, spacing=4)
         layout.addWidget(PanelPicture(panel, image, heat), 1)
         layout.addWidget(self.remark)

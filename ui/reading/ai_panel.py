@@ -80,7 +80,10 @@ class AiPanel(QFrame):
         self.terms, self.together = label(wrap=True), label(wrap=True)
         self.tiles = {name: MemberTile(title) for name, title in _NAMES.items()}
         self.accept, self.details = button("Accept  A", self.accepted.emit), button("Details", self._show_details)
-        self._evidence = panel(column(row(*self.tiles.values(), spacing=2), self.terms, spacing=4))
+        self.dismiss = button("Not a lesion", self._dismiss)
+        self._terms_row = row(self.terms, self.dismiss, spacing=4)
+        self._terms_row.setStretch(0, 1)
+        self._evidence = panel(column(row(*self.tiles.values(), spacing=2), self._terms_row, spacing=4))
         top = row(self.headline, None, self.details, self.accept, spacing=4)
         self.setLayout(column(top, self.note, self._evidence, self.together, None, margin=7, spacing=3))
         # A steady height keeps the report's fields from moving under the pointer.
@@ -94,6 +97,8 @@ class AiPanel(QFrame):
         pixels = pane.player.pixels if pane.player else None
         self._evidence.setVisible(opinion is not None and pixels is not None)
         self.accept.setVisible(opinion is not None)
+        may_report = pane.annotations is not None and pane.annotations.opened.may_report
+        self.dismiss.setVisible(may_report and lesion is None and finding is not None and finding.mark is None)
         self.details.setVisible(
             pixels is not None and not pane.is_prior and not (pane.annotations and pane.annotations.hidden)
         )
@@ -102,6 +107,7 @@ class AiPanel(QFrame):
             self._say("AI", theme.MUTED, self._why_none(pane, finding), "muted")
             return
         remarks = [_shares(opinion.probabilities)]
+        remarks += ["Faint: it may be normal tissue."] * opinion.is_faint
         remarks += ["Raised to 4/5 by the safety threshold."] * opinion.raised
         remarks += ["The networks disagree."] * opinion.disagreement
         headline = f"AI: {opinion.category} · {percent(opinion.malignancy)} malignant"
@@ -118,6 +124,10 @@ class AiPanel(QFrame):
         words = [f"{size[0]:g} × {size[1]:g} {'mm' if opinion.size_mm else 'px'}"] if size else []
         words += [f"posterior {value}" if name == "posterior" else value for name, value in opinion.descriptors.items()]
         self.terms.setText(", ".join(words))
+
+    def _dismiss(self) -> None:
+        if self._pane and self._pane.annotations and (finding := self._pane.lesion_finding) and finding.opinion:
+            self._pane.annotations.dismiss(finding.image, finding.opinion)
 
     def _say(self, headline: str, colour: str, note: str, style: str) -> None:
         if headline != self.headline.text():
@@ -143,6 +153,8 @@ class AiPanel(QFrame):
             return str(answer or "Reading the image…")
         if answer.panels and answer.malignancy is not None:
             return f"As a photographed panel: {percent(answer.malignancy)} malignant. {answer.note}"
+        if answer.status == "ok" and not answer.sweep:
+            return "What the AI found here is marked as not a lesion. Draw a box for an opinion on any area."
         if answer.status == "ok":
             return "Go to a key frame below the clip, or draw a box on this frame."
         return f"{answer.reason} Draw a box for an opinion on any area."
@@ -189,6 +201,8 @@ class AiPanel(QFrame):
             return
         annotations, image, frame = pane.annotations, pane.player.image.id, pane.player.frame
         lines = [MALIGNANCY_MEANING, ""]
+        if opinion and opinion.presence is not None:
+            lines += [f"The chance that this is a lesion at all: {percent(opinion.presence)}", ""]
         for name, member in opinion.members.items() if opinion else ():
             call = f"{member.category} ({_shares(member.probabilities)})"
             lines.append(f"{_NAMES[name]}: {call}, {percent(member.malignancy)} malignant")

@@ -35,8 +35,7 @@ class Finding:
         if self.opinion:
             return self.opinion.key_image(self.image)
         if self.mark and self.mark.kind in ("box", "outline"):
-            contour = self.mark.points if self.mark.kind == "outline" else ()
-            return KeyImage(image=self.image, frame=self.mark.frame, box=self.mark.box, contour=contour)
+            return self.mark.view_on(self.image)
         return None
 
 
@@ -71,6 +70,7 @@ class StudyAnnotations(QObject):
                 opinion = self.opinions.get((image, mark))
                 found.append(Finding(image, mark, opinion if isinstance(opinion, Opinion) else None))
         taken = [key_image.box for finding in found if (key_image := finding.key_image) and key_image.box]
+        taken += [one.mark.box for one in found if one.mark and one.mark.kind == "dismissal"]
         analysis = self.analyses.get(image)
         for lesion in analysis.lesions if isinstance(analysis, Analysis) else ():
             if lesion.frame == frame and not any(lesion.box.iou(box) > 0.3 for box in taken):
@@ -117,6 +117,12 @@ class StudyAnnotations(QObject):
             self._redo.clear()
             self._apply(image, before, after)
 
+    def dismiss(self, image: int, opinion: Opinion) -> None:
+        """Records that one of the AI's findings is no lesion, which adapting the models learns from."""
+        box = opinion.box
+        points = ((box.x, box.y), (box.right, box.bottom))
+        self.change_mark(image, None, Mark(kind="dismissal", frame=opinion.frame, points=points))
+
     def step_history(self, *, forward: bool) -> None:
         source, target = (self._redo, self._undo) if forward else (self._undo, self._redo)
         if source:
@@ -137,7 +143,7 @@ class StudyAnnotations(QObject):
 
     def _assess(self, image: int, mark: Mark) -> None:
         is_own = any(own.id == image for own in self.opened.images)
-        if is_own and mark.kind != "caliper" and not isinstance(self.opinions.get((image, mark)), Opinion):
+        if is_own and mark.shows_lesion and not isinstance(self.opinions.get((image, mark)), Opinion):
             keep = partial(self.opinions.__setitem__, (image, mark))
             self._ask((image, mark), lambda _: suggestions.assess_mark(self.session, image, mark), keep, Lane.MODEL)
 

@@ -60,7 +60,7 @@ def check_models(folder: str = "") -> Finding:
         for task in sorted(
             {card.parent.name for place in (SHIPPED, analyser.folder) for card in place.glob(f"*/{CARD}")}
         ):
-            Model(analyser.folder, task).files()
+            Model(analyser.folder, task).checked().files()
         analyser.load()
         return Finding("models", "ok", f"Version {analyser.version} matches its cards and loads.")
     except ModelError as error:

@@ -14,7 +14,7 @@ from cadx.models.networks.birads import LOSS_WEIGHTS, LOSSES, MASK_CELL, MEMBERS
 from cadx.models.preprocess import Array, cut, lesion_square, network_input
 from cadx.models.shape import SHAPE_MEASURES, mask_box, shape_measures
 from cadx.training import augment
-from cadx.training.datasets import Sample, read_mask
+from cadx.training.datasets import Sample
 from cadx.training.fit import Batch, Plan, fit
 
 Degrade = Callable[[Array, Generator], Array]
@@ -23,7 +23,7 @@ Degrade = Callable[[Array, Generator], Array]
 def lesion_mask(sample: Sample, shape: tuple[int, ...]) -> Array:
     """The published mask, or else the filled box."""
     if sample.mask:
-        return read_mask(sample.mask)
+        return sample.own_mask()
     mask = np.zeros(shape, np.uint8)
     if sample.box:
         mask[sample.box.slices] = 1

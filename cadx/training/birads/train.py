@@ -1,17 +1,13 @@
 """`cadx train birads`: fine-tune the members, export them, and calibrate the ensemble."""
 
-import tempfile
-from pathlib import Path
-
 import numpy as np
 
 from cadx.domain.suggestion import CLASSES, MALIGNANCY_MEANING
-from cadx.models.card import Model, packed, write_model
-from cadx.models.ensemble import MEMBER_NAMES, VIEWS, Ensemble, member_scores
+from cadx.models.card import Model, packed
+from cadx.models.ensemble import MEMBER_NAMES, VIEWS
 from cadx.models.networks.birads import MEMBERS
-from cadx.models.outliner import Outliner
 from cadx.models.preprocess import MARGIN, Array, lesion_square, network_input
-from cadx.training.birads.calibrate import features_by_path, fit_calibrator, require_both_outcomes
+from cadx.training.birads.calibrate import calibrate_ensemble, require_both_outcomes
 from cadx.training.birads.members import Degrade, train_member
 from cadx.training.datasets import Sample
 from cadx.training.export import Exported, export_member, kept, member_head
@@ -26,22 +22,17 @@ def train_birads(samples: list[Sample], run: Run) -> Model:
     members = {name: trained_member(name, samples, run) for name in reversed(MEMBER_NAMES)}
     files = {f"{name}.onnx": exported.content for name, (exported, _) in members.items()}
     files["heads.npz"] = packed({name: head for name, (_, head) in members.items()})
-    with tempfile.TemporaryDirectory() as draft:
-        ensemble = Ensemble(write_model(Path(draft), {"task": "birads", "settings": {}}, files))
-    seen = features_by_path(held, ensemble, Outliner(Model(run.out, "outline")), run.progress)
-    scores = np.array([member_scores(each.features, ensemble.heads) for each in seen])
     card = {
         "task": "birads",
         "classes": CLASSES,
         "members": {name: {**vars(MEMBERS[name]), "epochs": run.epochs or MEMBERS[name].epochs} for name in VIEWS},
         "preprocessing": f"A grey square around the lesion with a margin of {MARGIN:.0%} a side, "
         "stretched from its 1st to its 99th percentile. ResNet-50 sees it mirrored, and DenseNet-121 both ways.",
-        "settings": fit_calibrator([each.sample for each in seen], scores).model_dump(mode="json"),
         "export": {name: exported.check for name, (exported, _) in members.items()},
         **data_facts(samples, run.seed),
         "limits": [RESEARCH_ONLY, MALIGNANCY_MEANING, "Trained on masses in B-mode stills, from ImageNet weights."],
     }
-    return write_model(run.out, card, files)
+    return calibrate_ensemble(card, files, samples, run)
 
 
 def trained_member(

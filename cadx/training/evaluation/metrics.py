@@ -55,6 +55,11 @@ class Bootstrap:
         return _estimate(np.mean(recalls, 0), among.sum()) if recalls else None
 
 
+def as_text(estimate: dict[str, float]) -> str:
+    count = f"{estimate['hits']}/{estimate['n']}" if "hits" in estimate else f"n={estimate['n']}"
+    return f"{estimate['value']:.3f} ({estimate['low']:.3f} to {estimate['high']:.3f}), {count}"
+
+
 def _ratio(above: Array, below: Array) -> Array:
     return np.asarray(np.where(below > 0, above / np.maximum(below, 1), np.nan))
 

@@ -1,5 +1,6 @@
-"""ROC, confusion and calibration plots for `cadx evaluate`."""
+"""ROC, confusion, calibration and free-response plots for `cadx evaluate`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from cadx.domain.intervals import wilson
 from cadx.domain.suggestion import CLASSES
 from cadx.models.preprocess import Array
 from cadx.training.evaluation.answers import Answers
+from cadx.training.evaluation.unaided import Unaided, free_response
 
 _BINS = (0.05, 0.2, 0.5, 0.8)
 
@@ -29,6 +31,24 @@ def write_plots(folder: Path, source: str, methods: dict[str, Answers]) -> None:
             axes = figure.add_subplot(-(-len(shown) // 3), 3, place, title=name.replace("_", " "))
             draw(axes, answers)
         figure.savefig(folder / f"{source}-{kind}.png", dpi=90)
+
+
+def write_free_response(folder: Path, readings: Sequence[Unaided]) -> None:
+    """Plots each data set's cancers against the false alarms on all the normal images, if there are both."""
+    normal = [reading for reading in readings if reading.sample.is_normal]
+    figure = Figure((7, 5), layout="constrained")
+    axes = figure.add_subplot(title="Findings called 4/5, as the threshold of presence falls")
+    for source in dict.fromkeys(reading.sample.source for reading in readings):
+        cancers = [one for one in readings if one.sample.source == source and one.sample.malignant]
+        if curve := free_response([*cancers, *normal]):
+            alarms, caught, shipped = curve
+            title = f"{source}, {len(cancers)} cancers"
+            axes.plot(alarms, caught, "o-", drawstyle="steps-post", markevery=[shipped], label=title)
+    if axes.lines:
+        axes.legend(loc="lower right", title="The dot is what users get")
+        axes.set(xlabel=f"False alarms per image, on {len(normal)} normal images", ylabel="Share of cancers caught")
+        axes.set(xlim=(-0.005, max(0.1, axes.get_xlim()[1])), ylim=(0, 1.02))
+        figure.savefig(folder / "free-response.png", dpi=90)
 
 
 def _roc(axes: Axes, answers: Answers) -> None:

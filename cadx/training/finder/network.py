@@ -27,7 +27,7 @@ _CLOSE_UPS = 0.35
 _REPEATED = ("BrEaST", "BUS-UCLM")
 
 
-def train_finder_network(samples: Sequence[Sample], run: Run, *, bfloat16: bool = False) -> keras.Model:
+def train_finder_network(samples: Sequence[Sample], run: Run) -> keras.Model:
     """Trains from the last whole epoch, and returns the network in full precision."""
     usable = [sample for sample in samples if (sample.mask or not sample.box) and not sample.doppler]
     outliner = Outliner(Model(run.base, "outline"))
@@ -49,7 +49,7 @@ def train_finder_network(samples: Sequence[Sample], run: Run, *, bfloat16: bool 
         return tuple(np.array(part) for part in zip(*made, strict=True))
 
     keras.utils.set_random_seed(run.seed)
-    keras.config.set_dtype_policy("mixed_bfloat16" if bfloat16 else "float32")
+    keras.config.set_dtype_policy("mixed_bfloat16" if run.bfloat16 else "float32")
     try:
         model = build_finder()
     finally:

@@ -154,7 +154,7 @@ def restyled(grey: Array, own: Scene, other: Scene, rng: Generator) -> Array:
         theirs = np.interp(np.arange(256), own.levels + np.linspace(0, 0.1, len(_LEVELS)), other.levels)
         share = rng.uniform(0.4, 1)
         grey = cv2.LUT(grey, (share * theirs + (1 - share) * np.arange(256)).astype(np.uint8))
-    image = grey.astype(np.float32)
+    image: Array = grey.astype(np.float32)
     speckle = rng.random()
     if speckle < 0.2:
         # Speckle reduction, which keeps edges.

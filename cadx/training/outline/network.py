@@ -10,7 +10,7 @@ from cadx.domain.geometry import Box
 from cadx.domain.progress import Progress
 from cadx.models.networks.outline import SIZE, build_outliner, outline_loss
 from cadx.models.preprocess import Array, cut, network_input
-from cadx.training.datasets import Sample, read_mask
+from cadx.training.datasets import Sample
 from cadx.training.fit import Batch, Plan, fit
 from cadx.training.outline.views import training_view
 
@@ -20,10 +20,7 @@ RATE = 1.2e-3
 
 def _with_all_masks(sample: Sample) -> tuple[Array, Array]:
     grey = sample.grey()
-    mask = np.zeros_like(grey)
-    for path in filter(None, (sample.mask, *sample.other_masks)):
-        mask |= read_mask(path)
-    return grey, mask
+    return grey, sample.all_masks(grey.shape)
 
 
 def train_outliner(

@@ -1,24 +1,21 @@
 """`cadx train outline`: train and export the outline network, then fit what rests on it."""
 
-import tempfile
-from pathlib import Path
-
 import numpy as np
 
 from cadx.domain.errors import BadInputError
 from cadx.domain.geometry import Box
-from cadx.models.card import Model, packed, write_model
+from cadx.models.card import packed, write_model
 from cadx.models.networks.outline import SIZE
 from cadx.models.outliner import Outliner
 from cadx.models.preprocess import network_input
 from cadx.training.datasets import Sample
 from cadx.training.export import export_outliner, kept
-from cadx.training.folders import RESEARCH_ONLY, Run, data_facts
-from cadx.training.outline.heads import fit_descriptors, fit_detection, fit_ultrasound
+from cadx.training.folders import RESEARCH_ONLY, Run, data_facts, drafted
+from cadx.training.outline.heads import fit_ultrasound
 from cadx.training.outline.network import train_outliner
 
 
-def train_outline(samples: list[Sample], run: Run) -> Model:
+def train_outline(samples: list[Sample], run: Run) -> None:
     training, held = ([s for s in samples if s.split == split and s.mask] for split in ("train", "validation"))
     if not (training and held):
         raise BadInputError("Training the outline network needs masks in both the training and the validation split.")
@@ -29,25 +26,21 @@ def train_outline(samples: list[Sample], run: Run) -> Model:
     scans = np.array([network_input(grey, Box(0, 0, grey.shape[1], grey.shape[0]), SIZE) for grey in greys])
     exported = kept("outline", model, run.checkpoints, lambda: export_outliner(model, scans))
     files = {"outline.onnx": exported.content, "heads.npz": packed({})}
-    with tempfile.TemporaryDirectory() as draft:
-        outliner = Outliner(write_model(Path(draft), {"task": "outline", "settings": {}}, files))
+    with drafted("outline", files) as draft:
+        outliner = Outliner(draft)
 
-    detection = fit_detection(held, outliner, run.progress)
     ultrasound, cut = fit_ultrasound(training, held, outliner, run)
-    descriptors = fit_descriptors([*training, *held], outliner, run.progress)
     card = {
         "task": "outline",
         "network": "A U-Net on ResNet-18, from ImageNet weights.",
         "preprocessing": f"The scan, or a close-up, as a grey square of {SIZE} pixels, "
         "stretched from its 1st to its 99th percentile and averaged with its mirror image.",
-        "settings": {**detection, "ultrasound": cut, "descriptors": descriptors.terms},
-        "descriptors_cross_validated": descriptors.figures,
+        "settings": {"ultrasound": cut},
         "export": {"outline": exported.check},
         **data_facts(samples, run.seed),
         "limits": [
             RESEARCH_ONLY,
-            "It learned lesion-free tissue mostly from beside lesions. Finding no lesion does not rule one out.",
             "It learned what is not ultrasound from generated pictures. It cannot tell a thyroid from a breast.",
         ],
     }
-    return write_model(run.out, card, files | {"heads.npz": packed({"ultrasound": ultrasound, **descriptors.heads})})
+    write_model(run.out, card, files | {"heads.npz": packed({"ultrasound": ultrasound})})

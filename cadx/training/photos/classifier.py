@@ -40,11 +40,10 @@ def scan_of(pair: Pair, seed: int) -> Array:
 
 def fit_classifiers(pairs: Sequence[Pair], rater: Rater, run: Run) -> dict[str, Classifier]:
     known = [pair for pair in pairs if pair.sample.malignant is not None]
-    looks = (
-        rater.looks(scan_of(pair, n), quick=True)[0]
-        for n, pair in enumerate(run.progress.track("Reading panels", known))
+    lesions = (
+        rater.likeliest_lesion(scan_of(pair, n)) for n, pair in enumerate(run.progress.track("Reading panels", known))
     )
-    features = np.array([look.two_maps.mean((0, 1)) for look in looks])
+    features = np.array([lesion.two_maps.mean((0, 1)) for lesion in lesions])
     truth = np.array([[pair.sample.malignant] for pair in known], np.float32)
     return {name: Classifier(part, _fitted(name, features[:, part], truth, run)) for name, part in _VARIANTS.items()}
 

@@ -1,23 +1,22 @@
 """The clips that the video model learns from: a user's labelled ones, or else sweeps simulated from stills."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from cadx.domain.errors import BadInputError
-from cadx.domain.progress import Progress
 from cadx.imaging.files import open_picture
 from cadx.imaging.folders import files_under
-from cadx.models.outliner import Outliner
-from cadx.models.runtime import Network
-from cadx.models.tracking import Followed, follow
+from cadx.imaging.picture import Picture
 from cadx.training.datasets import Sample, split_of
 from cadx.training.video.simulated_sweeps import SimulatedSweep, simulate
 
-# The trunk has already learned from every training patient, so the forest gains little from more sweeps than this.
+# In each split. The trunk has already learned from every training patient, so more gain the forest little.
 SIMULATED_PER_OUTCOME = 80
 _OUTCOMES = {"benign": False, "malignant": True}
 
@@ -33,12 +32,14 @@ class Clip:
     def simulated(self, seed: int) -> SimulatedSweep:
         return simulate(self.views, np.random.default_rng([seed, *self.patient.encode()]))
 
-    def followed(self, outliner: Outliner, trunk: Network, seed: int) -> Followed:
+    @contextmanager
+    def opened(self, seed: int) -> Iterator[Picture]:
         if not self.file:
-            return follow(self.simulated(seed).clip, outliner, trunk, Progress())
+            yield self.simulated(seed).clip
+            return
         try:
             with open_picture(self.file) as picture:
-                return follow(picture, outliner, trunk, Progress())
+                yield picture
         except BadInputError as error:
             raise BadInputError(f"{self.file}: {error}") from None
 
@@ -61,12 +62,12 @@ def labelled_clips(folder: Path) -> list[Clip]:
 def simulated_clips(samples: Sequence[Sample], seed: int) -> list[Clip]:
     views = defaultdict(list)
     for sample in samples:
-        if sample.mask and sample.malignant is not None:
+        if sample.mask and sample.malignant is not None and not sample.doppler:
             views[sample.patient, sample.split, sample.malignant].append(sample)
     clips = [Clip(*key, views=tuple(own)) for key, own in views.items()]
-    chosen = [clip for clip in clips if clip.split != "train"]
-    for outcome in (False, True):
-        alike = [clip for clip in clips if clip.split == "train" and clip.malignant is outcome]
+    chosen: list[Clip] = []
+    for split, outcome in product(("train", "validation", "test"), (False, True)):
+        alike = [clip for clip in clips if clip.split == split and clip.malignant is outcome]
         chosen += [
             alike[index] for index in np.random.default_rng(seed).permutation(len(alike))[:SIMULATED_PER_OUTCOME]
         ]

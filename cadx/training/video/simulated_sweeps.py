@@ -12,7 +12,7 @@ from cadx.imaging.picture import Picture
 from cadx.models.preprocess import Array, resized
 from cadx.models.shape import mask_box
 from cadx.models.tracking import EXAMINED_PER_SECOND
-from cadx.training.datasets import Sample, read_mask
+from cadx.training.datasets import Sample
 from cadx.training.outline.views import lesion_free
 
 _LONGEST_SIDE = 400
@@ -43,9 +43,8 @@ def simulate(views: Sequence[Sample], rng: Generator, steps: int = 5) -> Simulat
     width, height = round(shape[1] * zoom), round(shape[0] * zoom)
     frames, boxes, stills = [], [], []
     for view in views[:2]:
-        assert view.mask
         grey = resized(view.grey(), width, height)
-        mask = (resized(read_mask(view.mask) * 255, width, height) > 127).astype(np.uint8)
+        mask = (resized(view.own_mask() * 255, width, height) > 127).astype(np.uint8)
         stills.append((grey, mask_box(mask)))
         tissue = lesion_free(grey, mask, width, rng)
         # The distance from the lesion's middle, in radii. No frame lies on the physician's own plane.

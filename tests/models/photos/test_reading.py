@@ -16,7 +16,7 @@ from cadx.imaging.paper import Paper
 from cadx.imaging.quads import UNIT, flattened, iou, ordered, turned
 from support import scans
 from support.paper import on_a_desk, photo_file, report_page
-from support.phantoms import BENIGN, CANCER, scan
+from support.phantoms import BENIGN, CANCER, scan, tissue
 from support.samples import an_image, saved
 from support.scans import analyser, on_screen, with_flow
 
@@ -143,3 +143,14 @@ def test_ordering_and_turning_corners_agree_with_turning_the_pixels(seed):
     assert np.array_equal(ordered(rng.permutation(quad)), quad) and iou(quad, turned(quad, 90)) > 0.999
     clockwise = np.rot90(flattened(pixels, quad, 50, 50), -1).astype(int)
     assert np.abs(flattened(pixels, turned(quad, 90), 50, 50) - clockwise).max() <= 2
+
+
+def test_a_normal_panel_gets_no_figure(cadx, tmp_path):
+    photo_file(tmp_path / "mixed.jpg", [tissue(), scan(CANCER)[0]])
+    photo_file(tmp_path / "normal.jpg", [tissue()])
+    mixed, normal = map(json.loads, cadx("analyse", "--photo", tmp_path, "--json").out.splitlines())
+    assert [(panel["status"], panel["malignancy"] is None) for panel in mixed["panels"]] == [
+        ("no_lesion", True),
+        ("ok", False),
+    ]
+    assert (mixed["status"], normal["status"], normal["malignancy"]) == ("ok", "no_lesion", None)

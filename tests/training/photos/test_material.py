@@ -14,8 +14,10 @@ from cadx.training.datasets import Sample
 from cadx.training.photos.layouts import HELD_OUT, TRAINING
 from cadx.training.photos.real_pairs import listed_pairs, matched_pairs
 from cadx.training.photos.sheets import simulated_sheet
+from support import scans
 from support.paper import on_a_desk, report_page
-from support.scans import BENIGN, CANCER, analyser, scan, scan_path
+from support.phantoms import CANCER, scan, scan_path
+from support.scans import analyser
 
 
 def likeness(one, other):
@@ -35,6 +37,8 @@ def test_a_simulated_panels_corners_hold_its_scan_upright_and_inside_the_photo(s
 
 
 def test_real_pairs_are_matched_to_their_originals_however_the_page_lies(tmp_path):
+    from support.scans import BENIGN, CANCER, scan, scan_path
+
     page = report_page([scan(name)[0] for name in (BENIGN, CANCER)])
     Image.fromarray(np.rot90(on_a_desk(*page)[0])).save(tmp_path / "sheet.jpg")
     for name in (CANCER, BENIGN, "bus_0001-l"):
@@ -61,7 +65,7 @@ def test_the_discriminator_learns_to_tell_and_the_generator_to_restore():
     from cadx.models.networks.photos import Pix2Pix
 
     keras.utils.set_random_seed(0)
-    original = resized(scan(CANCER)[0], 256, 256)[None, ..., None] / np.float32(255)
+    original = resized(scans.scan(scans.CANCER)[0], 256, 256)[None, ..., None] / np.float32(255)
     pairs, model = np.concatenate([0.5 + 0.4 * original, original], -1), Pix2Pix()
     model.compile(keras.optimizers.Adam(2e-3), lambda _, losses: losses, jit_compile=False)
     for _ in range(25):

@@ -85,7 +85,7 @@ def test_search_retrieve_box_suggestion_save_and_reopen(qapp, tmp_path, cancer):
         user.press("Return")
         lesion = user.reading.draft.lesion
         assert (lesion.category, lesion.key_images[0].box) == ("5", opinion.box)
-        assert "orientation" in lesion.accepted
+        assert "shape" in lesion.accepted
         assert user.reading.ai.opinion == opinion
         pacs = user.go("PACS")
         user.press("Return")

@@ -108,7 +108,7 @@ class Canvas(QWidget):
             if self.tools.heat and self.selected and (opinion := self.selected.opinion):
                 painter.drawImage(
                     view.mapRect(QRectF(*opinion.heat_window)),
-                    overlays.heat_image(*(member.heat for member in opinion.members.values())),
+                    overlays.heat_image(opinion.heat),
                 )
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for finding, title in self.findings:

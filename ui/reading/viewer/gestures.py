@@ -72,7 +72,10 @@ def grab(finding: Finding, frame: int, start: Point, reach: float) -> Gesture | 
 
 def touches(finding: Finding, point: Point, reach: float) -> bool:
     mark = finding.mark
-    shapes = [outline_of(finding), corners(mark) if mark and mark.kind == "box" else mark.points if mark else ()]
+    shapes = [
+        outline_of(finding),
+        corners(mark) if mark and mark.kind in ("box", "dismissal") else mark.points if mark else (),
+    ]
     return any(_depth(shape, point) >= -reach for shape in shapes if shape)
 
 

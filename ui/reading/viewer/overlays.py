@@ -18,10 +18,9 @@ READER = "#ffe066"
 
 
 @lru_cache(maxsize=32)
-def heat_image(*heats: tuple[tuple[int, ...], ...]) -> QImage:
-    """The maps' mean, clear where it is cold."""
-    maps = [cv2.resize(np.array(heat, np.uint8), (64, 64), interpolation=cv2.INTER_CUBIC) for heat in heats]
-    heat = np.mean(maps, axis=0).astype(np.uint8)
+def heat_image(cells: tuple[tuple[int, ...], ...]) -> QImage:
+    """Colour a heat map, and leave it clear where it is cold."""
+    heat = cv2.resize(np.array(cells, np.uint8), (64, 64), interpolation=cv2.INTER_CUBIC)
     colours = np.dstack([cv2.applyColorMap(heat, cv2.COLORMAP_TURBO), (heat * 0.6).astype(np.uint8)])
     return QImage(colours.data, 64, 64, QImage.Format.Format_ARGB32).copy()
 
@@ -63,6 +62,13 @@ def paint_finding(
         length = calibration.measure(*mark.points)
         text = f"{length} ({length.reason})" if length.reason and selected else str(length)
         paint_caption(painter, ends.boundingRect().bottomRight() + QPointF(6, 22), text, READER)
+        return
+    if mark and mark.kind == "dismissal":
+        frame = placed(gestures.corners(mark))
+        painter.setPen(QPen(QColor(theme.MUTED), width, Qt.PenStyle.DotLine))
+        painter.drawPolygon(frame)
+        text = "Not a lesion · Del takes that back" if selected else "Not a lesion"
+        paint_caption(painter, frame.boundingRect().topLeft() - QPointF(0, 6), text, theme.MUTED)
         return
     if mark and mark.kind == "box":
         frame = placed(gestures.corners(mark))

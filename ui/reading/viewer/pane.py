@@ -149,7 +149,7 @@ class Pane(QFrame):
     @property
     def lesion_finding(self) -> Finding | None:
         """The lesion that the AI panel and the report keys are about: the one last picked, else the newest."""
-        lesions = [f for f, _ in self.canvas.findings if not (f.mark and f.mark.kind == "caliper")]
+        lesions = [f for f, _ in self.canvas.findings if not f.mark or f.mark.shows_lesion]
         return self.canvas.selected if self.canvas.selected in lesions and self._picked else next(iter(lesions), None)
 
     def _title(self, finding: Finding) -> str:
