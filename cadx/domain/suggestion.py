@@ -14,7 +14,7 @@ MALIGNANCY_MEANING = (
     "In screening, cancers are far rarer and the true chance is lower."
 )
 _PLAIN = 0.95
-NO_LESION = "The AI outlined no lesion. That does not rule one out."
+NO_LESION = "The AI outlined no lesion here. That does not rule one out."
 VIDEO_NOT_VALIDATED = "The clip's figure comes from a model that has not been validated on real video."
 
 

@@ -35,6 +35,7 @@ class ModelsTab(Page):
         self.table = Table(
             {title: itemgetter(place) for place, title in enumerate(titles)}, "The comparison shows here."
         )
+        self.table.show_rows([])
         self.switch.hide()
         self.setLayout(
             column(

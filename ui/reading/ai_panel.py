@@ -154,7 +154,7 @@ class AiPanel(QFrame):
         if answer.panels and answer.malignancy is not None:
             return f"As a photographed panel: {percent(answer.malignancy)} malignant. {answer.note}"
         if answer.status == "ok" and not answer.sweep:
-            return "What the AI found here is marked as not a lesion. Draw a box for an opinion on any area."
+            return "What the AI found here is marked as not a lesion. To take that back, click it and press Del."
         if answer.status == "ok":
             return "Go to a key frame below the clip, or draw a box on this frame."
         return f"{answer.reason} Draw a box for an opinion on any area."

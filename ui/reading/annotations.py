@@ -70,7 +70,11 @@ class StudyAnnotations(QObject):
                 opinion = self.opinions.get((image, mark))
                 found.append(Finding(image, mark, opinion if isinstance(opinion, Opinion) else None))
         taken = [key_image.box for finding in found if (key_image := finding.key_image) and key_image.box]
-        taken += [one.mark.box for one in found if one.mark and one.mark.kind == "dismissal"]
+        # A lesion that the reader marks there after all overrules her dismissal.
+        dismissals = [one.mark for one in found if one.mark and one.mark.kind == "dismissal"]
+        overruled = [mark for mark in dismissals if any(mark.box.iou(box) > 0.3 for box in taken)]
+        found = [one for one in found if one.mark not in overruled]
+        taken += [mark.box for mark in dismissals]
         analysis = self.analyses.get(image)
         for lesion in analysis.lesions if isinstance(analysis, Analysis) else ():
             if lesion.frame == frame and not any(lesion.box.iou(box) > 0.3 for box in taken):

@@ -86,8 +86,11 @@ def _labels(store: Store, study: Study, report: Report, results: Sequence[Pathol
             yield SiteLabel(study.patient_row_id, image.id)
         return
     for image in pictures:
-        for mark in findings.marks_on(store, image.id):
-            if mark.kind == "dismissal" and report.lesion_at(mark.view_on(image.id)) is None:
+        marks = findings.marks_on(store, image.id)
+        drawn = [mark.view_on(image.id) for mark in marks if mark.shows_lesion]
+        for mark in (mark for mark in marks if mark.kind == "dismissal"):
+            view = mark.view_on(image.id)
+            if report.lesion_at(view) is None and not any(map(view.is_same_view, drawn)):
                 yield SiteLabel(study.patient_row_id, image.id, mark.frame, dismissed=mark.box)
 
 

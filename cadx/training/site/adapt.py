@@ -52,6 +52,8 @@ def adapt(samples: Sequence[Sample], run: Run) -> Adaptation:
     """Writes a whole new folder, unless its models find fewer cancers. Nothing is switched."""
     if run.out.resolve() == run.base.resolve():
         raise BadInputError("Adapting keeps the old models to go back to. Choose another output folder.")
+    if run.out.is_file():
+        raise BadInputError(f"{run.out} is a file. Give a folder to write the models into.")
     tested = {sample.patient for sample in samples if sample.split == "test"}
     held = [sample for sample in samples if sample.split == "test" and not sample.dismissed]
     learning = [sample for sample in samples if sample.patient not in tested and not sample.doppler]

@@ -52,8 +52,9 @@ def adapt_workspace(
     ]
     if not any(sample.split == "test" for sample in samples):
         raise BadInputError(
-            "There are too few signed reports to learn from. Adapting takes the images of exams signed as "
-            "category 1, dismissed findings, and lesions that have a key image with a box."
+            "There are too few signed reports to learn from. Patients with a usable one: "
+            f"{len({sample.patient for sample in samples})}. Adapting takes about 20, with exams signed as category 1, "
+            "and lesions that have a key image with a box. About 10 of those should be proven cancers."
         )
     adaptation = adapt(samples, Run(out, base or Path(session.settings.models or SHIPPED), out, progress, seed))
     session.log("adapted the models", detail=f"{len(samples)} labels")

@@ -29,3 +29,14 @@ def test_a_dismissed_finding_stays_in_view_cannot_be_accepted_and_can_be_taken_b
         assert viewing.list_marks(session, image.id) == []
         user.press("A")
         assert len(user.reading.draft.report.lesions) == 1 and not user.reading.ai.dismiss.isVisible()
+
+
+def test_a_box_on_a_dismissed_finding_overrules_the_dismissal(qapp, session):
+    grey, box = scan(CANCER)
+    study = imported(session, an_image(pixels=grey))
+    with Driver(session) as user:
+        user.open(study)
+        user.push("Not a lesion")
+        user.press("B")
+        user.drag((box.x, box.y), (box.right, box.bottom))
+        assert [finding.mark.kind for finding, _ in user.pane.canvas.findings] == ["box"]
