@@ -23,7 +23,7 @@ quick: test-setup
 	$(BIN)/ruff check .
 
 test: test-setup lint
-	$(BIN)/pytest -q -m download
+	$(BIN)/pytest -q -n 2 -m download
 	sh .ci/isolated $(BIN)/pytest -q -n 2 --dist loadfile -m "not download"
 
 # mypy and import-linter do not follow setuptools' package-dir, so they check a linked view of the package.
