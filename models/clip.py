@@ -6,12 +6,11 @@ import numpy as np
 
 from cadx.domain.progress import Progress
 from cadx.domain.suggestion import CLASSES, Opinion
+from cadx.models.finder import MOST_LESIONS
 from cadx.models.odds import logit, sigmoid
 from cadx.models.sweep import SweepReader, Voters
 from cadx.models.tracking import Sighting
 from cadx.models.verdict import BIOPSY
-
-_MOST_LESIONS = 4
 
 
 def rate_lesions(
@@ -19,7 +18,7 @@ def rate_lesions(
 ) -> list[Opinion]:
     """Gives the worst lesion's key frames in order of rank, then the first key frame of each other lesion."""
     scored = sorted(((reader.malignancy(lesion), lesion) for lesion in voters), key=lambda each: -each[0])
-    lesions = [(chance, reader.ranked(lesion)) for chance, lesion in scored[:_MOST_LESIONS]]
+    lesions = [(chance, reader.ranked(lesion)) for chance, lesion in scored[:MOST_LESIONS]]
     # In the clip's own order, since most videos can only be decoded forward.
     in_order = sorted((frame for _, frames in lesions for frame in frames), key=lambda sighting: sighting.frame)
     stills = {sighting: as_still(sighting) for sighting in progress.track("Reading key frames", in_order)}

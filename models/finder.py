@@ -11,7 +11,7 @@ from cadx.models.card import Model
 from cadx.models.odds import linear, logit, sigmoid
 from cadx.models.outline import Outline, blobs
 from cadx.models.patches import CLOSE_UP, EVIDENCE, MASK, MASK_CELL, PATCH, WHOLE, as_patches, grid_of, laid_out
-from cadx.models.preprocess import Array, lesion_square, network_input
+from cadx.models.preprocess import Array, lesion_square, network_input, outlining_square
 from cadx.models.runtime import Network
 
 MOST_LESIONS = 4
@@ -92,8 +92,7 @@ class Finder:
         return self._maps(scan, lesion_square(box), CLOSE_UP, (1, -1))
 
     def _examined(self, scan: Array, rough: Outline, score: float, survey: PatchMaps) -> Candidate:
-        square = lesion_square(rough.box)
-        maps = self._maps(scan, square.grown(0.12 * square.w, 0.12 * square.w), CLOSE_UP, (1,))
+        maps = self._maps(scan, outlining_square(rough.box), CLOSE_UP, (1,))
         window, chance = maps.window, maps.chance()
         inside = window.clipped(scan.shape[1], scan.shape[0])
         outline = rough.redrawn(chance[inside.moved(-window.x, -window.y).slices], inside)

@@ -10,7 +10,7 @@ from cadx.models.card import Model
 from cadx.models.finder import MOST_LESIONS, Candidate
 from cadx.models.odds import linear, sigmoid
 from cadx.models.outline import Outline, blobs
-from cadx.models.preprocess import Array, lesion_square, network_input, padded
+from cadx.models.preprocess import Array, network_input, outlining_square, padded
 from cadx.models.runtime import Network
 
 # Close-ups around a click, as shares of the scan's longer side.
@@ -92,5 +92,4 @@ def _whole(scan: Array) -> Box:
 
 
 def _close_up(box: Box, scan: Array) -> Box:
-    square = lesion_square(box)
-    return square.grown(0.12 * square.w, 0.12 * square.w).overlap(_whole(scan))
+    return outlining_square(box).overlap(_whole(scan))

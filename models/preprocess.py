@@ -26,6 +26,12 @@ def lesion_square(box: Box) -> Box:
     return Box(round(x - half), round(y - half), round(2 * half), round(2 * half))
 
 
+def outlining_square(box: Box) -> Box:
+    """The close-up in which a rough outline is drawn again. It has room for the lesion to turn out larger."""
+    square = lesion_square(box)
+    return square.grown(0.12 * square.w, 0.12 * square.w)
+
+
 def resized(pixels: Array, width: int, height: int) -> Array:
     shrinking = pixels.shape[0] * pixels.shape[1] > width * height
     return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)

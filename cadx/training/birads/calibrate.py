@@ -40,7 +40,6 @@ class LesionFeatures:
     """The members' pooled features and the finder's evidence for one finding, reached by one path."""
 
     sample: Sample
-    path: str
     features: dict[str, Array]
     evidence: float
 
@@ -60,15 +59,15 @@ def features_by_path(
             other_scanner = Still(augment.rescan(sample.grey(), rng))
             hurried = augment.hurried(sample.box, picture.width, picture.height, rng)
             targets = [
-                ("box", marked(picture, box_mark(sample.box), outliner)),
-                ("hand_drawn", marked(other_scanner, box_mark(hurried), outliner)),
-                *[("no_box", target) for target in shown if target.placed.iou(sample.box) > ON_LESION][:1],
+                marked(picture, box_mark(sample.box), outliner),
+                marked(other_scanner, box_mark(hurried), outliner),
+                *[target for target in shown if target.placed.iou(sample.box) > ON_LESION][:1],
             ]
         else:
-            targets = [("no_box", target) for target in shown]
-        for path, target in targets:
+            targets = shown
+        for target in targets:
             view = LesionView.of(target, ensemble, finder)
-            read.append(LesionFeatures(sample, path, view.features, view.evidence))
+            read.append(LesionFeatures(sample, view.features, view.evidence))
     return read
 
 

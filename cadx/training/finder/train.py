@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from cadx.domain.errors import BadInputError
-from cadx.imaging.picture import Picture, Still
+from cadx.imaging.picture import Still
 from cadx.models.card import Model, packed, write_model
 from cadx.models.finder import Finder, presence_score
 from cadx.models.odds import sigmoid
 from cadx.models.outliner import Outliner
 from cadx.models.patches import CLOSE_UP, PATCH, WHOLE
-from cadx.models.preprocess import lesion_square, network_input
+from cadx.models.preprocess import Array, lesion_square, network_input, to_grey
 from cadx.training import augment
 from cadx.training.datasets import Sample
 from cadx.training.finder.descriptors import fit_descriptors
@@ -63,10 +63,12 @@ def _fit_heads(samples: Sequence[Sample], card: dict[str, object], network: byte
     held = [sample for sample in samples if sample.split == "validation" and not sample.doppler]
     proposals: list[Proposal] = []
     for index, sample in enumerate(run.progress.track("Choosing when to report a lesion", held)):
+        own = sample.picture()
+        grey = to_grey(own.frame(0))
+        mask = sample.all_masks(grey.shape)
         # A copy as another scanner might show it, so that the threshold has room for those.
-        pictures: list[Picture] = [sample.picture(), Still(augment.rescan(sample.grey(), np.random.default_rng(index)))]
-        for picture in pictures:
-            proposals += _labelled(proposals_on(sample, picture, finder))
+        for picture in (own, Still(augment.rescan(grey, np.random.default_rng(index)))):
+            proposals += _labelled(proposals_on(sample, picture, finder), mask)
     truth = np.array([proposal.on_lesion for proposal in proposals])
     cancers = [proposal for proposal in proposals if proposal.on_lesion and proposal.sample.malignant]
     if not cancers:
@@ -83,11 +85,7 @@ def _fit_heads(samples: Sequence[Sample], card: dict[str, object], network: byte
     write_model(run.out, card | facts, {"finder.onnx": network, "heads.npz": heads})
 
 
-def _labelled(proposals: Sequence[Proposal]) -> list[Proposal]:
+def _labelled(proposals: Sequence[Proposal], mask: Array) -> list[Proposal]:
     """Keeps the first candidate on the labelled lesion, and those that lie on no lesion at all."""
-    if not proposals:
-        return []
-    sample = proposals[0].sample
-    mask = sample.all_masks(sample.grey().shape)
     false = [one for one in proposals if not one.on_lesion and not mask[one.box.slices].any()]
     return [one for one in proposals if one.on_lesion][:1] + false
