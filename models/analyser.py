@@ -41,6 +41,7 @@ from cadx.models.photos.rater import Rater
 from cadx.models.photos.reader import PanelCutter, rated
 from cadx.models.preprocess import lesion_square, to_grey
 from cadx.models.scan_area import scan_areas
+from cadx.models.suitability import why_coloured
 from cadx.models.sweep import SHARED_BACKBONE, SweepReader
 from cadx.models.targets import Target, box_mark, found, marked, scans_of, search
 from cadx.models.tracking import Followed, Sighting, follow
@@ -123,7 +124,10 @@ class Analyser:
 
     def assess(self, picture: Picture, mark: Mark) -> Opinion:
         """The opinion on a reader's box, outline or click."""
-        opinion = self._opinion(marked(picture, mark, self.outliner), picture.calibration, mark.frame)
+        target = marked(picture, mark, self.outliner)
+        unsuitable = picture.unsuitable or why_coloured(picture.frame(mark.frame)[target.area.slices])
+        opinion = self._opinion(target, picture.calibration, mark.frame)
+        opinion = opinion.but(caveat=unsuitable and f"{unsuitable} This figure may not hold.")
         return opinion.but(contour=mark.points, outlined_by="reader") if mark.kind == "outline" else opinion
 
     def combined(self, views: Sequence[Opinion]) -> Verdict:
@@ -197,6 +201,7 @@ class Analyser:
         return Opinion(
             box=target.placed,
             frame=frame,
+            scan=target.area,
             category=category,
             raised=category != prediction.likeliest,
             members=members,

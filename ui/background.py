@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from cadx.app.admin import backup
 from cadx.app.reporting import delivery
 from cadx.app.session import Session
-from cadx.app.studies import archives, suggestions, worklist
+from cadx.app.studies import archives, exam, suggestions, worklist
 from cadx.domain.access import Right, User
 from cadx.domain.errors import CancelledError, NotFoundError, describe
 from cadx.domain.progress import Progress
@@ -97,7 +97,7 @@ class Background(QObject):
         self._unanalysed = [other for other in self._unanalysed if other != study]
 
         def analyse(progress: Progress) -> None:
-            suggestions.prepare_study(session, study, progress.quiet())
+            exam.read_exam(session, study, progress.quiet())
 
         def ended(outcome: Exception | None) -> None:
             del self._busy["analysis"]

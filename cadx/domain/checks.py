@@ -1,6 +1,7 @@
 """What a reader is warned of before signing."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from cadx.domain.categories import Management
 from cadx.domain.errors import CadxError
@@ -15,6 +16,15 @@ class WarningsError(CadxError):
     def __init__(self, warnings: list[str]) -> None:
         super().__init__(" ".join([*warnings, "Correct the report, or give a reason to sign it as it is."]))
         self.warnings = warnings
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What the window had shown the signer: the images that it listed, those she viewed, and the AI's model."""
+
+    listed: frozenset[int]
+    viewed: frozenset[int]
+    model: str | None = None
 
 
 def signing_warnings(report: Report, study: Study, images: list[Image]) -> list[str]:

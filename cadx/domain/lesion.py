@@ -3,25 +3,35 @@
 import datetime
 import uuid
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
 from cadx.domain.categories import Category, Management
 from cadx.domain.errors import BadInputError
 from cadx.domain.geometry import Box, Point
-from cadx.domain.lexicon import Lexicon
+from cadx.domain.lexicon import Kind, Lexicon
 from cadx.domain.value import Value
 
 Millimetres = Annotated[float, Field(gt=0, le=500)]
 Text = Annotated[str, Field(max_length=100_000)]
-AREAS = ("retroareolar", "central", "axillary tail")
+Sizes = tuple[Millimetres | None, Millimetres | None, Millimetres | None]
+# A place that has no clock position.
+Area = Literal["retroareolar", "central", "axillary tail", "upper outer", "upper inner", "lower outer", "lower inner"]
+AREAS: tuple[Area, ...] = get_args(Area)
 GROWTH_LIMIT = 0.2
 
 
 class Side(StrEnum):
     RIGHT = "right"
     LEFT = "left"
+
+
+class Biopsy(StrEnum):
+    CORE = "core needle biopsy"
+    VACUUM = "vacuum-assisted biopsy"
+    ASPIRATION = "fine-needle aspiration"
+    EXCISION = "surgical excision"
 
 
 class KeyImage(Value):
@@ -46,7 +56,8 @@ class Earlier(Value):
 
     date: datetime.date
     diameter_mm: Millimetres | None
-    category: Category
+    # None where the reader measured it on a prior that was not reported here.
+    category: Category | None = None
 
 
 class Growth(Value):
@@ -62,16 +73,24 @@ def new_uuid() -> str:
 class Lesion(Value):
     # A lesion keeps its track from study to study, and pathology is filed under it.
     track: str = Field(default_factory=new_uuid, min_length=1, max_length=32)
+    kind: Kind = Kind.MASS
     side: Side | None = None
     clock: int | None = Field(default=None, ge=1, le=12)
-    area: Literal["retroareolar", "central", "axillary tail"] | None = None
+    area: Area | None = None
     distance_cm: float | None = Field(default=None, ge=0, le=40)
-    size_mm: tuple[Millimetres | None, Millimetres | None, Millimetres | None] = (None, None, None)
+    # From the skin to its nearest edge.
+    skin_mm: float | None = Field(default=None, ge=0, le=200)
+    size_mm: Sizes = (None, None, None)
+    # A node's cortex, where it is thickest.
+    cortex_mm: float | None = Field(default=None, gt=0, le=100)
     descriptors: dict[str, tuple[str, ...]] = {}
     # The descriptors, and "size", that are still as the AI suggested them.
     accepted: tuple[str, ...] = ()
     category: Category | None = None
     management: Management | None = None
+    biopsy: Biopsy | None = None
+    # Where a recheck is advised. None stands for the usual interval.
+    recheck_on: datetime.date | None = None
     key_images: tuple[KeyImage, ...] = ()
     earlier: Earlier | None = None
     note: Text = ""
@@ -127,7 +146,7 @@ class Lesion(Value):
         basics = {"side": self.side, "place": self.clock or self.area, "size": self.diameter_mm}
         lacking = [name for name, value in basics.items() if not value]
         if "special" not in self.descriptors:
-            lacking += [name for name, d in lexicon.descriptors.items() if d.required and name not in self.descriptors]
+            lacking += [d.name for d in lexicon.of(self.kind) if d.required and d.name not in self.descriptors]
         return lacking
 
     def growth(self, exam_date: datetime.date | None) -> Growth | None:

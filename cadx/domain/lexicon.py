@@ -1,6 +1,13 @@
 """The BI-RADS ultrasound lexicon, as data by edition. A new edition is a new entry here and no change of schema."""
 
 from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    MASS = "mass"
+    NON_MASS = "non-mass"
+    NODE = "node"
 
 
 @dataclass(frozen=True)
@@ -17,6 +24,8 @@ class Descriptor:
     required: bool = False
     # Where several values can hold at once, these are the ones that stand alone.
     alone: tuple[str, ...] | None = None
+    # The kinds of lesion that it describes.
+    kinds: tuple[Kind, ...] = (Kind.MASS,)
 
     def allows(self, chosen: tuple[str, ...]) -> bool:
         if not chosen or len(set(chosen)) < len(chosen) or not set(chosen) <= set(self.values):
@@ -26,8 +35,15 @@ class Descriptor:
 
 @dataclass(frozen=True)
 class Lexicon:
+    title: str
+    kinds: tuple[Kind, ...]
     compositions: tuple[str, ...]
     descriptors: dict[str, Descriptor]
+    # What describes the whole study, beside its composition.
+    study_descriptors: tuple[Descriptor, ...] = ()
+
+    def of(self, kind: Kind) -> list[Descriptor]:
+        return [descriptor for descriptor in self.descriptors.values() if kind in descriptor.kinds]
 
 
 _IRREGULAR_MARGINS = ("indistinct", "angular", "microlobulated", "spiculated")
@@ -85,12 +101,33 @@ _FIFTH = (
         ),
     ),
 )
+_NODES = (
+    Descriptor(
+        "station",
+        "Station",
+        (
+            "intramammary",
+            "axillary",
+            "axillary level I",
+            "axillary level II",
+            "axillary level III",
+            "internal mammary",
+            "supraclavicular",
+        ),
+        required=True,
+        kinds=(Kind.NODE,),
+    ),
+    Descriptor("cortex", "Cortex", ("uniform", "focal"), ("focal",), kinds=(Kind.NODE,)),
+    Descriptor("hilum", "Hilum", ("present", "compressed", "absent"), ("compressed", "absent"), kinds=(Kind.NODE,)),
+)
 
 EDITION = "5"
 LEXICONS = {
     "5": Lexicon(
+        title="5th edition",
+        kinds=(Kind.MASS, Kind.NODE),
         compositions=("homogeneous fat", "homogeneous fibroglandular", "heterogeneous"),
-        descriptors={descriptor.name: descriptor for descriptor in _FIFTH},
+        descriptors={descriptor.name: descriptor for descriptor in (*_FIFTH, *_NODES)},
     )
 }
 LEXICON = LEXICONS[EDITION]

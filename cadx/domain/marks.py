@@ -1,5 +1,6 @@
 """What a reader draws on an image."""
 
+import hashlib
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -26,6 +27,15 @@ class Mark(Value):
         if not {"spot": count == 1, "outline": count >= 3}.get(self.kind, count == 2):
             raise ValueError("a spot has one point, a box, a caliper or a dismissal two, and an outline three or more")
         return self
+
+    @classmethod
+    def around(cls, box: Box, frame: int = 0, kind: Literal["box", "dismissal"] = "box") -> Self:
+        return cls(kind=kind, frame=frame, points=((box.x, box.y), (box.right, box.bottom)))
+
+    @property
+    def digest(self) -> str:
+        """Names what was drawn, whoever drew it and when. The AI's opinion on it is stored under this."""
+        return hashlib.sha256(self.model_dump_json(exclude={"key"}).encode()).hexdigest()[:32]
 
     @property
     def box(self) -> Box:

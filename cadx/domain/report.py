@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from cadx.domain.categories import WITHOUT_LESION, Category, Management, most_urgent
-from cadx.domain.lesion import KeyImage, Lesion, Side, Text
+from cadx.domain.lesion import KeyImage, Lesion, Millimetres, Side, Text
 from cadx.domain.lexicon import EDITION, LEXICONS, Lexicon
 from cadx.domain.value import Value
 
@@ -24,19 +24,54 @@ class Status(StrEnum):
     WITHDRAWN = "withdrawn"
 
 
+class Axilla(StrEnum):
+    NORMAL = "normal"
+    NOT_EXAMINED = "not examined"
+
+
+class Separation(Value):
+    """The distance between two lesions, which are named by their tracks."""
+
+    tracks: tuple[str, str]
+    mm: Millimetres
+
+
+class Communication(Value):
+    """To whom, and when, an urgent result was told."""
+
+    to: str = Field(min_length=1, max_length=200)
+    at: datetime
+
+
+class Rewording(Value):
+    """A section of the prose in the reader's own words."""
+
+    text: Text
+    # What the fields said when it was written. If they now say otherwise, the rewording is out of step.
+    basis: Text
+
+
 class Report(Value):
     edition: str = EDITION
     indication: Indication | None = None
     history: Text = ""
-    # None means both breasts.
-    examined: Side | None = None
+    # None means both breasts, and "unstated" that neither the study nor the reader has said which.
+    examined: Side | Literal["unstated"] | None = None
+    # A side that is left out is not stated. An axilla with a node among the lesions is described by that.
+    axillae: dict[Side, Axilla] = {}
     composition: str | None = None
+    # The lexicon's study descriptors.
+    descriptors: dict[str, tuple[str, ...]] = {}
     comparison: Text = ""
     lesions: tuple[Lesion, ...] = Field(default=(), max_length=200)
+    separations: tuple[Separation, ...] = ()
     # These two count only while there is no lesion.
     category: Category | None = None
     management: Management | None = None
     remarks: Text = ""
+    told: Communication | None = None
+    # By the section's heading.
+    rewordings: dict[str, Rewording] = {}
     demonstration: bool = False
 
     @model_validator(mode="after")

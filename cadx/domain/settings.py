@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from cadx.domain.lexicon import EDITION
 from cadx.domain.report import Indication
 from cadx.domain.value import Value
 
@@ -15,6 +16,8 @@ class Settings(Value):
         default=Indication.DIAGNOSTIC, description="Indication when the study does not name one"
     )
     read_first: bool = Field(default=False, description="Hide the AI until the reader has chosen a category")
+    ai_on_request: bool = Field(default=False, description="Show the AI only where the reader points")
+    edition: str = Field(default=EDITION, description="BI-RADS edition of new reports")
     combine: Literal["average", "vote"] = Field(
         default="average", description="How the ensemble's members are combined"
     )
@@ -24,6 +27,7 @@ class Settings(Value):
         default="breast mamm mama axill brust borst sein seno piers молоч 乳",
         description="Only fetch studies with no description, or one of these words in it",
     )
+    fetch_priors: bool = Field(default=True, description="Fetch the latest earlier breast ultrasound of each patient")
     send_signed: bool = Field(default=True, description="Send a signed report to the archive that its study came from")
     idle_minutes: int = Field(
         default=10, ge=1, le=480, description="Minutes idle before the window locks, with accounts"

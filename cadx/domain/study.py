@@ -102,6 +102,8 @@ class Study:
     late_images: int = 0
     # An outside prior from paper. Nobody is asked to report on it, and it is not exported.
     photographed: bool = False
+    # Held for comparison only, so nobody is asked to report on it.
+    is_prior: bool = False
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,8 @@ class Image:
     # None once the file was dropped to save disk.
     file: str | None
     problem: str | None
+    # The Instance Number.
+    number: int = 0
 
 
 @dataclass(frozen=True)

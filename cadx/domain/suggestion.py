@@ -1,6 +1,7 @@
 """What the AI says about an image or a clip. It is kept apart from the reader's assessment."""
 
 from collections.abc import Iterable, Sequence
+from enum import StrEnum
 from typing import Literal
 
 from cadx.domain.geometry import Box, Point
@@ -26,11 +27,29 @@ class MemberOpinion(Value):
     heat: tuple[tuple[int, ...], ...] = ()
 
 
+class Grade(StrEnum):
+    BENIGN = "benign"
+    PROBABLY_BENIGN = "probably benign"
+    LOW_SUSPICION = "low suspicion"
+    HIGH_SUSPICION = "high suspicion"
+
+
 class Verdict(Value):
-    """On one lesion, from all its views."""
+    """On one lesion, from one view or from all."""
 
     category: str
     malignancy: float
+
+    @property
+    def is_suspicious(self) -> bool:
+        return self.category == CLASSES[-1]
+
+    @property
+    def grade(self) -> Grade:
+        """The category in words. Suspicion is high from even odds, where BI-RADS 4C begins."""
+        if self.is_suspicious:
+            return Grade.HIGH_SUSPICION if self.malignancy >= 0.5 else Grade.LOW_SUSPICION
+        return Grade.BENIGN if self.category == CLASSES[0] else Grade.PROBABLY_BENIGN
 
 
 class Opinion(Value):
@@ -38,6 +57,8 @@ class Opinion(Value):
 
     box: Box
     frame: int = 0
+    # The scan that it lies in. A split screen has two.
+    scan: Box | None = None
     contour: tuple[Point, ...] = ()
     outlined_by: Literal["reader", "model"] = "model"
     category: str
@@ -54,6 +75,12 @@ class Opinion(Value):
     descriptors: dict[str, str] = {}
     size_px: tuple[float, float] | None = None
     size_mm: tuple[float, float] | None = None
+    # Why the figure may not hold, such as colour Doppler under a reader's box.
+    caveat: str | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict(category=self.category, malignancy=self.malignancy)
 
     @property
     def is_faint(self) -> bool:

@@ -19,6 +19,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    false,
 )
 
 metadata = MetaData(
@@ -84,6 +85,8 @@ studies = numbered(
     needed("complete", Boolean, default=False),
     needed("late_images", Integer, default=0, index=True),
     needed("photographed", Boolean, default=False),
+    # Held for comparison only, so nobody is asked to report on it.
+    needed("is_prior", Boolean, server_default=false()),
     # The next three repeat the report, so that the worklist reads one table.
     needed("status", default="unread"),
     Column("category", Text),
@@ -122,12 +125,25 @@ marks = numbered("marks", owner("image", images), needed("key"), needed("content
 suggestions = numbered(
     "suggestions",
     owner("image", images),
-    # Empty for the whole image, else a digest of the mark that was assessed.
+    # Empty for the whole image, "markup" for what the sonographer put on it, else a digest of the mark assessed.
     needed("subject"),
     needed("model"),
     needed("content"),
     needed("made_at", Moment),
     UniqueConstraint("image", "subject", "model"),
+)
+
+# Who has had each image on screen.
+viewings = Table("viewings", metadata, owner("image", images, primary_key=True), needed("login", primary_key=True))
+
+# A study's answer, with a digest of all that it was made from, and the views that a reader grouped herself.
+exam_answers = Table(
+    "exam_answers",
+    metadata,
+    owner("study", studies, primary_key=True),
+    needed("basis"),
+    needed("content"),
+    needed("groups"),
 )
 
 reports = Table(
@@ -139,6 +155,8 @@ reports = Table(
     Column("author", Text),
     # When the draft was last typed in. Null when there is none.
     Column("drafted_at", Moment, index=True),
+    # The study's newest image when the draft was last saved.
+    Column("last_image", Integer),
 )
 
 versions = numbered(
@@ -147,6 +165,16 @@ versions = numbered(
     needed("number", Integer),
     needed("content"),
     UniqueConstraint("study", "number"),
+)
+
+# A version's PDF and SR, which never change under their UIDs.
+documents = Table(
+    "documents",
+    metadata,
+    owner("study", studies, primary_key=True),
+    needed("version", Integer, primary_key=True, autoincrement=False),
+    needed("form", primary_key=True),
+    needed("content", LargeBinary),
 )
 
 # The next two hold signed reports as last amended, in the shapes of domain.clinic.outcomes. A withdrawal empties them.
@@ -167,6 +195,7 @@ exams = Table(
     Column("first_category", Text),
     Column("ai_category", Text),
     Column("ai_model", Text),
+    needed("edition", server_default="5"),
 )
 
 lesions = Table(
@@ -182,6 +211,8 @@ lesions = Table(
     Column("diameter_mm", Float),
     needed("terms", default="{}"),
     needed("missing", default=""),
+    needed("kind", server_default="mass"),
+    Column("recheck_on", Date),
 )
 
 pathology = numbered(

@@ -1,4 +1,4 @@
-"""Finding the scan, and declining."""
+"""Annotation the scan, and declining."""
 
 import csv
 

@@ -105,7 +105,7 @@ def test_the_coded_content(evidence):
     assert still.ReferencedSOPInstanceUID == evidence[1].SOPInstanceUID and "ReferencedFrameNumber" not in still
     assert clip.ReferencedFrameNumber == 2
     assert values(as_sr(a_document(TWO_LESIONS, withdrawn=True), evidence), "Assessment Category") == []
-    assert values(as_sr(a_document(Report(category="0")), evidence), "Finding") == []
+    assert values(as_sr(a_document(Report(category="0")), evidence), "Annotation") == []
 
 
 def test_a_resend_is_the_same_object_and_an_addendum_names_its_predecessor(evidence):

@@ -11,7 +11,7 @@ from cadx.domain.suggestion import MALIGNANCY_MEANING, Analysis, MemberOpinion, 
 from cadx.imaging.picture import Array
 from cadx.ui import theme
 from cadx.ui.jobs import Lane
-from cadx.ui.reading.annotations import Finding, StudyAnnotations
+from cadx.ui.reading.annotations import Annotation, StudyAnnotations
 from cadx.ui.reading.viewer import overlays
 from cadx.ui.reading.viewer.pane import Pane
 from cadx.ui.widgets.blocks import button, column, label, panel, restyle, row, to_qimage
@@ -92,7 +92,7 @@ class AiPanel(QFrame):
     def show_pane(self, pane: Pane, lesion: Lesion | None) -> None:
         """Show the AI's opinion on the pane's selection, which belongs to `lesion` in the report."""
         self._pane = pane
-        finding = pane.lesion_finding
+        finding = pane.lesion_annotation
         opinion = self.opinion = finding.opinion if finding else None
         pixels = pane.player.pixels if pane.player else None
         self._evidence.setVisible(opinion is not None and pixels is not None)
@@ -126,7 +126,7 @@ class AiPanel(QFrame):
         self.terms.setText(", ".join(words))
 
     def _dismiss(self) -> None:
-        if self._pane and self._pane.annotations and (finding := self._pane.lesion_finding) and finding.opinion:
+        if self._pane and self._pane.annotations and (finding := self._pane.lesion_annotation) and finding.opinion:
             self._pane.annotations.dismiss(finding.image, finding.opinion)
 
     def _say(self, headline: str, colour: str, note: str, style: str) -> None:
@@ -136,7 +136,7 @@ class AiPanel(QFrame):
         self.note.setText(note)
         restyle(self.note, style)
 
-    def _why_none(self, pane: Pane, finding: Finding | None) -> str:
+    def _why_none(self, pane: Pane, finding: Annotation | None) -> str:
         annotations, player = pane.annotations, pane.player
         if annotations is None or player is None:
             return ""

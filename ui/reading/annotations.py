@@ -9,11 +9,13 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QUndoStack
 
 from cadx.app.session import Session
 from cadx.app.studies import suggestions, viewing
 from cadx.app.studies.viewing import OpenStudy
 from cadx.domain.errors import CancelledError, describe
+from cadx.domain.exam import ExamAnswer
 from cadx.domain.lesion import KeyImage
 from cadx.domain.marks import Mark
 from cadx.domain.progress import Progress
@@ -23,7 +25,7 @@ from cadx.ui.jobs import Jobs, Lane
 
 
 @dataclass(frozen=True)
-class Finding:
+class Annotation:
     """A reader's mark, a lesion that the AI found, or a mark with the AI's answer to it."""
 
     image: int
@@ -48,6 +50,9 @@ class StudyAnnotations(QObject):
         super().__init__(parent)
         self.session, self.jobs, self.opened = session, jobs, opened
         self.hidden = False
+        self.answer = ExamAnswer()
+        # One history for the report, the marks and the grouping, so that undo takes back whatever was done last.
+        self.history = QUndoStack(self)
         self.marks: dict[int, list[Mark]] = {}
         # A string says why there is no answer.
         self.analyses: dict[int, Analysis | str] = {}
@@ -62,13 +67,13 @@ class StudyAnnotations(QObject):
         self.blockSignals(True)
         self.deleteLater()
 
-    def findings(self, image: int, frame: int) -> list[Finding]:
+    def findings(self, image: int, frame: int) -> list[Annotation]:
         """The reader's marks, newest first, then the AI's lesions that no mark has taken the place of."""
         found = []
         for mark in reversed(self.marks.get(image, [])):
             if mark.frame == frame:
                 opinion = self.opinions.get((image, mark))
-                found.append(Finding(image, mark, opinion if isinstance(opinion, Opinion) else None))
+                found.append(Annotation(image, mark, opinion if isinstance(opinion, Opinion) else None))
         taken = [key_image.box for finding in found if (key_image := finding.key_image) and key_image.box]
         # A lesion that the reader marks there after all overrules her dismissal.
         dismissals = [one.mark for one in found if one.mark and one.mark.kind == "dismissal"]
@@ -78,7 +83,7 @@ class StudyAnnotations(QObject):
         analysis = self.analyses.get(image)
         for lesion in analysis.lesions if isinstance(analysis, Analysis) else ():
             if lesion.frame == frame and not any(lesion.box.iou(box) > 0.3 for box in taken):
-                found.append(Finding(image, None, lesion))
+                found.append(Annotation(image, None, lesion))
         return found
 
     def look_at(self, image: Image) -> None:
@@ -142,7 +147,7 @@ class StudyAnnotations(QObject):
         elif before:
             self.jobs.run(self, lambda _: viewing.remove_mark(self.session, image, before.key))
         if before and after:
-            self.redrawn.emit(Finding(image, before, None), Finding(image, after, None))
+            self.redrawn.emit(Annotation(image, before, None), Annotation(image, after, None))
         self.changed.emit()
 
     def _assess(self, image: int, mark: Mark) -> None:

@@ -178,7 +178,7 @@ class ReadingPage(Page):
 
     def _show_opinion(self) -> None:
         pane = self.viewer.active
-        key_image = pane.lesion_finding and pane.lesion_finding.key_image
+        key_image = pane.lesion_annotation and pane.lesion_annotation.key_image
         index = self.draft.report.lesion_at(key_image) if self.draft and key_image else None
         self.ai.show_pane(pane, self.draft.report.lesions[index] if self.draft and index is not None else None)
 

@@ -7,7 +7,7 @@ from cadx.domain.categories import WITHOUT_LESION, Category
 from cadx.domain.errors import BadInputError
 from cadx.domain.lesion import KeyImage, Lesion, Side
 from cadx.domain.study import Image
-from cadx.ui.reading.annotations import Finding, StudyAnnotations
+from cadx.ui.reading.annotations import Annotation, StudyAnnotations
 from cadx.ui.reading.report.draft import Draft
 from cadx.ui.reading.viewer.pane import Pane
 
@@ -36,7 +36,7 @@ def fibroadenoma(draft: Draft, pane: Pane) -> None:
 
 
 def accept(draft: Draft, pane: Pane) -> None:
-    finding = pane.lesion_finding
+    finding = pane.lesion_annotation
     if finding is None or (opinion := finding.opinion) is None:
         raise BadInputError("There is no suggestion to accept here. Draw a box on the lesion.")
     # Accepting again, after a corrected outline, replaces what was accepted before and nothing that the reader entered.
@@ -85,7 +85,7 @@ def choose_category(draft: Draft, pane: Pane, digit: int) -> None:
         draft.edit_lesion(lesion.but(category=category, management=None))
 
 
-def follow_redrawn(draft: Draft, before: Finding, after: Finding) -> None:
+def follow_redrawn(draft: Draft, before: Annotation, after: Annotation) -> None:
     """Move a key image with the mark that it was made from."""
     old, new = before.key_image, after.key_image
     if old and new and (index := draft.report.lesion_at(old)) is not None:
@@ -95,7 +95,7 @@ def follow_redrawn(draft: Draft, before: Finding, after: Finding) -> None:
 def _view(pane: Pane) -> KeyImage | None:
     if pane.player is None or pane.is_prior:
         return None
-    finding = pane.lesion_finding
+    finding = pane.lesion_annotation
     return (finding and finding.key_image) or KeyImage(image=pane.player.image.id, frame=pane.player.frame)
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from cadx.app.session import Session
-from cadx.app.studies import suggestions
+from cadx.app.studies import exam
 from cadx.domain.access import Right
 from cadx.domain.categories import Category
 from cadx.domain.checks import WarningsError, signing_warnings
@@ -82,7 +82,7 @@ def sign(session: Session, study_id: int, revision: int, *, reason: str = "", ov
     """An addendum needs a `reason`. Warnings raise WarningsError, unless `override` says why they do not apply."""
     session.require(Right.REPORT)
     store = session.store
-    ai_category, ai_model = suggestions.study_suggestion(session, study_id)
+    ai_category, ai_model = exam.for_the_record(session, study_id)
     with store.transaction():
         study, state = studies.get(store, study_id), reports.state(store, study_id)
         draft = _draft_of(state, revision)

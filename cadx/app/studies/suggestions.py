@@ -1,24 +1,22 @@
 """The AI's second opinion on stored images. Each answer is kept with the hash of the models that gave it."""
 
-import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
 from cadx.app.session import Session
 from cadx.app.studies.stored import stored_file
 from cadx.domain.access import Right
-from cadx.domain.errors import BadInputError, ModelError, NotFoundError, RefusedError, WorkspaceError
+from cadx.domain.errors import BadInputError, NotFoundError, RefusedError, WorkspaceError
 from cadx.domain.marks import Mark
 from cadx.domain.progress import Progress
 from cadx.domain.report import Status
 from cadx.domain.study import Image
-from cadx.domain.suggestion import Analysis, Opinion, Verdict, highest_class
+from cadx.domain.suggestion import Analysis, Opinion, Verdict
+from cadx.domain.value import Value
 from cadx.imaging.dicom_picture import DicomPicture
 from cadx.models.analyser import Analyser
 from cadx.storage.records import findings, images, studies
-
-FOUND_NOTHING = "no lesion"
 
 
 class HiddenError(RefusedError):
@@ -37,19 +35,23 @@ def analyser_of(session: Session) -> Analyser:
     return _loaded(settings.models, settings.combine)
 
 
-def _model(analyser: Analyser) -> str:
+def model_of(session: Session) -> str:
+    """Name the models in use, and the way that they are combined."""
+    analyser = analyser_of(session)
     return analyser.version if analyser.combine == "average" else f"{analyser.version} {analyser.combine}"
 
 
-def _subject(mark: Mark) -> str:
-    return hashlib.sha256(mark.model_dump_json(exclude={"key"}).encode()).hexdigest()[:32]
+def is_hidden(session: Session, study_id: int) -> bool:
+    """Tell whether read-first mode still hides the AI on this study."""
+    session.require(Right.VIEW)
+    study = studies.get(session.store, study_id)
+    return session.settings.read_first and study.first_category is None and study.status is not Status.SIGNED
 
 
 def _shown(session: Session, image_id: int) -> Image:
     session.require(Right.VIEW)
     image = images.get(session.store, image_id)
-    study = studies.get(session.store, image.study)
-    if session.settings.read_first and study.first_category is None and study.status is not Status.SIGNED:
+    if is_hidden(session, image.study):
         raise HiddenError
     return image
 
@@ -58,41 +60,38 @@ def warm_up(session: Session) -> None:
     analyser_of(session).load()
 
 
-def prepare_study(session: Session, study: int, progress: Progress) -> None:
-    """Analyses what has not been analysed, and shows nothing. Stills go first, since a clip takes longer."""
-    session.require(Right.VIEW)
-    for image in sorted(images.of_study(session.store, study), key=lambda image: image.frames > 1):
-        progress.check()
-        if image.frames and image.file:
-            _analysis(session, image, progress)
-
-
-def analyse_image(session: Session, image: int, progress: Progress) -> Analysis:
-    return _analysis(session, _shown(session, image), progress)
-
-
-def _analysis(session: Session, image: Image, progress: Progress) -> Analysis:
-    analyser = analyser_of(session)
-    if stored := findings.suggestion(session.store, image.id, findings.WHOLE_IMAGE, _model(analyser)):
-        return Analysis.model_validate_json(stored)
+def analyse_image(session: Session, image_id: int, progress: Progress) -> Analysis:
+    image = _shown(session, image_id)
     try:
-        with stored_file(session.store, image) as file:
-            analysis = analyser.analyse(DicomPicture(file), progress)
+        return stored_analysis(session, image, progress)
     except (BadInputError, NotFoundError, WorkspaceError) as error:
         # Not stored, since retrieving the image again may mend it.
         return Analysis(status="error", reason=str(error))
-    findings.put_suggestion(session.store, image.id, findings.WHOLE_IMAGE, _model(analyser), analysis.model_dump_json())
-    return analysis
 
 
 def assess_mark(session: Session, image_id: int, mark: Mark) -> Opinion:
-    image, analyser = _shown(session, image_id), analyser_of(session)
-    if stored := findings.suggestion(session.store, image.id, _subject(mark), _model(analyser)):
-        return Opinion.model_validate_json(stored)
-    with stored_file(session.store, image) as file:
-        opinion = analyser.assess(DicomPicture(file), mark)
-    findings.put_suggestion(session.store, image.id, _subject(mark), _model(analyser), opinion.model_dump_json())
-    return opinion
+    return stored_opinion(session, _shown(session, image_id), mark)
+
+
+def stored_analysis(session: Session, image: Image, progress: Progress) -> Analysis:
+    """Analyse an image unless that was done. The caller decides what read-first mode lets it show."""
+    analyser = analyser_of(session)
+    answer = _stored(session, image, findings.WHOLE_IMAGE, lambda picture: analyser.analyse(picture, progress))
+    return Analysis.model_validate_json(answer)
+
+
+def stored_opinion(session: Session, image: Image, mark: Mark) -> Opinion:
+    analyser = analyser_of(session)
+    return Opinion.model_validate_json(_stored(session, image, mark.digest, lambda one: analyser.assess(one, mark)))
+
+
+def _stored(session: Session, image: Image, subject: str, ask: Callable[[DicomPicture], Value]) -> str:
+    model = model_of(session)
+    if (answer := findings.suggestion(session.store, image.id, subject, model)) is None:
+        with stored_file(session.store, image) as file:
+            answer = ask(DicomPicture(file)).model_dump_json()
+        findings.put_suggestion(session.store, image.id, subject, model, answer)
+    return answer
 
 
 def combine_views(session: Session, views: Sequence[Opinion]) -> Verdict:
@@ -102,23 +101,3 @@ def combine_views(session: Session, views: Sequence[Opinion]) -> Verdict:
 def classical_opinion(session: Session, image_id: int, frame: int) -> float:
     with stored_file(session.store, _shown(session, image_id)) as file:
         return analyser_of(session).classical(DicomPicture(file), frame)
-
-
-def study_suggestion(session: Session, study: int) -> tuple[str | None, str | None]:
-    """The highest class suggested so far, and the model, for the record. Missing models must not stop a signature."""
-    session.require(Right.REPORT)
-    try:
-        model = _model(analyser_of(session))
-    except ModelError:
-        return None, None
-    stored = findings.of_study(session.store, study, model)
-    analyses, classes = [], []
-    for image in images.of_study(session.store, study):
-        if whole := stored.get((image.id, findings.WHOLE_IMAGE)):
-            analyses.append(Analysis.model_validate_json(whole))
-        answers = (stored.get((image.id, _subject(mark))) for mark in findings.marks_on(session.store, image.id))
-        classes += [Opinion.model_validate_json(answer).category for answer in answers if answer]
-    highest = highest_class([*classes, *(analysis.category for analysis in analyses)])
-    if highest is None and any(analysis.status == "no_lesion" for analysis in analyses):
-        highest = FOUND_NOTHING
-    return highest, model if highest else None

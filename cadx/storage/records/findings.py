@@ -16,6 +16,15 @@ def marks_on(store: Store, image: int) -> list[Mark]:
         return [Mark.model_validate_json(content) for content in contents]
 
 
+def marks_of_study(store: Store, study: int) -> dict[int, list[Mark]]:
+    query = select(marks.c.image, marks.c.content).join(images).where(images.c.study == study).order_by(marks.c.id)
+    found: dict[int, list[Mark]] = {}
+    with store.database.read() as db:
+        for image, content in db.execute(query):
+            found.setdefault(image, []).append(Mark.model_validate_json(content))
+    return found
+
+
 def put_mark(store: Store, image: int, mark: Mark) -> None:
     content = mark.model_dump_json()
     with store.database.write() as db:

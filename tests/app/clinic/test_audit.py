@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from cadx.app.clinic import statistics
-from cadx.app.studies.suggestions import FOUND_NOTHING
+from cadx.app.studies.exam import FOUND_NOTHING
 from cadx.domain.clinic.figures import Figure, Selection
 from support.clinic import Clinic, a_lesion
 

@@ -13,7 +13,7 @@ from cadx.domain.geometry import Point
 from cadx.domain.marks import Mark
 from cadx.imaging.picture import Array
 from cadx.ui import theme
-from cadx.ui.reading.annotations import Finding
+from cadx.ui.reading.annotations import Annotation
 from cadx.ui.reading.viewer import gestures, overlays
 from cadx.ui.widgets.blocks import to_qimage
 
@@ -39,8 +39,8 @@ class Canvas(QWidget):
         super().__init__()
         self.tools = tools
         self.message, self.frame, self.calibration = "", 0, Calibration()
-        self.findings: list[tuple[Finding, str]] = []
-        self.selected: Finding | None = None
+        self.findings: list[tuple[Annotation, str]] = []
+        self.selected: Annotation | None = None
         self.may_draw = False
         self._pixels: Array | None = None
         self._shown = QImage()
@@ -118,7 +118,7 @@ class Canvas(QWidget):
                     )
             if self._live:
                 overlays.paint_finding(
-                    painter, view, Finding(0, self._live, None), self.calibration, selected=True, title=""
+                    painter, view, Annotation(0, self._live, None), self.calibration, selected=True, title=""
                 )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from cadx.domain.geometry import SMALLEST_BOX, Point
 from cadx.domain.marks import Mark
-from cadx.ui.reading.annotations import Finding
+from cadx.ui.reading.annotations import Annotation
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ def corners(mark: Mark) -> list[Point]:
     return [(box.x, box.y), (box.right, box.y), (box.right, box.bottom), (box.x, box.bottom)]
 
 
-def outline_of(finding: Finding) -> Sequence[Point]:
+def outline_of(finding: Annotation) -> Sequence[Point]:
     if finding.mark and finding.mark.kind == "outline":
         return finding.mark.points
     return finding.opinion.contour if finding.opinion else ()
@@ -52,7 +52,7 @@ def draw_new(tool: str, frame: int, start: Point, reach: float) -> Gesture:
     return Gesture(None, at)
 
 
-def grab(finding: Finding, frame: int, start: Point, reach: float) -> Gesture | None:
+def grab(finding: Annotation, frame: int, start: Point, reach: float) -> Gesture | None:
     """The edit that begins at a handle or an edge of the finding, if the pointer is on one."""
     mark, outline = finding.mark, outline_of(finding)
     if mark and mark.kind in ("box", "caliper"):
@@ -70,7 +70,7 @@ def grab(finding: Finding, frame: int, start: Point, reach: float) -> Gesture | 
     return None
 
 
-def touches(finding: Finding, point: Point, reach: float) -> bool:
+def touches(finding: Annotation, point: Point, reach: float) -> bool:
     mark = finding.mark
     shapes = [
         outline_of(finding),

@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF, QTransform
 from cadx.domain.calibration import Calibration
 from cadx.domain.geometry import Point
 from cadx.ui import theme
-from cadx.ui.reading.annotations import Finding
+from cadx.ui.reading.annotations import Annotation
 from cadx.ui.reading.viewer import gestures
 
 READER = "#ffe066"
@@ -37,7 +37,7 @@ def paint_caption(painter: QPainter, place: QPointF, text: str, colour: str) -> 
 
 
 def paint_finding(
-    painter: QPainter, view: QTransform, finding: Finding, calibration: Calibration, *, selected: bool, title: str
+    painter: QPainter, view: QTransform, finding: Annotation, calibration: Calibration, *, selected: bool, title: str
 ) -> None:
     def placed(points: Sequence[Point]) -> QPolygonF:
         return view.map(QPolygonF([QPointF(*point) for point in points]))

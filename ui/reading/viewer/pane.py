@@ -8,7 +8,7 @@ from cadx.domain.report import Report
 from cadx.domain.study import Image, Study
 from cadx.domain.suggestion import Analysis, Sweep
 from cadx.ui import theme
-from cadx.ui.reading.annotations import Finding, StudyAnnotations
+from cadx.ui.reading.annotations import Annotation, StudyAnnotations
 from cadx.ui.reading.viewer.canvas import Canvas, Tools
 from cadx.ui.reading.viewer.frame_player import FramePlayer
 from cadx.ui.reading.viewer.sweep_bar import Curve, KeyFrames
@@ -30,7 +30,7 @@ class Pane(QFrame):
         self.report = Report()
         self.key_frames: KeyFrames | None = None
         self._place = ""
-        self._picked: Finding | None = None
+        self._picked: Annotation | None = None
         self.caption, self.canvas = label(style="muted"), Canvas(tools)
         self.caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.canvas.pressed.connect(self._pressed)
@@ -68,7 +68,7 @@ class Pane(QFrame):
         )
 
     @property
-    def selected(self) -> Finding | None:
+    def selected(self) -> Annotation | None:
         return self.canvas.selected
 
     def set_active(self, active: bool) -> None:
@@ -120,7 +120,7 @@ class Pane(QFrame):
         found = annotations.findings(image.id, player.frame)
         canvas.findings = [(finding, self._title(finding)) for finding in found]
         same = (f for f in found if self._picked and (f.mark == self._picked.mark if f.mark else f == self._picked))
-        canvas.selected = next(same, None) or self.lesion_finding
+        canvas.selected = next(same, None) or self.lesion_annotation
         canvas.frame, canvas.calibration, canvas.message = player.frame, player.calibration, player.problem
         canvas.may_draw = annotations.opened.may_report and image.id in annotations.marks
         canvas.show_pixels(player.pixels)
@@ -147,12 +147,12 @@ class Pane(QFrame):
             self.curve.update()
 
     @property
-    def lesion_finding(self) -> Finding | None:
+    def lesion_annotation(self) -> Annotation | None:
         """The lesion that the AI panel and the report keys are about: the one last picked, else the newest."""
         lesions = [f for f, _ in self.canvas.findings if not f.mark or f.mark.shows_lesion]
         return self.canvas.selected if self.canvas.selected in lesions and self._picked else next(iter(lesions), None)
 
-    def _title(self, finding: Finding) -> str:
+    def _title(self, finding: Annotation) -> str:
         key_image = finding.key_image
         index = self.report.lesion_at(key_image) if key_image and not self.is_prior else None
         return "" if index is None else f"Lesion {index + 1}"
@@ -183,12 +183,12 @@ class Pane(QFrame):
             self.player.play(False)
         self.activated.emit()
 
-    def _pick(self, finding: Finding) -> None:
+    def _pick(self, finding: Annotation) -> None:
         self._picked = finding
         self.refresh()
         self.changed.emit()
 
     def _drawn(self, before: Mark | None, after: Mark) -> None:
         if self.annotations and self.player:
-            self._picked = Finding(self.player.image.id, after, None)
+            self._picked = Annotation(self.player.image.id, after, None)
             self.annotations.change_mark(self.player.image.id, before, after)
