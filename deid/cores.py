@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from cadx.deid.ocr import text_likelihood
 from cadx.domain.geometry import Box
+from cadx.imaging.ocr import text_likelihood
 from cadx.imaging.picture import Array
 
 # Far below rapidocr's own 0.3 and 0.5: a faint answer is checked against the pixels instead of being dropped.

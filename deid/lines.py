@@ -11,8 +11,8 @@ import numpy as np
 from cadx.deid.cores import DRAWN, FIRM, FLAT, THICK, Core, detected, detected_closely, sideways_edges, stroke_rows
 from cadx.deid.identifiers import Identifiers
 from cadx.deid.labels import is_clinical_label
-from cadx.deid.ocr import Reading, read_line
 from cadx.domain.geometry import Box
+from cadx.imaging.ocr import Reading, read_line
 from cadx.imaging.picture import Array
 
 _SURE = 0.8

@@ -19,7 +19,7 @@ LOADED_BY_OTHERS = {
     "psycopg": "SQLAlchemy's driver for PostgreSQL",
     "pyjpegls": "pydicom's decoder for JPEG-LS",
     "python-gdcm": "pydicom's decoder for lossless and 12-bit JPEG",
-    "rapidocr": "deid/ocr.py runs the models in its package",
+    "rapidocr": "cadx/imaging/ocr.py runs the models in its package",
     "tensorflow": "Keras's backend",
     "tf2onnx": "Keras exports ONNX with it",
 }

@@ -56,7 +56,7 @@ def test_deid_leaves_the_home_folder_empty(home, tmp_path):
 
 
 def test_the_python_api_opts_out_whatever_the_shell_says(home):
-    assert python(home, "-c", "import cadx.deid.ocr, cadx.models.runtime", ORT_DISABLE_TELEMETRY="0") == ""
+    assert python(home, "-c", "import cadx.imaging.ocr, cadx.models.runtime", ORT_DISABLE_TELEMETRY="0") == ""
     assert list(home.rglob("*")) == []
 
 

@@ -37,7 +37,7 @@ def _network(task: str) -> Any:
     package = importlib.util.find_spec("rapidocr")
     path = Path((package and package.origin) or "").parent / "models" / f"PP-OCRv6_{task}_small.onnx"
     if not path.is_file():
-        raise ModelError(f"rapidocr's model {path.name} is missing, so no pixels can be cleaned. Install cadx again.")
+        raise ModelError(f"rapidocr's model {path.name} is missing, so no text can be read. Install cadx again.")
     options = onnxruntime.SessionOptions()
     # Files are cleaned side by side, a thread each. An arena would keep the largest image's memory for good.
     options.intra_op_num_threads, options.enable_cpu_mem_arena, options.enable_mem_pattern = 1, False, False
