@@ -1,4 +1,7 @@
-"""The keys of the reading page: one table binds them and lists them."""
+"""The keys of the reading page: one table binds them, lists them and gives buttons their hints.
+
+No act is on a key that typing or dictation sends.
+"""
 
 from typing import NamedTuple
 
@@ -10,48 +13,83 @@ from cadx.ui.widgets.blocks import button, column, label, row
 
 class Key(NamedTuple):
     act: str
+    # The first is the one that a button names.
     keys: tuple[str, ...]
     meaning: str
+    # Only looking through images may go on while a key is held.
+    repeats: bool = False
 
 
 KEYS = {
+    "Findings": (
+        Key("next_finding", ("F3", "Down"), "Next finding"),
+        Key("previous_finding", ("F2", "Up"), "Previous finding"),
+        Key("accept", ("F5",), "Accept it, with place and sizes"),
+        Key("cyst", ("F6",), "Accept it as a simple cyst"),
+        Key("fibroadenoma", ("F7",), "Accept it as a fibroadenoma"),
+        Key("dismiss", ("F8",), "Dismiss it: no lesion"),
+        Key("cyst_anyway", ("Shift+F6",), "A cyst, though the AI suspects it"),
+        Key("fibroadenoma_anyway", ("Shift+F7",), "A fibroadenoma, likewise"),
+        Key("faint", ("Shift+F3",), "Next faint mark"),
+        Key("split", ("Ctrl+Shift+S",), "Split this view off"),
+        Key("merge", ("Ctrl+Shift+M",), "Merge with the one shown before"),
+    ),
     "Report": (
-        Key("normal", ("N",), "Normal study"),
-        Key("sign", ("S", "Ctrl+Return"), "Sign, and open the next study"),
-        Key("accept", ("A",), "Accept the AI's outline, size and descriptors"),
-        Key("cyst", ("C",), "Simple cyst"),
-        Key("fibroadenoma", ("F",), "Typical fibroadenoma"),
-        Key("lesion", ("L",), "New lesion"),
-        Key("key_image", ("K",), "Add this view to the lesion"),
-        Key("dimension", ("D",), "Use the caliper as the lesion's next size"),
-        Key("category", tuple("0123456"), "Category; 4 again for 4A, 4B, 4C"),
+        Key("normal", ("F4",), "Normal study"),
+        Key("lesion", ("F9",), "New lesion"),
+        Key("category", tuple(f"Ctrl+{digit}" for digit in range(7)), "Category; 4 again for 4A, 4B, 4C"),
+        Key("echo", ("Ctrl+E",), "Next echo pattern"),
+        Key("key_image", ("Ctrl+K",), "Add this view to the lesion"),
+        Key("dimension", ("Ctrl+D",), "Use the caliper as a size"),
+        Key("undo", ("Ctrl+Z",), "Undo"),
+        Key("redo", ("Ctrl+Y", "Ctrl+Shift+Z"), "Redo"),
+        Key("sign", ("Ctrl+Enter", "Ctrl+Return"), "Show the final text, then sign"),
         Key("copy", ("Ctrl+Shift+C",), "Copy the signed report"),
-        Key("skip", ("J",), "Next study, without signing"),
-        Key("escape", ("Esc",), "Leave a field, then the study"),
+        Key("print", ("Ctrl+P",), "Print the signed report"),
+        Key("skip", ("Ctrl+J",), "Next study, without signing"),
+        Key("leave", ("Ctrl+W",), "Back to the worklist"),
+        Key("escape", ("Esc",), "Leave a field, or full screen"),
     ),
     "Images": (
-        Key("image", ("Left", "Right"), "Previous, next image"),
-        Key("play", ("Space",), "Play or pause"),
-        Key("frame", (",", "."), "Previous, next frame"),
-        Key("tool", ("B", "M", "O", "H"), "Box, measure, outline, hand"),
-        Key("delete", ("Del",), "Delete the selected mark"),
-        Key("history", ("Ctrl+Z", "Ctrl+Y"), "Undo, redo a mark"),
-        Key("heat", ("G",), "Heat map on the image"),
-        Key("bare", ("V",), "Hide or show all drawings"),
-        Key("reset", ("R",), "Reset zoom and brightness"),
-        Key("panes", ("Ctrl+1", "Ctrl+2", "Ctrl+4"), "One, two, four panes"),
-        Key("prior", ("P",), "The prior, side by side"),
+        Key("next_image", ("Right",), "Next image", repeats=True),
+        Key("previous_image", ("Left",), "Previous image", repeats=True),
+        Key("next_page", ("PgDown",), "Next page of images"),
+        Key("previous_page", ("PgUp",), "Previous page of images"),
+        Key("unviewed", ("Ctrl+N",), "Next image not yet viewed"),
+        Key("panes", ("Ctrl+T",), "One, two or four panes"),
+        Key("prior", ("F12",), "The prior, side by side"),
+        Key("full_screen", ("F11",), "Full screen"),
+        Key("second_screen", ("Shift+F11",), "Images on the second monitor"),
+        Key("play", ("Ctrl+Space",), "Play or pause a clip"),
+        Key("next_frame", ("Shift+Right",), "Next frame", repeats=True),
+        Key("previous_frame", ("Shift+Left",), "Previous frame", repeats=True),
+        Key("reset", ("Ctrl+R",), "Reset zoom and brightness"),
+    ),
+    "Marks": (
+        Key("box", ("Ctrl+B",), "Box"),
+        Key("caliper", ("Ctrl+M",), "Measure"),
+        Key("outline", ("Ctrl+O",), "Outline; a click asks the AI"),
+        Key("hand", ("Ctrl+H",), "Hand"),
+        Key("delete", ("Ctrl+Del",), "Delete the selected mark"),
+        Key("heat", ("Ctrl+G",), "Heat map on the image"),
+        Key("bare", ("F10",), "Hide or show all drawings"),
     ),
 }
+ACTS = {key.act: key for group in KEYS.values() for key in group}
 _OTHERS = (
-    Key("", ("Enter",), "In a list: open the study"),
-    Key("", ("Ctrl+F",), "In a list: search"),
-    Key("", ("Ctrl+L",), "Lock"),
-    Key("", ("Wheel",), "Zoom"),
-    Key("", ("Middle drag",), "Pan"),
-    Key("", ("Right drag",), "Brightness and contrast"),
-    Key("", ("O, then click",), "The AI outlines that spot"),
+    ("Enter", "In a list: open the study"),
+    ("Ctrl+F", "In a list: search"),
+    ("Ctrl+L", "Lock"),
+    ("Wheel", "Next or previous image"),
+    ("Ctrl+Wheel", "Zoom"),
+    ("Middle drag", "Pan"),
+    ("Right drag", "Brightness and contrast"),
 )
+
+
+def hint(act: str) -> str:
+    """Name an act's key, for a button or a message."""
+    return "Ctrl+0…6" if act == "category" else ACTS[act].keys[0]
 
 
 class ShortcutList(QDialog):
@@ -59,13 +97,16 @@ class ShortcutList(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Keys")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        groups = []
-        for title, keys in {**KEYS, "Lists and mouse": _OTHERS}.items():
-            grid = QGridLayout()
-            grid.setHorizontalSpacing(12)
-            for line, key in enumerate(keys):
-                grid.addWidget(label("  ".join(key.keys), "warning"), line, 0)
-                grid.addWidget(label(key.meaning), line, 1)
-            groups.append(column(label(title, "heading"), grid, None))
-        self.setLayout(column(row(*groups, spacing=24), row(None, button("Close", self.accept)), margin=16))
+        groups = {title: [(hint(key.act), key.meaning) for key in keys] for title, keys in KEYS.items()}
+        groups["Lists and mouse"] = list(_OTHERS)
+        grids = []
+        for titles in (("Findings", "Marks"), ("Report",), ("Images", "Lists and mouse")):
+            grid = QGridLayout(horizontalSpacing=12, verticalSpacing=4)
+            for title in titles:
+                grid.addWidget(label(title, "heading"), grid.rowCount(), 0, 1, 2)
+                for line, (key, meaning) in enumerate(groups[title], grid.rowCount()):
+                    grid.addWidget(label(key, "warning"), line, 0)
+                    grid.addWidget(label(meaning), line, 1)
+            grids.append(column(grid, None))
+        self.setLayout(column(row(*grids, spacing=24), row(None, button("Close", self.accept)), margin=16))
         self.open()
