@@ -105,6 +105,11 @@ class Study:
     # Held for comparison only, so nobody is asked to report on it.
     is_prior: bool = False
 
+    @property
+    def for_comparison(self) -> bool:
+        """Whether it is a prior, from DICOM or from paper, that nobody has begun to report on here."""
+        return (self.is_prior or self.photographed) and self.status is Status.UNREAD
+
 
 @dataclass(frozen=True)
 class Image:

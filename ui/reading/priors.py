@@ -9,7 +9,10 @@ from cadx.domain.progress import Progress
 from cadx.domain.study import StudyHeader
 from cadx.ui.jobs import Lane
 from cadx.ui.reading.annotations import StudyAnnotations
+from cadx.ui.reading.priors_panel import PriorPanel
 from cadx.ui.widgets.dialogs import Question, show_failures
+
+__all__ = ["PriorPanel", "offer_priors"]
 
 
 def offer_priors(

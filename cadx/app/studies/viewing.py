@@ -9,13 +9,15 @@ from cadx.app.reporting import drafts
 from cadx.app.session import Session
 from cadx.app.studies.stored import stored_file
 from cadx.domain.access import Right
+from cadx.domain.clinic.follow_up import FollowUp, is_closed, outstanding
 from cadx.domain.errors import BadInputError, NotFoundError
 from cadx.domain.lesion import Earlier, Lesion
 from cadx.domain.marks import Mark
 from cadx.domain.report import Report, ReportState, Status
 from cadx.domain.study import Image, Study, StudyFilter
 from cadx.imaging.dicom_picture import DicomPicture
-from cadx.storage.records import findings, images, reports, studies
+from cadx.storage.records import findings, follow_up_notes, images, outcomes, reports, studies
+from cadx.storage.store import Store
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class OpenStudy:
     # The patient's other studies, newest first.
     others: list[Prior]
     may_report: bool
+    # What the patient still waits for, from any of her studies, soonest due first.
+    follow_ups: tuple[FollowUp, ...] = ()
 
     @property
     def priors(self) -> list[Prior]:
@@ -73,6 +77,16 @@ def reload_study(session: Session, study_id: int) -> OpenStudy:
         drafts.blank_report(session, study_id),
         [Prior(other, reports.state(store, other.id)) for other in hers if other.id != study_id],
         user.may(Right.REPORT),
+        _open_follow_ups(store, study.patient_row_id),
+    )
+
+
+def _open_follow_ups(store: Store, patient: int) -> tuple[FollowUp, ...]:
+    notes = follow_up_notes.of_patient(store, patient)
+    return tuple(
+        one
+        for one in outstanding(outcomes.of_patient(store, patient))
+        if not is_closed(one, [note for note in notes if (note.kind, note.track) == (one.kind, one.track)])
     )
 
 

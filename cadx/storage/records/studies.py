@@ -15,8 +15,8 @@ from cadx.storage.tables import erased, facts, images, patients, studies
 _PERSON = (patients.c.patient_id, patients.c.name, patients.c.issuer, patients.c.born, patients.c.sex)
 STUDY_ROWS = select(studies, *_PERSON, patients.c.opted_out).join_from(studies, patients)
 _BY_UID = STUDY_ROWS.where(studies.c.uid == bindparam("uid"))
-# A photographed prior waits for no report.
-UNASKED = studies.c.photographed & (studies.c.status == Status.UNREAD)
+# A prior waits for no report. This is `Study.for_comparison`.
+UNASKED = (studies.c.is_prior | studies.c.photographed) & (studies.c.status == Status.UNREAD)
 # With a study's id, the name of the fact that `lost_images` keeps.
 WAS_WHOLE = "was whole "
 
