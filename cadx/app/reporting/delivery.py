@@ -1,4 +1,4 @@
-"""Send signed reports to archives. A version always has the same UIDs, so a retry stores no second copy."""
+"""Send signed reports to archives. A version always has the same UIDs and bytes, so a retry stores no second copy."""
 
 from cadx import dicom_services
 from cadx.app.reporting import documents
@@ -32,8 +32,12 @@ def send(session: Session, study: int, archive: str) -> None:
 def send_waiting(
     session: Session, progress: Progress, *, only_due: bool = False, study: int | None = None
 ) -> list[str]:
-    """Send the queued reports, oldest first, to the archives that this workstation knows. Give the failures."""
+    """Send the queued reports, oldest first, to the archives that this workstation knows. Give the failures.
+
+    It follows every signing, so it first fixes the new documents, whether or not an archive waits for them.
+    """
     session.require(Right.VIEW)
+    documents.fix(session, progress, study)
     known = {archive.name for archive in archives.list_archives(session)}
     failures = []
     for queued in deliveries.waiting(session.store):

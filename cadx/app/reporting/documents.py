@@ -1,48 +1,57 @@
-"""A signed report as text, JSON, PDF or DICOM."""
+"""A signed report as text, JSON, PDF or DICOM. Each is the same every time that it is asked for."""
 
-import io
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from pydicom import Dataset
 
+from cadx.app.reporting import fixed
 from cadx.app.session import Session
-from cadx.app.studies.stored import original_header, stored_file
 from cadx.domain.access import Right
 from cadx.domain.errors import BadInputError, CadxError, NotFoundError, describe
 from cadx.domain.progress import Progress
 from cadx.durable import whole_file
-from cadx.imaging.dicom_picture import DicomPicture
 from cadx.imaging.picture import Array
-from cadx.reports.document import Document, as_json, as_text
-from cadx.storage.errors import UnreadableError
-from cadx.storage.records import images, reports, studies
+from cadx.reports.encapsulated import pdf_of
+from cadx.storage.records import reports, studies
 
 SUFFIXES = {"pdf": ".pdf", "sr": ".dcm", "json": ".json", "txt": ".txt"}
 
 
+def fix(session: Session, progress: Progress, study: int | None = None) -> None:
+    """Make and keep the documents of the versions that were just signed, of one study or of all."""
+    session.require(Right.VIEW)
+    for study_id, version in fixed.unfinished(session.store):
+        progress.check()
+        # The basis is safe. Whoever asks for a document that failed here causes another try, and is told the cause.
+        with suppress(Exception):
+            for form in fixed.FORMS if study in (None, study_id) else ():
+                _content(session, study_id, version, form)
+
+
 def read(session: Session, study: int, version: int | None = None) -> str:
     """Give a report as text: its latest version, unless one is named."""
-    document = _document(session, study, version)
+    text = _content(session, study, version, "txt").decode()
     session.log("viewed a report", study)
-    return as_text(document)
+    return text
 
 
 def render(session: Session, study: int, form: str) -> bytes:
     if form not in SUFFIXES:
         raise BadInputError(f"The format must be one of: {', '.join(SUFFIXES)}.")
-    document = _document(session, study, None)
+    content = _content(session, study, None, form)
     session.log("exported a report", study, form)
-    if form == "pdf":
-        return _pdf(session, document)
-    if form == "sr":
-        from cadx.reports.sr import as_sr
+    return pdf_of(fixed.as_dataset(content)) if form == "pdf" else content
 
-        stream = io.BytesIO()
-        as_sr(document, _evidence(session, study)).save_as(stream, enforce_file_format=True)
-        return stream.getvalue()
-    return (as_text if form == "txt" else as_json)(document).encode()
+
+def pages_to_print(session: Session, study: int) -> list[Array]:
+    """Give the pages of the latest version's PDF as pixels, and log that it was printed."""
+    from cadx.imaging.paper import _pdf_pages
+
+    pages = _pdf_pages(pdf_of(fixed.as_dataset(_content(session, study, None, "pdf"))))
+    session.log("printed a report", study)
+    return pages
 
 
 def save(session: Session, study: int, form: str, path: Path) -> None:
@@ -73,42 +82,15 @@ def _check_place(session: Session, path: Path) -> None:
 
 
 def dicom_objects(session: Session, study: int, version: int) -> list[Dataset]:
-    """Make the SR and the encapsulated PDF, under the original patient and study."""
-    from cadx.reports.encapsulated import as_encapsulated_pdf
-    from cadx.reports.sr import as_sr
-
-    document, evidence = _document(session, study, version), _evidence(session, study)
-    return [as_sr(document, evidence), as_encapsulated_pdf(document, _pdf(session, document), evidence)]
+    """Give the SR and the encapsulated PDF, under the original patient and study."""
+    return [fixed.as_dataset(_content(session, study, version, form)) for form in ("sr", "pdf")]
 
 
-def _document(session: Session, study_id: int, version: int | None) -> Document:
+def _content(session: Session, study: int, version: int | None, form: str) -> bytes:
     session.require(Right.VIEW)
-    study, versions = studies.get(session.store, study_id), reports.state(session.store, study_id).versions
-    if not versions:
-        raise NotFoundError(f"Study {study_id} has no signed report.")
-    if version is not None and not 1 <= version <= len(versions):
-        raise NotFoundError(f"The report of study {study_id} has no version {version}.")
-    return Document(study, versions[:version], session.settings.institution)
-
-
-def _evidence(session: Session, study: int) -> dict[int, Dataset]:
-    evidence = {}
-    for image in images.of_study(session.store, study):
-        with suppress(UnreadableError):
-            if image.frames:
-                evidence[image.id] = original_header(session.store, image)
-    return evidence
-
-
-def _pdf(session: Session, document: Document) -> bytes:
-    from cadx.reports.pdf import as_pdf
-
-    frames: dict[tuple[int, int], Array] = {}
-    for key_image in (key_image for lesion in document.version.report.lesions for key_image in lesion.key_images):
-        # The report must still leave when a key image was dropped or is damaged; the PDF says that it is absent.
-        with (
-            suppress(NotFoundError, BadInputError, UnreadableError),
-            stored_file(session.store, images.get(session.store, key_image.image)) as file,
-        ):
-            frames[key_image.image, key_image.frame] = DicomPicture(file).frame(key_image.frame)
-    return as_pdf(document, frames)
+    count = len(reports.state(session.store, studies.get(session.store, study).id).versions)
+    if not count:
+        raise NotFoundError(f"Study {study} has no signed report.")
+    if version is not None and not 1 <= version <= count:
+        raise NotFoundError(f"The report of study {study} has no version {version}.")
+    return fixed.content(session.store, study, version or count, form, session.settings.institution)
