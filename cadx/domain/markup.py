@@ -1,5 +1,6 @@
 """What the sonographer put on an image: the label that says where it was taken, and the measurements."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 from pydantic import Field
@@ -65,6 +66,17 @@ class Markup(Value):
     label: Label = Label()
     # In the order in which the scanner numbers them.
     measurements: tuple[Measurement, ...] = ()
+    # Where the image names no side and its series description does: the label without that description.
+    own_label: Label | None = None
+    # The image names one side and its series description the other.
+    stale_series: bool = False
+
+
+def without_stale_series(markups: Sequence[Markup]) -> list[Markup]:
+    """Take back what an exam's images have from series descriptions, if any image shows one to be stale."""
+    if not any(markup.stale_series for markup in markups):
+        return list(markups)
+    return [markup.but(label=markup.own_label or markup.label) for markup in markups]
 
 
 class ReportedLesion(Value):
