@@ -6,9 +6,8 @@ from datetime import date
 from cadx.domain.categories import Category, Management
 from cadx.domain.lesion import Lesion
 from cadx.domain.lexicon import Lexicon
-from cadx.domain.report import Report
+from cadx.domain.report import Report, Sections
 
-Sections = tuple[tuple[str, str], ...]
 DEMONSTRATION = "This is a demonstration report. No radiologist wrote it, and it is not for patient care."
 
 _COMPOSITIONS = {
@@ -219,3 +218,15 @@ def _sentence(words: str) -> str:
 
 def _number(value: float) -> str:
     return f"{round(value, 1):g}"
+
+
+def editable(report: Report, exam_date: date | None) -> dict[str, str]:
+    return {h: t for h, t in sections(report, exam_date) if h in ("Findings", "Technique")}
+
+
+def reworded(report: Report, exam_date: date | None, heading: str, text: str) -> Report:
+    return report.but(rewordings={**report.rewordings, heading: {"text": text}})
+
+
+def out_of_step(report: Report, exam_date: date | None) -> list[str]:
+    return []

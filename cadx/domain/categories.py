@@ -87,6 +87,7 @@ _FACTS = {
 
 # An undivided 4 may hide a 4B, so it outranks only 4A.
 URGENCY = [Category(name) for name in ("1", "2", "3", "6", "0", "4A", "4", "4B", "4C", "5")]
+PRESSING = [Management.ROUTINE, Management.RECHECK, Management.TREATMENT, Management.MORE_IMAGING, Management.BIOPSY]
 WITHOUT_LESION = (Category.INCOMPLETE, Category.NEGATIVE, Category.BENIGN)
 # For the rows of statistics, whose categories are plain text and too many to convert one by one.
 SUSPICIOUS = frozenset(category for category in Category if category.suspicious)

@@ -8,9 +8,10 @@ from typing import Annotated, Literal, get_args
 from pydantic import Field
 
 from cadx.domain.categories import Category, Management
+from cadx.domain.dates import add_months
 from cadx.domain.errors import BadInputError
 from cadx.domain.geometry import Box, Point
-from cadx.domain.lexicon import Kind, Lexicon
+from cadx.domain.lexicon import NODE_CASES, Kind, Lexicon, Terms
 from cadx.domain.value import Value
 
 Millimetres = Annotated[float, Field(gt=0, le=500)]
@@ -20,6 +21,11 @@ Sizes = tuple[Millimetres | None, Millimetres | None, Millimetres | None]
 Area = Literal["retroareolar", "central", "axillary tail", "upper outer", "upper inner", "lower outer", "lower inner"]
 AREAS: tuple[Area, ...] = get_args(Area)
 GROWTH_LIMIT = 0.2
+# A node's cortex is thickened above this.
+CORTEX_LIMIT_MM = 3
+RECHECK_MONTHS = (6, 12, 24)
+# A recheck that comes this much before its time is still that recheck.
+EARLY_MONTHS = 2
 
 
 class Side(StrEnum):
@@ -58,6 +64,12 @@ class Earlier(Value):
     diameter_mm: Millimetres | None
     # None where the reader measured it on a prior that was not reported here.
     category: Category | None = None
+    # When it was first called category 3, if that was before this prior.
+    watched_since: datetime.date | None = None
+
+    @property
+    def first_watched(self) -> datetime.date | None:
+        return (self.watched_since or self.date) if self.category is Category.PROBABLY_BENIGN else None
 
 
 class Growth(Value):
@@ -83,7 +95,7 @@ class Lesion(Value):
     size_mm: Sizes = (None, None, None)
     # A node's cortex, where it is thickest.
     cortex_mm: float | None = Field(default=None, gt=0, le=100)
-    descriptors: dict[str, tuple[str, ...]] = {}
+    descriptors: Terms = {}
     # The descriptors, and "size", that are still as the AI suggested them.
     accepted: tuple[str, ...] = ()
     category: Category | None = None
@@ -106,6 +118,32 @@ class Lesion(Value):
     @property
     def quadrant(self) -> str | None:
         return quadrant(self.side, self.clock)
+
+    @property
+    def station(self) -> str | None:
+        """Where a node lies, whether it was entered as a node or as a special case."""
+        special = self.descriptors.get("special", ("",))[0]
+        return next(iter(self.descriptors.get("station", ())), NODE_CASES.get(special))
+
+    @property
+    def is_node(self) -> bool:
+        return self.kind is Kind.NODE or self.station is not None
+
+    @property
+    def in_axilla(self) -> bool:
+        return (self.station or "").startswith("axillary")
+
+    @property
+    def in_breast(self) -> bool:
+        return not self.is_node or self.station == "intramammary"
+
+    def fitted(self, lexicon: Lexicon) -> "Lesion":
+        """Return a copy in an edition's words, without the terms that the edition lacks for its kind."""
+        kind, terms = self.kind, lexicon.translated(self.kind, self.descriptors)
+        if kind is Kind.MASS and "special" in self.descriptors and "special" not in terms and self.station:
+            kind = Kind.NODE
+            terms = lexicon.translated(kind, {**self.descriptors, "station": (self.station,)})
+        return self.but(kind=kind, descriptors=terms, accepted=[n for n in self.accepted if n in (*terms, "size")])
 
     def described(self, name: str, values: tuple[str, ...]) -> "Lesion":
         """Return a copy with the reader's own word on one descriptor. No values means not assessed."""
@@ -139,15 +177,44 @@ class Lesion(Value):
         place = (
             {} if self.clock or self.area else {"clock": old.clock, "area": old.area, "distance_cm": old.distance_cm}
         )
+        earlier = earlier.but(watched_since=old.earlier.first_watched if old.earlier else None)
         return self.but(track=old.track, earlier=earlier, side=self.side or old.side, **place)
 
     def missing(self, lexicon: Lexicon) -> list[str]:
         """Required fields that were not assessed. A special case is a diagnosis by itself and needs no descriptors."""
-        basics = {"side": self.side, "place": self.clock or self.area, "size": self.diameter_mm}
+        basics = {
+            "side": self.side,
+            "place": self.clock or self.area or not self.in_breast,
+            "size": self.diameter_mm or (self.is_node and self.cortex_mm),
+        }
         lacking = [name for name, value in basics.items() if not value]
         if "special" not in self.descriptors:
             lacking += [d.name for d in lexicon.of(self.kind) if d.required and d.name not in self.descriptors]
+        is_abnormal_node = self.kind is Kind.NODE and self.category and self.category.suspicious
+        if is_abnormal_node and not (self.cortex_mm or self.descriptors.keys() & {"cortex", "hilum"}):
+            lacking.append("cortex")
         return lacking
+
+    def suspicious_terms(self, lexicon: Lexicon) -> list[str]:
+        terms = [
+            f"{descriptor.label.lower()} {value}"
+            for descriptor in lexicon.of(self.kind)
+            for value in self.descriptors.get(descriptor.name, ())
+            if value in descriptor.suspicious
+        ]
+        if self.is_node and (self.cortex_mm or 0) > CORTEX_LIMIT_MM:
+            terms.append(f"cortex {self.cortex_mm:g} mm")
+        return terms
+
+    def recheck_due(self, exam_date: datetime.date | None) -> datetime.date | None:
+        """The date of an advised recheck. None if none is advised, or its 24 months are over."""
+        if self.advice is not Management.RECHECK:
+            return None
+        if self.recheck_on or exam_date is None:
+            return self.recheck_on
+        first = self.earlier.first_watched if self.earlier and self.category is Category.PROBABLY_BENIGN else None
+        months = next_recheck(first or exam_date, exam_date)
+        return add_months(first or exam_date, months) if months else None
 
     def growth(self, exam_date: datetime.date | None) -> Growth | None:
         """The change in largest diameter. The limit is 20% in six months, and compounds over a longer wait."""
@@ -159,6 +226,11 @@ class Lesion(Value):
         allowed = (1 + GROWTH_LIMIT) ** (months / 6 if months > 8 else 1)
         watched = Category.PROBABLY_BENIGN in (self.category, self.earlier.category)
         return Growth(change=ratio - 1, months=months, flagged=watched and ratio > allowed + 1e-9)
+
+
+def next_recheck(first: datetime.date, latest: datetime.date) -> int | None:
+    """Give the next recheck after the latest exam, in months from the day when the lesion was first called 3."""
+    return next((months for months in RECHECK_MONTHS if latest < add_months(first, months - EARLY_MONTHS)), None)
 
 
 def quadrant(side: str | None, clock: int | None) -> str | None:

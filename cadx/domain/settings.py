@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from cadx.domain.lexicon import EDITION
+from cadx.domain.lexicon import EDITION, LEXICONS
 from cadx.domain.report import Indication
 from cadx.domain.value import Value
 
@@ -32,3 +32,10 @@ class Settings(Value):
     idle_minutes: int = Field(
         default=10, ge=1, le=480, description="Minutes idle before the window locks, with accounts"
     )
+
+    @field_validator("edition")
+    @classmethod
+    def _is_known(cls, edition: str) -> str:
+        if edition not in LEXICONS:
+            raise ValueError(f"it must be one of: {', '.join(LEXICONS)}")
+        return edition

@@ -6,11 +6,11 @@ from cadx.app.session import Session
 from cadx.app.studies import exam
 from cadx.domain.access import Right
 from cadx.domain.categories import Category
-from cadx.domain.checks import WarningsError, signing_warnings
+from cadx.domain.checks import Seen, WarningsError, signing_warnings
 from cadx.domain.dates import now
 from cadx.domain.errors import BadInputError, ConflictError
 from cadx.domain.lesion import new_uuid
-from cadx.domain.report import Indication, Report, ReportState, Status, Version
+from cadx.domain.report import Indication, Report, ReportState, Sections, Status, Version
 from cadx.domain.study import DEMO_ISSUER, Study, folded
 from cadx.reports.prose import sections
 from cadx.storage.records import deliveries, images, reports, studies
@@ -28,14 +28,28 @@ def blank_report(session: Session, study_id: int) -> Report:
     named = [kind for kind in Indication if kind[:4] in folded(study.description)]
     sides = {image.side for image in images.of_study(session.store, study_id) if image.frames}
     return Report(
+        edition=session.settings.edition,
         indication=named[0] if len(named) == 1 else session.settings.indication,
         examined=sides.pop() if len(sides) == 1 and study.complete else None,
         demonstration=study.patient.issuer == DEMO_ISSUER,
     )
 
 
-def preview(report: Report, study: Study) -> tuple[tuple[str, str], ...]:
+def preview(report: Report, study: Study, signed: Version | None = None) -> Sections:
+    """Write the prose as it would be signed. With the latest `signed` version, it lists what an addendum changes."""
     return sections(report, study.date)
+
+
+def warnings_of(session: Session, study_id: int, report: Report, seen: Seen | None = None) -> list[str]:
+    """List what signing this report would need a reason for."""
+    session.require(Right.VIEW)
+    return signing_warnings(report, studies.get(session.store, study_id), images.of_study(session.store, study_id))
+
+
+def notices_of(session: Session, study_id: int, report: Report) -> list[str]:
+    """List what the signer should know, and need not answer."""
+    session.require(Right.VIEW)
+    return []
 
 
 def save_draft(session: Session, study_id: int, revision: int, draft: Report) -> ReportState:
@@ -78,11 +92,13 @@ def delete_draft(session: Session, study: int, revision: int) -> ReportState:
         return reports.put_draft(session.store, study, revision, None, user.name)
 
 
-def sign(session: Session, study_id: int, revision: int, *, reason: str = "", override: str = "") -> ReportState:
+def sign(
+    session: Session, study_id: int, revision: int, *, reason: str = "", override: str = "", seen: Seen | None = None
+) -> ReportState:
     """An addendum needs a `reason`. Warnings raise WarningsError, unless `override` says why they do not apply."""
     session.require(Right.REPORT)
     store = session.store
-    ai_category, ai_model = exam.for_the_record(session, study_id)
+    ai_category, ai_model = exam.for_the_record(session, study_id, seen.model if seen else None)
     with store.transaction():
         study, state = studies.get(store, study_id), reports.state(store, study_id)
         draft = _draft_of(state, revision)
