@@ -17,18 +17,18 @@ _PLACE = ("side", "site", "clock", "area", "distance_cm")
 
 
 def grouped(sightings: Sequence[Sighting], by_reader: Groups = ()) -> list[list[Sighting]]:
-    """The sightings come in the exam's order. What the reader grouped stays so, and later views may join it."""
-    groups = [[one for one in sightings if any(map(one.key_image.is_same_view, views))] for views in by_reader]
-    # A view with no box matches all of its frame, so it may have matched twice.
-    groups = [[one for one in group if not any(one in other for other in groups[:n])] for n, group in enumerate(groups)]
-    groups = [group for group in groups if group]
-    for sighting in [one for one in sightings if not any(one in group for group in groups)]:
-        costs = [(cost, place) for place, group in enumerate(groups) if (cost := _cost(sighting, group)) is not None]
-        if costs:
+    """The sightings come in the exam's order. What the reader grouped stays just so."""
+    hers: dict[int, list[Sighting]] = {}
+    groups: list[list[Sighting]] = []
+    for sighting in sightings:
+        pinned = [place for place, views in enumerate(by_reader) if any(map(sighting.key_image.is_same_view, views))]
+        if pinned:
+            hers.setdefault(pinned[-1], []).append(sighting)
+        elif costs := [(cost, n) for n, group in enumerate(groups) if (cost := _cost(sighting, group)) is not None]:
             groups[min(costs)[1]].append(sighting)
         else:
             groups.append([sighting])
-    return groups
+    return [*hers.values(), *groups]
 
 
 def contradict(one: Label, other: Label) -> bool:

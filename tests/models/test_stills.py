@@ -7,7 +7,7 @@ import pytest
 from cadx.domain.calibration import Calibration, Region
 from cadx.domain.errors import BadInputError
 from cadx.domain.geometry import Box
-from cadx.domain.lexicon import LEXICON
+from cadx.domain.lexicon import LEXICONS
 from cadx.domain.marks import Mark
 from cadx.domain.progress import Progress
 from cadx.domain.suggestion import Analysis
@@ -34,7 +34,7 @@ def test_a_real_lesion_is_found_outlined_and_rated(name, suspicious):
     assert [np.max(member.heat) for member in lesion.members.values()] == [255] * 3
     assert lesion.size_mm is None
     assert lesion.descriptors["shape"] == ("irregular" if suspicious else "oval")
-    assert all(LEXICON.descriptors[name].allows((term,)) for name, term in lesion.descriptors.items())
+    assert all(LEXICONS["5"].descriptors[name].allows((term,)) for name, term in lesion.descriptors.items())
     assert Analysis.model_validate_json(analysis.model_dump_json()) == analysis
 
 

@@ -6,7 +6,7 @@ from pydantic import TypeAdapter
 
 from cadx.app.studies.stored import original_header, stored_file
 from cadx.domain.exam import ExamImage
-from cadx.domain.markup import Measurement, ReportedLesion
+from cadx.domain.markup import Measurement, ReportedLesion, without_stale_series
 from cadx.domain.study import Image
 from cadx.imaging.dicom_picture import DicomPicture
 from cadx.imaging.markup.reader import VERSION, read_markup
@@ -58,7 +58,8 @@ def parsed(images: Sequence[Image], readings: dict[int, str]) -> tuple[list[Exam
         if own and picture.width:
             picture = picture.but(markup=picture.markup.but(measurements=_joined(own, picture.markup.measurements)))
         pictures.append(picture)
-    return pictures, lesions
+    trusted = without_stale_series([picture.markup for picture in pictures])
+    return [picture.but(markup=markup) for picture, markup in zip(pictures, trusted, strict=True)], lesions
 
 
 def _joined(reported: list[Measurement], seen: Sequence[Measurement]) -> list[Measurement]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cadx.domain.lexicon import LEXICON
+from cadx.domain.lexicon import LEXICONS
 from cadx.domain.progress import Progress
 from cadx.models.descriptors import MEASURES, lesion_features, suggested_value
 from cadx.models.finder import Finder
@@ -40,7 +40,7 @@ def fit_descriptors(samples: Sequence[Sample], finder: Finder, outliner: Outline
             close_up = finder.close_up(target.scan, target.focus)
             described.append((sample, lesion_features(target.scan, target.outline, close_up)))
     fitted = Descriptors()
-    for name, descriptor in LEXICON.descriptors.items():
+    for name, descriptor in LEXICONS["5"].descriptors.items():
         rows = [
             (s.patient, s.descriptors[name], f) for s, f in described if s.descriptors.get(name) in descriptor.values
         ]
