@@ -9,7 +9,7 @@ import numpy as np
 
 from cadx.domain.geometry import SMALLEST_BOX, Point
 from cadx.domain.marks import Mark
-from cadx.ui.reading.annotations import Annotation
+from cadx.ui.reading.viewer.frame_overlays import Overlay
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,6 @@ def corners(mark: Mark) -> list[Point]:
     """A box's corners, clockwise, so that a corner's opposite is two further on."""
     box = mark.box
     return [(box.x, box.y), (box.right, box.y), (box.right, box.bottom), (box.x, box.bottom)]
-
-
-def outline_of(finding: Annotation) -> Sequence[Point]:
-    if finding.mark and finding.mark.kind == "outline":
-        return finding.mark.points
-    return finding.opinion.contour if finding.opinion else ()
 
 
 def draw_new(tool: str, frame: int, start: Point, reach: float) -> Gesture:
@@ -52,9 +46,9 @@ def draw_new(tool: str, frame: int, start: Point, reach: float) -> Gesture:
     return Gesture(None, at)
 
 
-def grab(finding: Annotation, frame: int, start: Point, reach: float) -> Gesture | None:
-    """The edit that begins at a handle or an edge of the finding, if the pointer is on one."""
-    mark, outline = finding.mark, outline_of(finding)
+def grab(overlay: Overlay, frame: int, start: Point, reach: float) -> Gesture | None:
+    """The edit that begins at a handle or an edge of the overlay, if the pointer is on one."""
+    mark, outline = overlay.mark, overlay.outline
     if mark and mark.kind in ("box", "caliper"):
         handles = corners(mark) if mark.kind == "box" else list(mark.points)
         nearest = min(range(len(handles)), key=lambda index: math.dist(handles[index], start))
@@ -70,12 +64,13 @@ def grab(finding: Annotation, frame: int, start: Point, reach: float) -> Gesture
     return None
 
 
-def touches(finding: Annotation, point: Point, reach: float) -> bool:
-    mark = finding.mark
-    shapes = [
-        outline_of(finding),
-        corners(mark) if mark and mark.kind in ("box", "dismissal") else mark.points if mark else (),
-    ]
+def touches(overlay: Overlay, point: Point, reach: float) -> bool:
+    mark, key_image = overlay.mark, overlay.key_image
+    shapes: list[Sequence[Point]] = [overlay.outline]
+    if mark:
+        shapes.append(corners(mark) if mark.kind in ("box", "dismissal") else mark.points)
+    elif key_image and key_image.box and not overlay.outline:
+        shapes.append(corners(Mark.around(key_image.box)))
     return any(_depth(shape, point) >= -reach for shape in shapes if shape)
 
 

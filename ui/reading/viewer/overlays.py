@@ -10,9 +10,11 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF, QTransform
 
 from cadx.domain.calibration import Calibration
 from cadx.domain.geometry import Point
+from cadx.domain.marks import Mark
 from cadx.ui import theme
-from cadx.ui.reading.annotations import Annotation
+from cadx.ui.reading.grades import grade_colour
 from cadx.ui.reading.viewer import gestures
+from cadx.ui.reading.viewer.frame_overlays import Overlay
 
 READER = "#ffe066"
 
@@ -25,8 +27,8 @@ def heat_image(cells: tuple[tuple[int, ...], ...]) -> QImage:
     return QImage(colours.data, 64, 64, QImage.Format.Format_ARGB32).copy()
 
 
-def paint_caption(painter: QPainter, place: QPointF, text: str, colour: str) -> None:
-    """Paint a caption with its lower left corner at `place`, or as near as keeps it on screen."""
+def paint_caption(painter: QPainter, place: QPointF, text: str, colour: str) -> QRectF:
+    """Paint a caption with its lower left corner at `place`, or as near as keeps it on screen, and give its area."""
     metrics = painter.fontMetrics()
     width, height = metrics.horizontalAdvance(text) + 8, metrics.height() + 2
     left = max(0, min(place.x(), painter.viewport().width() / painter.device().devicePixelRatioF() - width))
@@ -34,26 +36,67 @@ def paint_caption(painter: QPainter, place: QPointF, text: str, colour: str) -> 
     painter.fillRect(area, QColor(0, 0, 0, 170))
     painter.setPen(QColor(colour))
     painter.drawText(area, Qt.AlignmentFlag.AlignCenter, text)
+    return area
 
 
-def paint_finding(
-    painter: QPainter, view: QTransform, finding: Annotation, calibration: Calibration, *, selected: bool, title: str
+def paint_overlay(
+    painter: QPainter, view: QTransform, overlay: Overlay, calibration: Calibration, *, selected: bool, current: bool
 ) -> None:
-    def placed(points: Sequence[Point]) -> QPolygonF:
-        return view.map(QPolygonF([QPointF(*point) for point in points]))
-
-    mark, opinion = finding.mark, finding.opinion
-    width = 1.6 if selected else 1.0
+    """Paint its lines. The current finding's are solid and heavier, and a selected box has handles."""
+    mark, key_image = overlay.mark, overlay.key_image
     painter.setBrush(Qt.BrushStyle.NoBrush)
-    if outline := gestures.outline_of(finding):
-        is_readers = mark is not None and mark.kind == "outline"
-        style = Qt.PenStyle.SolidLine if is_readers or selected else Qt.PenStyle.DashLine
-        painter.setPen(QPen(QColor(READER if is_readers else theme.ACCENT), width, style))
-        painter.drawPolygon(placed(outline))
+    if mark and mark.kind != "outline":
+        _paint_mark(painter, view, mark, calibration, selected=selected)
+    is_readers = mark is not None and mark.kind == "outline"
+    pen = QPen(QColor(READER if is_readers else _colour(overlay)), 2 if current else 1)
+    if overlay.is_faint:
+        pen.setStyle(Qt.PenStyle.DotLine)
+    elif not (current or is_readers):
+        pen.setStyle(Qt.PenStyle.DashLine)
+    painter.setPen(pen)
+    if overlay.outline:
+        painter.drawPolygon(_placed(view, overlay.outline))
+    elif key_image and key_image.box and not mark:
+        _paint_corners(painter, view.mapRect(QRectF(*key_image.box)).adjusted(-6, -6, 6, 6))
 
+
+def paint_title(painter: QPainter, place: QPointF, overlay: Overlay, *, selected: bool, current: bool) -> QRectF:
+    """Paint its title, if it has one, and give the area that takes."""
+    title = "Faint mark, not raised as a finding" if overlay.is_faint and selected else overlay.title
+    if not title:
+        return QRectF()
+    area = paint_caption(painter, place, title, _colour(overlay))
+    if current:
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        painter.drawRoundedRect(area, 3, 3)
+    return area
+
+
+def _colour(overlay: Overlay) -> str:
+    if overlay.finding and overlay.finding.verdict:
+        return grade_colour(overlay.finding.verdict)
+    return theme.MUTED if overlay.is_faint else theme.TEXT
+
+
+def _placed(view: QTransform, points: Sequence[Point]) -> QPolygonF:
+    return view.map(QPolygonF([QPointF(*point) for point in points]))
+
+
+def _paint_corners(painter: QPainter, area: QRectF) -> None:
+    """Marks a place by its corners alone, which leaves the sonographer's calipers in sight."""
+    pen = painter.pen()
+    pen.setStyle(Qt.PenStyle.SolidLine)
+    painter.setPen(pen)
+    for corner in (area.topLeft(), area.topRight(), area.bottomLeft(), area.bottomRight()):
+        inward = (area.center() - corner) * 0.35
+        painter.drawPolyline([corner + QPointF(inward.x(), 0), corner, corner + QPointF(0, inward.y())])
+
+
+def _paint_mark(painter: QPainter, view: QTransform, mark: Mark, calibration: Calibration, *, selected: bool) -> None:
+    width = 1.6 if selected else 1.0
     painter.setPen(QPen(QColor(READER), width))
-    if mark and mark.kind == "caliper":
-        ends = placed(mark.points)
+    if mark.kind == "caliper":
+        ends = _placed(view, mark.points)
         for end in ends.toList():
             painter.drawLine(end - QPointF(5, 0), end + QPointF(5, 0))
             painter.drawLine(end - QPointF(0, 5), end + QPointF(0, 5))
@@ -62,23 +105,15 @@ def paint_finding(
         length = calibration.measure(*mark.points)
         text = f"{length} ({length.reason})" if length.reason and selected else str(length)
         paint_caption(painter, ends.boundingRect().bottomRight() + QPointF(6, 22), text, READER)
-        return
-    if mark and mark.kind == "dismissal":
-        frame = placed(gestures.corners(mark))
+    elif mark.kind == "dismissal":
+        frame = _placed(view, gestures.corners(mark))
         painter.setPen(QPen(QColor(theme.MUTED), width, Qt.PenStyle.DotLine))
         painter.drawPolygon(frame)
-        text = "Not a lesion · Del takes that back" if selected else "Not a lesion"
-        paint_caption(painter, frame.boundingRect().topLeft() - QPointF(0, 6), text, theme.MUTED)
-        return
-    if mark and mark.kind == "box":
-        frame = placed(gestures.corners(mark))
+        paint_caption(painter, frame.boundingRect().topLeft() - QPointF(0, 6), "Not a lesion", theme.MUTED)
+    elif mark.kind == "box":
+        frame = _placed(view, gestures.corners(mark))
         painter.drawPolygon(frame)
         for corner in frame.toList() if selected else ():
             painter.fillRect(QRectF(corner - QPointF(3, 3), corner + QPointF(3, 3)), QColor(READER))
-    elif mark and mark.kind == "spot" and not opinion:
-        painter.drawEllipse(placed(mark.points).at(0), 4, 4)
-
-    words = " · ".join(filter(None, [title, f"AI {opinion.category}" if opinion else ""]))
-    if words and (key_image := finding.key_image) and key_image.box:
-        colour = theme.category_colour(opinion.category) if opinion else READER
-        paint_caption(painter, view.map(QPointF(key_image.box.x, key_image.box.y)) - QPointF(0, 6), words, colour)
+    else:
+        painter.drawEllipse(_placed(view, mark.points).at(0), 2, 2)

@@ -81,5 +81,5 @@ class KeyFrames(QWidget):
         tile.setToolTip(f"Go to frame {frame + 1}")
         tile.clicked.connect(lambda: self.sought.emit(frame))
         load_thumbnail(tile, annotations, image, frame, lambda made: tile.setIcon(QIcon(QPixmap(made))))
-        self.keep_buttons.append(button("+ Key image", lambda: self.kept.emit(frame), "tight"))
+        self.keep_buttons.append(keyless(button("+ Key image", lambda: self.kept.emit(frame), "tight")))
         return column(tile, self.keep_buttons[-1], spacing=0)

@@ -1,0 +1,124 @@
+"""The viewer in a window of its own: over the whole screen, or on a second monitor."""
+
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QKeyEvent, QScreen
+from PySide6.QtWidgets import QApplication, QBoxLayout, QSizePolicy, QWidget
+
+from cadx.domain.study import Study
+from cadx.ui.widgets.blocks import button, column, keyless, label, panel, row
+
+
+class OwnWindow(QWidget):
+    """Borrows the stage from its home in the page, and is on screen only while that home is.
+
+    So whatever covers the page, such as the lock, takes the patient off the second monitor too.
+    """
+
+    def __init__(self, home: QWidget, stage: QWidget) -> None:
+        super().__init__(home, Qt.WindowType.Window)
+        self._home, self._stage = home, stage
+        self.is_in_use = self.covers_page = False
+        self._has_study = False
+        self._fills_screen = True
+        # No name in the title, which task bars and window lists keep in sight.
+        self.setWindowTitle("cadx images")
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.patient, self.facts, self.message = label(style="title"), label(), label(style="warning")
+        self.facts.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        top = row(self.patient, self.facts, keyless(button("Back to the page", self.give_back)), spacing=12)
+        top.setStretch(1, 1)
+        self._layout = column(top, self.message, margin=6, spacing=3)
+        self.setLayout(self._layout)
+        back = row(None, keyless(button("Bring them back", self.give_back)), None)
+        words = row(None, label("The images are in a window of their own.", "muted"), None)
+        self._placeholder = panel(column(None, words, back, None))
+        self._home_layout: QBoxLayout = column(stage, self._placeholder, spacing=0)
+        home.setLayout(self._home_layout)
+        self._placeholder.hide()
+        home.installEventFilter(self)
+
+    def show_study(self, study: Study | None, *, more_to_come: bool = False) -> None:
+        """Name the patient. With no study the window goes, unless the next is already on its way."""
+        self._has_study = study is not None or (more_to_come and self._has_study)
+        facts = []
+        if study:
+            patient = study.patient
+            facts = [f"ID {patient.patient_id}" if patient.patient_id else "No ID"]
+            facts += [f"born {patient.born}"] * bool(patient.born) + [f"exam {study.date}"] * bool(study.date)
+            facts += ["PARTIAL STUDY"] * (not study.complete)
+        else:
+            self.message.clear()
+        self.patient.setText(study.patient.display_name[:70] if study else "")
+        self.facts.setText("  ·  ".join(facts))
+        if self.covers_page and study is None:
+            self.give_back()
+        self._follow_home()
+
+    def say(self, message: str) -> None:
+        self.message.setText(message)
+
+    def toggle_full_screen(self) -> None:
+        if self.covers_page:
+            self.give_back()
+        elif self.is_in_use:
+            self._fills_screen = not self.isFullScreen()
+            self.showFullScreen() if self._fills_screen else self.showNormal()
+            self.covers_page = self._fills_screen and self.screen() is self._home.screen()
+        else:
+            self._borrow(self._home.screen(), fills_screen=True)
+
+    def toggle_second_screen(self) -> None:
+        """With one monitor, the window is an ordinary one that the reader can place."""
+        was_there = self.is_in_use and not self.covers_page
+        self.give_back()
+        if not was_there:
+            others = [screen for screen in QApplication.screens() if screen is not self._home.screen()]
+            largest = max(others, key=lambda screen: screen.size().width() * screen.size().height(), default=None)
+            self._borrow(largest or self._home.screen(), fills_screen=bool(others))
+
+    def give_back(self) -> None:
+        if self.is_in_use:
+            self.is_in_use = self.covers_page = False
+            self.hide()
+            self._placeholder.hide()
+            self._home_layout.insertWidget(0, self._stage)
+            self._stage.show()
+            if self._home.isVisible():
+                self._home.activateWindow()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Hide:
+            self._fills_screen = self.isFullScreen()
+            self.give_back() if self.covers_page else self.hide()
+        elif event.type() == QEvent.Type.Show:
+            # A login uncovers the last user's page for an instant before it replaces it.
+            QTimer.singleShot(0, self, self._follow_home)
+        return False
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        QApplication.sendEvent(self._home, event)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.give_back()
+
+    def _borrow(self, screen: QScreen, *, fills_screen: bool) -> None:
+        if not (self._has_study and self._home.isVisible()):
+            return
+        self.is_in_use, self._fills_screen = True, fills_screen
+        self.covers_page = fills_screen and screen is self._home.screen()
+        self._layout.insertWidget(1, self._stage, 1)
+        self._stage.show()
+        self._placeholder.show()
+        self.setWindowState(Qt.WindowState.WindowNoState)
+        self.setScreen(screen)
+        area = screen.availableGeometry()
+        self.setGeometry(area.adjusted(area.width() // 8, area.height() // 8, -area.width() // 8, -area.height() // 8))
+        self._follow_home()
+        self.activateWindow()
+
+    def _follow_home(self) -> None:
+        if not (self.is_in_use and self._has_study and self._home.isVisible()):
+            self.hide()
+        elif not self.isVisible():
+            self.showFullScreen() if self._fills_screen else self.showNormal()
