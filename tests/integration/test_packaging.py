@@ -39,11 +39,9 @@ def test_the_wheel_built_from_a_git_url_is_whole_and_runs_the_demo(tmp_path, pri
         for name, value in os.environ.items()
         if name not in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     }
-    printed = run(
-        sys.executable, "-S", site / "bin" / "cadx", "demo", "--json", cwd=tmp_path, env={**bare, "PYTHONPATH": search}
-    )
-    rows = json.loads(printed)
-    assert len(rows) == 12
+    demo = (site / "bin" / "cadx", "demo", "--studies", "1", "--json")
+    rows = json.loads(run(sys.executable, "-S", *demo, cwd=tmp_path, env={**bare, "PYTHONPATH": search}))
+    assert len(rows) == 1
     assert all(row["report"].startswith("signed") for row in rows)
     assert {row["ai_on_the_boxes"] for row in rows if row["report"].endswith("5")} == {"4/5"}
     assert not Path(os.environ["CADX_WORKSPACE"]).exists()

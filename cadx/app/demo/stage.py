@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 
+from cadx.app.demo.exams import Exam
 from cadx.app.demo.history import simulate_year
-from cadx.app.demo.studies import DemoStudy, Subject, as_study
+from cadx.app.demo.scripted import sign_as_scripted
+from cadx.app.demo.studies import Subject, as_exam
 from cadx.app.session import Session
-from cadx.app.studies import archives
+from cadx.app.studies import archives, viewing
 from cadx.dicom_services import EmbeddedArchive
 from cadx.domain.archive import Archive
 from cadx.domain.progress import Progress
@@ -19,6 +21,7 @@ from cadx.storage.workspace.folder import data_folder
 
 ARCHIVE = "Demo PACS"
 _FIRST_DAY = "demo day"
+Cast = list[tuple[Subject, Exam]]
 
 
 def demo_workspace() -> Path:
@@ -26,13 +29,13 @@ def demo_workspace() -> Path:
 
 
 @contextmanager
-def staged(session: Session, subjects: Iterable[Subject], progress: Progress) -> Iterator[list[DemoStudy]]:
+def staged(session: Session, subjects: Iterable[Subject], progress: Progress) -> Iterator[Cast]:
     progress.report("Making the demo's studies")
     day = date.fromisoformat(preferences.fact(session.store, _FIRST_DAY) or date.today().isoformat())
-    made = [as_study(subject, number, day) for number, subject in enumerate(subjects)]
+    cast = [(subject, as_exam(subject, number, day)) for number, subject in enumerate(subjects)]
     with socket.create_server(("127.0.0.1", 0)) as probe:
         receiver = ("CADX", probe.getsockname()[1])
-    with EmbeddedArchive([dataset for study in made for dataset in study.datasets], receiver) as pacs:
+    with EmbeddedArchive([dataset for _, made in cast for dataset in made.datasets], receiver) as pacs:
         archive = Archive(name=ARCHIVE, host="127.0.0.1", port=pacs.port, aet=pacs.aet, local_port=receiver[1])
         archives.save_archive(session, archive)
         try:
@@ -45,6 +48,20 @@ def staged(session: Session, subjects: Iterable[Subject], progress: Progress) ->
                 if not session.settings.signer:
                     session.change_settings(signer="Demo User")
                 simulate_year(session, day, progress.quiet())
-            yield made
+            yield cast
         finally:
             preferences.remove_archive(session.store, ARCHIVE)
+
+
+def begin_the_day(session: Session, cast: Cast, progress: Progress) -> None:
+    """Bring the workspace to where a reader finds it: the first exam waits, and earlier ones were signed here.
+
+    The window fetches the rest of the day by itself, as in a clinic.
+    """
+    for place, (subject, made) in enumerate(cast):
+        comes_by_itself = made.header.date == date.today() and session.settings.fetch_today and place > 0
+        if subject.reported_elsewhere or comes_by_itself or not studies.is_wanted(session.store, made.header):
+            continue
+        for study in archives.retrieve(session, ARCHIVE, [made.header.uid], progress).studies:
+            if subject.days_ago:
+                sign_as_scripted(session, viewing.open_study(session, study), subject, made)

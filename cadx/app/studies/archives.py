@@ -130,7 +130,7 @@ def fetch_day(
             for header in found.studies:
                 description = folded(header.description)
                 is_breast = not (words and description) or any(word in description for word in words)
-                if is_breast and _is_wanted(session, header):
+                if is_breast and studies.is_wanted(session.store, header):
                     rounds[wanted := (archive.name, header.uid, header.expected)] += 1
                     if rounds[wanted].bit_count() == 1:
                         _retrieve_study(session, archive, header.uid, progress, arrived, result)
@@ -141,13 +141,6 @@ def fetch_day(
         except ArchiveError as error:
             result.failures.append(str(error))
     return result
-
-
-def _is_wanted(session: Session, header: StudyHeader) -> bool:
-    held = studies.with_uid(session.store, header.uid)
-    if not held:
-        return not studies.was_erased(session.store, header.uid)
-    return not all(study.complete for study in held) or sum(study.instances for study in held) < (header.expected or 0)
 
 
 def priors_in_archives(session: Session, study_id: int, progress: Progress) -> list[tuple[str, StudyHeader]]:

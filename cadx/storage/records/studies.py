@@ -150,5 +150,13 @@ def was_erased(store: Store, uid: str) -> bool:
         return db.execute(select(erased).where(erased.c.digest == _digest(store, uid))).first() is not None
 
 
+def is_wanted(store: Store, header: StudyHeader) -> bool:
+    """Tell whether an archive's study is new or not whole here. One that was erased is never wanted."""
+    held = with_uid(store, header.uid)
+    if not held:
+        return not was_erased(store, header.uid)
+    return not all(study.complete for study in held) or sum(study.instances for study in held) < (header.expected or 0)
+
+
 def _digest(store: Store, uid: str) -> str:
     return subkey(store.key("erased"), uid).hex()
