@@ -1,5 +1,6 @@
 """What a PDF is made of, before it is set on pages. Lengths on the page are in tenths of a millimetre."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,6 +18,10 @@ class Text:
     bold: bool = False
     colour: str = INK
     right: bool = False
+    # Matches the opening words of a paragraph that are set in bold.
+    lead: re.Pattern[str] | None = None
+    # Whether its whole first paragraph is in bold.
+    headline: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,8 @@ class Line:
     ruled: bool = False
     # Room that must be left on the page, so that a heading is not parted from what follows.
     needs: int = 0
+    # The colour of a band behind it, which sets it apart from the page.
+    shade: str = ""
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,8 @@ class Illustration:
     outlines: Sequence[Outline] = ()
     labels: Sequence[tuple[Point, Text]] = ()
     caption: str = ""
+    # A scan is shrunk to what print can show and stored as a JPEG, which would blur a chart.
+    is_scan: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,6 +65,8 @@ class Figures:
     figures: Sequence[Illustration]
     columns: int
     height: int
+    # Stays on the page of the figures.
+    heading: Line | None = None
 
 
 Block = Line | Figures

@@ -1,9 +1,11 @@
 """Set text and figures on A4 pages. Qt does it, because it shapes every script and finds a font for each."""
 
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -17,16 +19,23 @@ from PySide6.QtGui import (
     QPainter,
     QPdfWriter,
     QPen,
+    QTextCharFormat,
     QTextLayout,
     QTextOption,
 )
 
 from cadx.reports import report_layout
+from cadx.reports.direction import is_right_to_left
 from cadx.reports.document import Document
 from cadx.reports.layout import GREY, RULE, WIDTH, Block, Figures, Illustration, Line, Text
 
 _LEFT, _TOP, _BOTTOM, _FOOT, _GUTTER = 180, 130, 2760, 2810, 30
+# Around shaded text, and the most that a heading of one line takes.
+_PADDING, _HEADING = 20, 70
+# Pixels of a scan to a unit of the page: about 200 to the inch.
+_SCAN_DENSITY = 0.8
 _FAMILIES = ["Segoe UI", "Helvetica Neue", "Noto Sans", "DejaVu Sans"]
+_CAPTION_LEAD = re.compile(r"[^:]+:")
 _ONE_AT_A_TIME = threading.Lock()
 _Stroke = Callable[[QPainter], None]
 
@@ -78,7 +87,6 @@ def _write(title: str, head: Line, foot: Text, blocks: Iterable[Block]) -> bytes
     writer.setPageSize(QPageSize(QPageSize.PageSizeId.A4))
     writer.setPageMargins(QMarginsF())
     with QPainter(writer) as painter:
-        painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
         for number, strokes in enumerate(flow.pages, 1):
             if number > 1:
                 writer.newPage()
@@ -102,6 +110,7 @@ class _Flow:
     def add_line(self, line: Line) -> None:
         self._y += line.before
         self._make_room(line.needs)
+        self._advance(_PADDING if line.shade else 0, line.shade)
         columns, x = [], float(_LEFT)
         for share, text in line.cells:
             columns.append((x, _lines(text, WIDTH * share - (0 if text.right or share == 1 else _GUTTER))))
@@ -111,7 +120,8 @@ class _Flow:
             height = max(height for _, height, _ in level)
             self._make_room(height)
             self.pages[-1] += [partial(draw, x, self._y) for x, _, draw in level]
-            self._y += height
+            self._advance(height, line.shade)
+        self._advance(_PADDING / 2 if line.shade else 0, line.shade)
         if line.ruled:
             self.pages[-1].append(partial(_rule, self._y))
         self._y += line.after
@@ -120,13 +130,24 @@ class _Flow:
         width = (WIDTH - _GUTTER * (row.columns - 1)) / row.columns
         scales = [min(width / figure.size[0], row.height / figure.size[1]) for figure in row.figures]
         height = max(figure.size[1] * scale for figure, scale in zip(row.figures, scales, strict=True))
-        self._make_room(height + (130 if any(figure.caption for figure in row.figures) else 0))
+        captions = [Text(figure.caption, 26, lead=_CAPTION_LEAD) for figure in row.figures]
+        below = 10 + max(sum(high for high, _ in _lines(text, width)) for text in captions)
+        if row.heading:
+            self.add_line(replace(row.heading, needs=round(_HEADING + height + below)))
+        self._make_room(height + below)
         for index, (figure, scale) in enumerate(zip(row.figures, scales, strict=True)):
             x = _LEFT + index * (width + _GUTTER) + (width - figure.size[0] * scale) / 2
             self.pages[-1].append(partial(_figure, figure, x, self._y, scale))
         self._y += height + 10
         share = (width + _GUTTER) / WIDTH
-        self.add_line(Line([(share, Text(figure.caption, 27, colour=GREY)) for figure in row.figures]))
+        if any(figure.caption for figure in row.figures):
+            self.add_line(Line([(share, text) for text in captions]))
+
+    def _advance(self, height: float, shade: str) -> None:
+        if shade:
+            # Under all that is on the page, and overlapping the next band so that no seam shows.
+            self.pages[-1].insert(0, partial(_band, self._y, height + 2, shade))
+        self._y += height
 
     def _make_room(self, height: float) -> None:
         if self._y + height > _BOTTOM:
@@ -149,15 +170,9 @@ def _font(text: Text) -> QFont:
 
 def _lines(text: Text, width: float) -> list[tuple[float, Callable[[float, float, QPainter], None]]]:
     """Each line's height, and what draws it at a place."""
-    option = QTextOption(Qt.AlignmentFlag.AlignRight if text.right else Qt.AlignmentFlag.AlignLeft)
-    option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
-    option.setTextDirection(Qt.LayoutDirection.LeftToRight)
-    option.setUseDesignMetrics(True)
     lines: list[tuple[float, Callable[[float, float, QPainter], None]]] = []
-    for words in text.words.splitlines() or [""]:
-        layout = QTextLayout(words, _font(text))
-        layout.setTextOption(option)
-        layout.setCacheEnabled(True)
+    for place, words in enumerate(text.words.splitlines() or [""]):
+        layout = _paragraph(words, replace(text, bold=True) if text.headline and not place else text)
         layout.beginLayout()
         while (line := layout.createLine()).isValid():
             line.setLineWidth(width)
@@ -165,6 +180,24 @@ def _lines(text: Text, width: float) -> list[tuple[float, Callable[[float, float
         for index in range(count := layout.lineCount()):
             lines.append((text.size * (1.6 if index == count - 1 else 1.4), partial(_line, layout, index, text)))
     return lines
+
+
+def _paragraph(words: str, text: Text) -> QTextLayout:
+    leftwards = is_right_to_left(words)
+    edge = Qt.AlignmentFlag.AlignRight if text.right or leftwards else Qt.AlignmentFlag.AlignLeft
+    option = QTextOption(edge | Qt.AlignmentFlag.AlignAbsolute)
+    option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+    option.setTextDirection(Qt.LayoutDirection.RightToLeft if leftwards else Qt.LayoutDirection.LeftToRight)
+    option.setUseDesignMetrics(True)
+    layout = QTextLayout(words, _font(text))
+    layout.setTextOption(option)
+    layout.setCacheEnabled(True)
+    if text.lead and (lead := text.lead.match(words)):
+        bold, style = QTextLayout.FormatRange(), QTextCharFormat()
+        style.setFontWeight(QFont.Weight.Bold)
+        bold.start, bold.length, bold.format = 0, lead.end(), style
+        layout.setFormats([bold])
+    return layout
 
 
 def _line(layout: QTextLayout, index: int, text: Text, x: float, y: float, painter: QPainter) -> None:
@@ -179,6 +212,10 @@ def _rule(y: float, painter: QPainter) -> None:
     painter.drawLine(QPointF(_LEFT, y), QPointF(_LEFT + WIDTH, y))
 
 
+def _band(y: float, height: float, colour: str, painter: QPainter) -> None:
+    painter.fillRect(QRectF(_LEFT - _PADDING, y, WIDTH + 2 * _PADDING, height), QColor(colour))
+
+
 def _figure(figure: Illustration, x: float, y: float, scale: float, painter: QPainter) -> None:
     painter.save()
     painter.translate(x, y)
@@ -188,7 +225,11 @@ def _figure(figure: Illustration, x: float, y: float, scale: float, painter: QPa
     if figure.pixels is not None:
         pixels = np.ascontiguousarray(figure.pixels)
         kind = QImage.Format.Format_RGB888 if pixels.ndim == 3 else QImage.Format.Format_Grayscale8
-        painter.drawImage(frame, QImage(pixels.data, pixels.shape[1], pixels.shape[0], pixels[0].size, kind).copy())
+        image = QImage(pixels.data, pixels.shape[1], pixels.shape[0], pixels[0].size, kind).copy()
+        if figure.is_scan and (across := round(figure.size[0] * scale * _SCAN_DENSITY)) < image.width():
+            image = image.scaledToWidth(max(1, across), Qt.TransformationMode.SmoothTransformation)
+        painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering, not figure.is_scan)
+        painter.drawImage(frame, image)
     for outline in figure.outlines:
         painter.setPen(QPen(QColor(outline.colour), 3 / scale))
         painter.setBrush(QColor(outline.colour) if outline.filled else Qt.BrushStyle.NoBrush)

@@ -1,19 +1,22 @@
-"""The printed report: who, the words, the clock faces and the key images."""
+"""The printed report: who, the words with the impression set apart, the clock faces and the key images."""
 
-import math
+import re
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from cadx.domain.geometry import Point
+from cadx.domain.categories import Management
 from cadx.domain.lesion import KeyImage, Lesion, Side
+from cadx.domain.report import Report
 from cadx.imaging.picture import Array
+from cadx.reports.breast_diagram import EDGE_CM, clock_face, is_placed_exactly, lesion_centre
+from cadx.reports.direction import isolated, with_isolated
 from cadx.reports.document import Document
 from cadx.reports.layout import (
     ACCENT,
     ALERT,
     GREY,
+    INK,
     MARK,
-    RULE,
     Block,
     Figures,
     Illustration,
@@ -25,17 +28,20 @@ from cadx.reports.layout import (
 from cadx.reports.prose import place_phrase, size_phrase
 
 KeyImages = dict[tuple[int, int], Array]
-_MARGIN = 0.2
-_RADIUS, _EDGE_CM = 170, 10
+_MARGIN = 0.18
+_CALM, _URGENT = "#eaf1f8", "#fbeceb"
+_SUBJECT = re.compile(r"(Lesions? \d[^.:]{0,60}|(Right|Left|Both) (breasts?|axillae?)|Overall)[.:]")
 
 
 def running_head(document: Document) -> Line:
     facts = dict(document.identity)
-    second = f"ID {facts['Patient ID']}" if document.study.patient.patient_id else facts.get("Accession")
+    second = ("ID", facts["Patient ID"]) if document.study.patient.patient_id else None
+    second = second or next((label, facts[label]) for label in ("Accession", "Study UID") if label in facts)
+    born = f" · born {facts['Date of birth']}" if "Date of birth" in facts else ""
     cells = [
-        (0.45, Text(facts["Patient"][:200], 28, bold=True)),
-        (0.35, Text((second or facts["Study UID"])[:140], 28)),
-        (0.2, Text(f"Exam {facts['Exam date']}", 28, right=True)),
+        (0.4, Text(_name(facts["Patient"][:200]), 28, bold=True)),
+        (0.42, Text(f"{second[0]} {isolated(second[1][:140])}{born}", 28)),
+        (0.18, Text(f"Exam {facts['Exam date']}", 28, right=True)),
     ]
     return Line(cells, ruled=True)
 
@@ -47,96 +53,108 @@ def running_foot(document: Document) -> Text:
 
 
 def blocks(document: Document, key_images: KeyImages) -> Iterator[Block]:
-    if document.institution:
-        yield paragraph(Text(document.institution, 34, colour=GREY), after=0)
-    yield paragraph(Text(document.title, 60, True, ALERT if document.withdrawn else ACCENT), after=20)
-    patient, *facts = document.identity
-    yield Line([(_MARGIN, Text(patient[0], colour=GREY)), (1 - _MARGIN, Text(patient[1], bold=True))], after=4)
-    for (label, value), (other_label, other) in zip_longest(facts[::2], facts[1::2], fillvalue=("", "")):
-        cells = [Text(label, colour=GREY), Text(value), Text(other_label, colour=GREY), Text(other)]
-        yield Line(list(zip((_MARGIN, 0.35, 0.17, 0.28), cells, strict=True)), after=4)
-    yield paragraph(Text("", 10), after=30, ruled=True)
-    if document.notice:
-        yield _section(*document.notice, alert=True)
-    for heading, words in document.body:
-        yield _section(heading, words, alert=heading.startswith("Demonstration"))
-    yield paragraph(Text("", 10), after=20, ruled=True, needs=140)
-    yield from (paragraph(Text(signature, 30), after=4) for signature in document.signatures)
+    yield from _identity(document)
+    yield from _words(document)
     if not document.withdrawn:
-        yield from _illustrations(document.version.report.lesions, key_images)
+        yield from _location(document.version.report)
+        yield from _key_images(document.version.report.lesions, key_images)
 
 
-def _section(heading: str, words: str, alert: bool) -> Line:
-    text = Text(words, bold=True, colour=ALERT) if alert else Text(words, bold=heading == "Assessment")
-    return Line([(_MARGIN, Text(heading, 32, True, ALERT if alert else ACCENT)), (1 - _MARGIN, text)], needs=110)
+def _name(display_name: str) -> str:
+    """Isolate each spelling of a name, since they may run in different directions."""
+    return " · ".join(map(isolated, display_name.split(" · ")))
 
 
-def _illustrations(lesions: tuple[Lesion, ...], key_images: KeyImages) -> Iterator[Block]:
-    if lesions:
-        yield paragraph(Text("Location", 32, True, ACCENT), before=30, needs=560)
-        yield Figures([_clock_face(side, lesions) for side in Side], columns=2, height=480)
-    if unplaced := [
-        str(n) for n, lesion in enumerate(lesions, 1) if not (lesion.side and (lesion.clock or lesion.area))
-    ]:
-        yield paragraph(Text(f"Not drawn, since no place was stated: lesion {', '.join(unplaced)}.", 28, colour=GREY))
+def _identity(document: Document) -> Iterator[Block]:
+    if document.institution:
+        yield paragraph(Text(isolated(document.institution), 32, colour=GREY), after=0)
+    yield paragraph(Text(document.title, 52, True, ALERT if document.withdrawn else ACCENT), after=10)
+    (label, name), *facts = document.identity
+    yield Line([(_MARGIN, Text(label, 32, colour=GREY)), (1 - _MARGIN, Text(_name(name), 36, bold=True))], after=0)
+    for pair in zip_longest(facts[::2], facts[1::2], fillvalue=("", "")):
+        cells = [text for label, value in pair for text in (Text(label, 32, colour=GREY), Text(isolated(value), 32))]
+        yield Line(list(zip((_MARGIN, 0.37, 0.17, 0.28), cells, strict=True)), after=0)
+    yield paragraph(Text("", 10), after=30, ruled=True)
+
+
+def _words(document: Document) -> Iterator[Block]:
+    typed, body = _typed(document), dict(document.body)
+    if document.notice:
+        yield _section(document.notice[0], Text(with_isolated(document.notice[1], typed), 32, True, ALERT), ALERT)
+    # Releases up to 0.2 wrote no impression, and their assessment stands in for it.
+    summary = "Impression" if "Impression" in body else "Assessment"
+    for heading, words in document.body:
+        words = with_isolated(words, typed)
+        if heading == summary:
+            yield _summary(heading, words, document.version.report)
+        elif heading.startswith("Demonstration"):
+            yield _section(heading, Text(words, 32, True, ALERT), ALERT)
+        else:
+            colour = ALERT if heading == "Changes" else ACCENT
+            yield _section(heading, Text(words, 32, colour=GREY if document.withdrawn else INK, lead=_SUBJECT), colour)
+    yield paragraph(Text("", 10), after=16, ruled=True, needs=90)
+    yield from (paragraph(Text(with_isolated(line, typed), 30), after=0) for line in document.signatures)
+
+
+def _typed(document: Document) -> list[str]:
+    """List what people typed, which the prose may quote in the middle of its English."""
+    typed = []
+    for version in document.versions:
+        report = version.report
+        typed += [version.signer, version.reason, report.told.to if report.told else ""]
+        typed += [report.history, report.comparison, report.benign_findings, report.remarks]
+        typed += [lesion.note for lesion in report.lesions]
+        typed += [rewording.text for rewording in report.rewordings.values()]
+    return typed
+
+
+def _section(heading: str, text: Text, colour: str, before: int = 0, needs: int = 100) -> Line:
+    return Line([(_MARGIN, Text(heading, 30, True, colour)), (1 - _MARGIN, text)], before, after=12, needs=needs)
+
+
+def _summary(heading: str, words: str, report: Report) -> Line:
+    is_urgent = report.overall and (report.overall.suspicious_or_proven or report.advice is Management.BIOPSY)
+    colour, shade = (ALERT, _URGENT) if is_urgent else (ACCENT, _CALM)
+    cells = [(_MARGIN, Text(heading, 32, True, colour)), (1 - _MARGIN, Text(words, 35, lead=_SUBJECT, headline=True))]
+    return Line(cells, after=30, needs=200, shade=shade)
+
+
+def _location(report: Report) -> Iterator[Block]:
+    drawn = [lesion for lesion in report.lesions if lesion_centre(lesion)]
+    if not drawn:
+        return
+    notes = [f"Facing the patient. The rings are {EDGE_CM // 2} and {EDGE_CM} cm from the nipple."]
+    if not all(map(is_placed_exactly, drawn)):
+        notes.append("An open marker gives only a region.")
+    if unplaced := [str(number) for number, lesion in enumerate(report.lesions, 1) if lesion not in drawn]:
+        notes.append(f"Not drawn, since no place was stated: lesion {', '.join(unplaced)}.")
+    yield _section("Location", Text(" ".join(notes), 26, colour=GREY), ACCENT, before=30, needs=560)
+    yield Figures([clock_face(side, report) for side in Side], columns=2, height=430)
+
+
+def _key_images(lesions: tuple[Lesion, ...], key_images: KeyImages) -> Iterator[Block]:
     figures, absent = [], []
     for number, lesion in enumerate(lesions, 1):
-        caption = "; ".join(filter(None, [f"Lesion {number}: {place_phrase(lesion)}", size_phrase(lesion)]))
+        facts = [place_phrase(lesion), size_phrase(lesion), lesion.category and f"BI-RADS {lesion.category}"]
+        caption = f"Lesion {number}: {'; '.join(filter(None, facts))}."
         for key_image in lesion.key_images:
             if (pixels := key_images.get((key_image.image, key_image.frame))) is None:
                 absent.append(f"A key image of lesion {number} is not available here; see the archive.")
             else:
                 figures.append(_key_image_figure(key_image, pixels, caption))
-    if figures or absent:
-        yield paragraph(Text("Key images", 32, True, ACCENT), before=30, needs=860 if figures else 120)
-    for start in range(0, len(figures), 2):
-        yield Figures(figures[start : start + 2], columns=2, height=640)
+                caption = f"Lesion {number}: another view."
+    columns, height = (2, 600) if len(figures) <= 4 else (3, 420)
+    for start in range(0, len(figures), columns):
+        heading = None if start else paragraph(Text("Key images", 30, True, ACCENT), before=10)
+        yield Figures(figures[start : start + columns], columns, height, heading)
     yield from (paragraph(Text(note, 28, colour=GREY)) for note in dict.fromkeys(absent))
 
 
 def _key_image_figure(key_image: KeyImage, pixels: Array, caption: str) -> Illustration:
     points = key_image.contour
     if points and key_image.outlined_by == "model":
-        caption += ". Outline drawn by the AI"
+        caption += " Outline drawn by the AI."
     if not points and (box := key_image.box):
         points = ((box.x, box.y), (box.right, box.y), (box.right, box.bottom), (box.x, box.bottom))
     outlines = [Outline(points, MARK)] if points else []
-    return Illustration((pixels.shape[1], pixels.shape[0]), pixels, outlines, caption=f"{caption}.")
-
-
-def _clock_face(side: Side, lesions: tuple[Lesion, ...]) -> Illustration:
-    """Draw one breast's lesions on a clock face, as the examiner faces the patient."""
-    outlines = [Outline([_at(hour, _RADIUS), _at(hour + 6, _RADIUS)], RULE) for hour in (0, 3)]
-    outlines += [Outline(_circle(_at(0, 0), radius), colour) for radius, colour in ((_RADIUS, GREY), (22, GREY))]
-    outlines.append(Outline(_circle(_at(0, 0), _RADIUS / 2), RULE))
-    labels = [(_at(hour, _RADIUS + 24), Text(str(hour), 22, colour=GREY)) for hour in range(1, 13)]
-    labels.append(((320, 20), Text(f"{side.title()} breast", 28, bold=True)))
-    taken: list[Point] = []
-    for number, lesion in enumerate(lesions, 1):
-        if lesion.side is side and (centre := lesion_centre(lesion)):
-            # Lesions at one place sit side by side, so that none hides another.
-            while any(math.dist(centre, other) < 30 for other in taken):
-                centre = (centre[0] + 12, centre[1])
-            taken.append(centre)
-            colour = ALERT if lesion.category and lesion.category.suspicious_or_proven else ACCENT
-            outlines.append(Outline(_circle(centre, 18), colour, filled=True))
-            labels.append((centre, Text(str(number), 22, True, "white")))
-    return Illustration((640, 480), None, outlines, labels)
-
-
-def lesion_centre(lesion: Lesion) -> Point | None:
-    if lesion.area == "axillary tail":
-        return _at(10.5 if lesion.side is Side.RIGHT else 1.5, _RADIUS * 1.3)
-    if lesion.clock is None:
-        return _at(0, 0) if lesion.area else None
-    centimetres = (1 if lesion.area else _EDGE_CM / 2) if lesion.distance_cm is None else lesion.distance_cm
-    return _at(lesion.clock, _RADIUS * min(centimetres / _EDGE_CM, 0.95))
-
-
-def _at(hour: float, radius: float) -> Point:
-    return 320 + radius * math.sin(hour * math.pi / 6), 260 - radius * math.cos(hour * math.pi / 6)
-
-
-def _circle(centre: Point, radius: float) -> list[Point]:
-    turns = [step * math.tau / 96 for step in range(96)]
-    return [(centre[0] + radius * math.cos(turn), centre[1] + radius * math.sin(turn)) for turn in turns]
+    return Illustration((pixels.shape[1], pixels.shape[0]), pixels, outlines, caption=caption, is_scan=True)

@@ -1,8 +1,17 @@
-"""The lexicon in DICOM's codes (PS3.16). A term with no code there appears in the narrative alone."""
+"""The lexicon in DICOM's codes (PS3.16). A term is listed only where the code means just that; any other gets `own`."""
+
+import hashlib
 
 from pydicom.sr.coding import Code
 
-from cadx.domain.categories import Management
+from cadx.reports.instance import single_line
+
+OWN_SCHEME = "99CADX"
+
+
+def own(words: str) -> Code:
+    """Code any words in our private scheme. The value is a digest of them, since it may have only 16 characters."""
+    return Code(hashlib.sha256(words.encode()).hexdigest()[:12].upper(), OWN_SCHEME, single_line(words))
 
 
 def dcm(value: str, meaning: str) -> Code:
@@ -19,21 +28,27 @@ OVERALL = dcm("111413", "Overall Assessment")
 _COMPOSITION = sct("129715009", "Breast composition")
 _COMPARISON = dcm("111424", "Comparison to previous studies")
 _INDICATION = Code("18785-6", "LN", "Indications for Procedure")
-_CONCLUSION = dcm("121077", "Conclusion")
+_ADDENDUM = (Code("55107-7", "LN", "Addendum"), dcm("121077", "Conclusion"))
+_ADVICE = (Code("18783-1", "LN", "Recommendations"), dcm("121075", "Recommendation"))
 
 # By heading: the section's title (CID 6052) and its text's (CID 6053).
 SECTIONS = {
-    "Addendum": (Code("55107-7", "LN", "Addendum"), _CONCLUSION),
-    "Withdrawn": (Code("55107-7", "LN", "Addendum"), _CONCLUSION),
+    "Addendum": _ADDENDUM,
+    "Impression": (Code("19005-8", "LN", "Impressions"), dcm("121073", "Impression")),
     "Indication": (_INDICATION, _INDICATION),
     "Technique": (PROCEDURE, PROCEDURE),
     "Comparison": (_COMPARISON, _COMPARISON),
     "Composition": (_COMPOSITION, _COMPOSITION),
     "Findings": (Code("59776-5", "LN", "Findings"), FINDING),
     "Assessment": (OVERALL, OVERALL),
-    "Management": (Code("18783-1", "LN", "Recommendations"), dcm("121075", "Recommendation")),
+    "Management": _ADVICE,
+    "Changes": _ADDENDUM,
+    "Withdrawn": _ADDENDUM,
+    "Demonstration": (PROCEDURE, PROCEDURE),
+    "Communication": _ADVICE,
 }
-OTHER_SECTION = (Code("19005-8", "LN", "Impressions"), dcm("121073", "Impression"))
+# These go under the nearest title that DICOM has.
+BORROWED = ("Changes", "Withdrawn", "Demonstration", "Communication")
 
 SIDES = {
     "left": sct("80248007", "Left breast"),
@@ -48,17 +63,15 @@ CATEGORIES = {
     "3": sct("397143007", "3 - Probably Benign"),
     "4": sct("397144001", "4 - Suspicious"),
     "4A": Code("MA.II.A.5.4A", "BI", "4A - Low suspicion", "4.0"),
-    "4B": Code("MA.II.A.5.4B", "BI", "4B - Intermediate suspicion", "4.0"),
-    "4C": Code("MA.II.A.5.4C", "BI", "4C - Moderate suspicion", "4.0"),
+    # The scheme's own wording is the 4th edition's, in which "moderate" meant 4C.
+    "4B": Code("MA.II.A.5.4B", "BI", "4B - Moderate suspicion", "4.0"),
+    "4C": Code("MA.II.A.5.4C", "BI", "4C - High suspicion", "4.0"),
     "5": sct("397145000", "5 - Highly suggestive of malignancy"),
     "6": Code("MA.II.A.5.6", "BI", "6 - Known biopsy proven malignancy", "4.0"),
 }
-MANAGEMENT = {
-    Management.MORE_IMAGING: sct("386053000", "Evaluation procedure"),
-    Management.ROUTINE: dcm("111140", "Normal interval follow-up"),
-    Management.RECHECK: dcm("111142", "Follow-up at short interval (1-11 months)"),
-    Management.BIOPSY: dcm("111143", "Biopsy should be considered"),
-    Management.TREATMENT: dcm("111122", "Known biopsy proven malignancy - take appropriate action"),
+NEEDS = {
+    "more imaging": sct("386053000", "Evaluation procedure"),
+    "prior studies": dcm("111138", "Old films for comparison"),
 }
 PLACES: dict[str | int | None, Code] = {
     **{
@@ -70,6 +83,7 @@ PLACES: dict[str | int | None, Code] = {
     "retroareolar": sct("129784002", "Subareolar region"),
     "central": sct("129786000", "Central region of breast"),
     "axillary tail": sct("129785001", "Axillary tail region"),
+    "axilla": sct("129791004", "Axilla region"),
 }
 QUADRANTS: dict[str | None, Code] = {
     "upper outer": sct("76365002", "Upper outer quadrant of breast"),
@@ -78,17 +92,17 @@ QUADRANTS: dict[str | None, Code] = {
     "lower inner": sct("19100000", "Lower inner quadrant of breast"),
 }
 
-# What a lesion is (CID 6054): by its special case, else by its echo pattern, else only a region.
-KINDS = {
+# What a lesion is (CID 6054). The group has no plain mass: its masses are solid or mammographic, so ours is a region.
+NODES = {
+    "intramammary": sct("443808008", "Intramammary lymph node"),
+    "axillary": sct("68171009", "Axillary lymph node"),
+    None: sct("59441001", "Lymph Node"),
+}
+SPECIAL_CASES = {
     "simple cyst": sct("399294002", "Cyst of breast"),
     "clustered microcysts": dcm("111129", "Clustered microcysts"),
     "complicated cyst": dcm("111130", "Complicated cyst"),
     "mass in or on skin": sct("95324001", "Skin lesion"),
-    "foreign body or implant": sct("19227008", "Foreign body"),
-    "intramammary node": sct("443808008", "Intramammary lymph node"),
-    "axillary node": sct("68171009", "Axillary lymph node"),
-    "complex cystic and solid": dcm("111460", "Complex cyst"),
-    **dict.fromkeys(("hyperechoic", "hypoechoic", "isoechoic", "heterogeneous"), dcm("111462", "Solid mass")),
 }
 REGION = dcm("111099", "Selected region")
 
@@ -99,6 +113,7 @@ DESCRIPTORS = {
         {
             "oval": sct("84360004", "Ovoid shape (Oval)"),
             "round": sct("42700002", "Round shape"),
+            "lobulated": sct("40266001", "Lobular"),
             "irregular": sct("49608001", "Irregular"),
         },
     ),
@@ -110,6 +125,13 @@ DESCRIPTORS = {
             "angular": dcm("111343", "Angular margins"),
             "microlobulated": sct("129739004", "Microlobulated lesion"),
             "spiculated": sct("129742005", "Spiculated lesion"),
+        },
+    ),
+    "calcifications": (
+        dcm("111009", "Calcification Type"),
+        {
+            "macrocalcifications": dcm("111345", "Macrocalcifications"),
+            "microcalcifications": sct("44771000", "Microcalcifications of the breast"),
         },
     ),
     "associated": (
@@ -131,6 +153,7 @@ DESCRIPTORS = {
             "anechoic": dcm("111361", "Anechoic"),
             "hyperechoic": dcm("111362", "Hyperechoic"),
             "complex cystic and solid": dcm("111363", "Complex"),
+            "mixed solid and cystic": dcm("111363", "Complex"),
             "hypoechoic": dcm("111364", "Hypoechoic"),
             "isoechoic": dcm("111365", "Isoechoic"),
         },
@@ -149,7 +172,14 @@ DESCRIPTORS = {
         {
             "absent": dcm("111373", "Vascularity not present"),
             "internal": dcm("111375", "Vascularity present in lesion"),
-            "vessels in rim": dcm("111376", "Vascularity present immediately adjacent to lesion"),
+        },
+    ),
+    "composition": (
+        dcm("111350", "Breast background echotexture"),
+        {
+            "homogeneous fat": dcm("111351", "Homogeneous fat echotexture"),
+            "homogeneous fibroglandular": dcm("111352", "Homogeneous fibroglandular echotexture"),
+            "heterogeneous": dcm("111353", "Heterogeneous echotexture"),
         },
     ),
 }
