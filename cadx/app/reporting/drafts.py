@@ -37,7 +37,7 @@ def blank_report(session: Session, study_id: int) -> Report:
 
 def preview(report: Report, study: Study, signed: Version | None = None) -> Sections:
     """Write the prose as it would be signed. With the latest `signed` version, it lists what an addendum changes."""
-    return sections(report, study.date)
+    return sections(report, study.date, signed.report if signed else None)
 
 
 def warnings_of(session: Session, study_id: int, report: Report, seen: Seen | None = None) -> list[str]:
