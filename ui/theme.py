@@ -14,6 +14,7 @@ QLabel[look="heading"] {{ font-weight: 600; }}
 QLabel[look="muted"] {{ color: {MUTED}; }}
 QLabel[look="warning"] {{ color: {WARNING}; }}
 QLabel[look="danger"] {{ color: {DANGER}; }}
+QFrame[look="alarm"] {{ background: #33201f; border-top: 1px solid {DANGER}; }}
 QPushButton {{ background: {FIELD}; border: 1px solid {LINE}; border-radius: 4px; padding: 4px 10px; }}
 QPushButton:hover, QPushButton:focus {{ border-color: {ACCENT}; }}
 QPushButton:checked, QPushButton[look="primary"] {{ background: {SELECTED}; border-color: {ACCENT}; }}
@@ -21,8 +22,10 @@ QPushButton[look="danger"] {{ color: {DANGER}; }}
 QPushButton[look="tight"] {{ padding: 4px 2px; }}
 QPushButton:disabled {{ color: #66707a; background: {PANEL}; border-color: {FIELD}; }}
 QPushButton:checked:disabled {{ color: {TEXT}; background: {SELECTED}; }}
-QLineEdit, QPlainTextEdit {{ background: {FIELD}; border: 1px solid {LINE}; border-radius: 3px; padding: 2px 4px; }}
-QLineEdit:focus, QPlainTextEdit:focus {{ border-color: {ACCENT}; }}
+QLineEdit, QPlainTextEdit, QTextEdit {{
+    background: {FIELD}; border: 1px solid {LINE}; border-radius: 3px; padding: 2px 4px;
+}}
+QLineEdit:focus, QPlainTextEdit:focus, QTextEdit:focus {{ border-color: {ACCENT}; }}
 QTableView, QListView {{ background: {PANEL}; border: none; outline: none; }}
 QHeaderView::section {{ background: {BACKGROUND}; color: {MUTED}; border: none; padding: 5px 4px; }}
 QTabWidget::pane {{ border: none; border-top: 1px solid {LINE}; }}

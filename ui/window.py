@@ -11,12 +11,14 @@ from cadx.app.session import Session
 from cadx.domain.access import User
 from cadx.ui.admin.accounts_tab import ask_own_password
 from cadx.ui.background import Background
+from cadx.ui.failures import Failure
 from cadx.ui.jobs import Jobs
 from cadx.ui.lock import IdleWatch, LockScreen
 from cadx.ui.pages import NEEDED_RIGHT, Title, build_page
 from cadx.ui.reading.shortcuts import ShortcutList
 from cadx.ui.widgets.blocks import button, column, label, panel, row
 from cadx.ui.widgets.dialogs import Question
+from cadx.ui.widgets.failure_bar import FailureBar
 from cadx.ui.widgets.page import Page
 from cadx.ui.widgets.status import Status
 
@@ -53,14 +55,18 @@ class Window(QMainWindow):
         top.setSpacing(12)
         self.lock_screen = LockScreen(session, self.jobs)
         self.lock_screen.entered.connect(self._enter)
+        self.failure_bar = FailureBar(self.jobs.failures)
+        self.failure_bar.study_chosen.connect(self.open_study)
         self._cover = QStackedWidget()
         self._cover.addWidget(self.lock_screen)
-        self._cover.addWidget(panel(column(top, self._stack, spacing=0)))
+        self._cover.addWidget(panel(column(top, self._stack, self.failure_bar, spacing=0)))
         self.setCentralWidget(self._cover)
         self.idle_watch = IdleWatch(self, session, self.jobs)
         self.idle_watch.expired.connect(self.lock)
+        self.jobs.lasting = (self, self.lock_screen, self.idle_watch, self.background)
         QShortcut(QKeySequence("F1"), self, lambda: ShortcutList(self))
-        QShortcut(QKeySequence("Ctrl+L"), self, self.lock)
+        # The viewer may be in a window of its own.
+        QShortcut(QKeySequence("Ctrl+L"), self, self.lock, context=Qt.ShortcutContext.ApplicationShortcut)
         if self.idle_watch.has_accounts:
             self.lock()
         else:
@@ -79,7 +85,7 @@ class Window(QMainWindow):
         if not self.idle_watch.has_accounts:
             return
         # A page's late answer could open a dialog about a patient over the cover.
-        self.jobs.hold(but=(self, self.lock_screen, self.idle_watch, self.background))
+        self.jobs.hold()
         self.status.hide()
         self._cover.setCurrentWidget(self.lock_screen)
         QToolTip.hideText()
@@ -115,6 +121,7 @@ class Window(QMainWindow):
         """Replace the last user's pages with this one's. Nothing that was on its way to them arrives."""
         self.jobs.cancel_all()
         self.jobs.discard_held()
+        self.jobs.failures.turn_to(user.login)
         self.status.say("")
         for page in self.pages.values():
             page.release()
@@ -149,18 +156,24 @@ class Window(QMainWindow):
         self.tabs.blockSignals(True)
         self.tabs.setCurrentIndex(self._titles.index(title))
         self.tabs.blockSignals(False)
+        if page is not self._stack.currentWidget():
+            self.status.move_on()
         self._stack.setCurrentWidget(page)
         page.refresh()
         return page
 
     def open_study(self, study: int) -> None:
+        self.status.move_on()
         self.show_page(Title.READ)
         self.reading.open(study)
+        self.background.fetch_prior(study)
 
     def open_photo(self, path: Path) -> None:
         cast("PhotoPage", self.show_page(Title.PHOTO)).open(path)
 
     def forget_patient(self, row_id: int) -> None:
+        self.jobs.failures.forget_patient(row_id)
+        self.status.say("")
         if Title.READ in self.pages:
             self.reading.forget_patient(row_id)
 
@@ -181,8 +194,9 @@ class Window(QMainWindow):
             page.study_changed(study)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self._may_close and Title.READ in self.pages and self.reading.unsaved:
+        if not self._may_close and (self.jobs.writing or self._unsettled()):
             event.ignore()
+            self.jobs.retry()
             # The records lane runs in order, so this answers once the last save has ended.
             self.jobs.run(self, lambda _: None, lambda _: QTimer.singleShot(0, self._close_if_saved))
             return
@@ -192,12 +206,23 @@ class Window(QMainWindow):
         self.hide()
         self.jobs.close()
 
+    def _unsettled(self) -> list[Failure]:
+        return [failure for failure in self.jobs.failures.everyones if failure.write.study]
+
     def _close_if_saved(self) -> None:
         def close(_: str = "") -> None:
             self._may_close = True
             self.close()
 
-        if self.reading.unsaved:
-            Question(self, "The draft is not saved", "Its last changes would be lost.", "Close anyway", close)
+        # Whoever closes the window may not be the one who was allowed to see the patient.
+        lines = [
+            failure.text
+            if failure.login == self.jobs.failures.login and not self.locked
+            else f"{failure.write.failure}, and waits for {failure.login} to log in."
+            for failure in self._unsettled()
+        ]
+        if lines:
+            text = "\n\n".join([*dict.fromkeys(lines), "What is not saved is lost if the window closes."])
+            Question(self, "Some work is not finished", text, "Close anyway", close)
         else:
             close()

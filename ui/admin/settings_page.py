@@ -1,14 +1,16 @@
-"""Archives and the workspace's settings."""
+"""Archives, the workspace's settings, and the site's phrases and templates."""
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QLabel, QScrollArea
+from PySide6.QtWidgets import QLabel, QScrollArea, QTabWidget
 
 from cadx.app.session import Session
 from cadx.app.studies import archives
 from cadx.domain.archive import Archive
 from cadx.domain.errors import describe
+from cadx.domain.lexicon import LEXICONS
 from cadx.domain.settings import Settings
+from cadx.ui.admin.phrasebook import PhrasebookEditor
 from cadx.ui.jobs import Jobs, Lane
 from cadx.ui.widgets.blocks import Choice, button, column, label, panel, restyle, row
 from cadx.ui.widgets.dialogs import Question
@@ -19,7 +21,10 @@ from cadx.ui.widgets.value_form import ValueForm
 class SettingsPage(Page):
     def __init__(self, session: Session, jobs: Jobs) -> None:
         super().__init__(session, jobs)
-        self.archive, self.archive_form, self.settings_form = Choice(), ValueForm(Archive), ValueForm(Settings)
+        self.archive, self.archive_form = Choice(), ValueForm(Archive)
+        editions = [(lexicon.title, edition) for edition, lexicon in LEXICONS.items()]
+        self.settings_form = ValueForm(Settings, edition=editions)
+        self.phrasebook = PhrasebookEditor(session, jobs)
         self.archive.setMinimumContentsLength(20)
         self.archive.currentIndexChanged.connect(self._show_archive)
         self.archive_note, self.settings_note = label(wrap=True), label(wrap=True)
@@ -37,11 +42,15 @@ class SettingsPage(Page):
         layout = row(left, right, margin=14, spacing=36)
         layout.setStretch(0, 1)
         layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self.tabs = QTabWidget()
+        self.tabs.addTab(panel(layout), "Archives and workspace")
+        self.tabs.addTab(self.phrasebook, "Phrases and templates")
+        self.setLayout(column(self.tabs))
 
     def refresh(self) -> None:
         self.jobs.run(self, lambda _: self.session.settings, self.settings_form.fill)
         self._load_archives("")
+        self.phrasebook.refresh()
 
     def _load_archives(self, chosen: str) -> None:
         def offer(known: list[Archive]) -> None:

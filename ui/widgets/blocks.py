@@ -71,8 +71,12 @@ class Choice(QComboBox):
         event.ignore()
 
 
-def row(*parts: Part, margin: int = 0, spacing: int = 6) -> QBoxLayout:
-    return _filled(QHBoxLayout(), parts, margin, spacing)
+def row(*parts: Part, margin: int = 0, spacing: int = 6, wide: Part = None) -> QBoxLayout:
+    """Lay parts side by side. The `wide` one takes the room that is left."""
+    layout = _filled(QHBoxLayout(), parts, margin, spacing)
+    if wide is not None:
+        layout.setStretch(parts.index(wide), 1)
+    return layout
 
 
 def column(*parts: Part, margin: int = 0, spacing: int = 6) -> QBoxLayout:

@@ -1,12 +1,17 @@
-"""Questions to the user. None blocks: each calls back if the answer is yes."""
+"""Questions to the user. None blocks: each calls back if the answer is yes.
+
+Dictation sends Enter, Space and Tab, so only a click or Ctrl+Enter says yes.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QWidget
 
-from cadx.ui.widgets.blocks import button, column, label, row
+from cadx.ui.widgets.blocks import button, column, keyless, label, row
+from cadx.ui.widgets.keys import is_confirmation
 
 
 class Question(QDialog):
@@ -33,14 +38,19 @@ class Question(QDialog):
         self.answer.setVisible(prompt is not None)
         if secret:
             self.answer.setEchoMode(QLineEdit.EchoMode.Password)
-        self.yes = button(action, self.accept, "primary")
-        self.yes.setDefault(True)
+        self.yes = keyless(button(action, self.accept, "primary"))
         self.yes.setEnabled(prompt is None)
         self.answer.textChanged.connect(lambda typed: self.yes.setEnabled(bool(typed.strip())))
         self.accepted.connect(lambda: yes(self.answer.text() if secret else self.answer.text().strip()))
-        buttons = row(None, button("Cancel", self.reject), self.yes)
+        buttons = row(label("Ctrl+Enter confirms", "muted"), None, keyless(button("Cancel", self.reject)), self.yes)
         self.setLayout(column(label(title, "heading"), self.text, self.answer, buttons, margin=16, spacing=12))
         self.open()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if is_confirmation(event):
+            self.yes.click()
+        else:
+            super().keyPressEvent(event)
 
 
 class Notice(QDialog):
@@ -54,7 +64,7 @@ class Notice(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize(680, 420)
         self.text = QPlainTextEdit(text, readOnly=True)
-        acts = [button(name, partial(self._choose, act)) for name, act in (choices or {}).items()]
+        acts = [keyless(button(name, partial(self._choose, act))) for name, act in (choices or {}).items()]
         buttons = row(None, button("Close", self.reject), *acts)
         self.setLayout(column(label(title, "heading"), self.text, buttons, margin=16, spacing=12))
         self.open()

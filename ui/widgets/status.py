@@ -28,7 +28,9 @@ class Status(QStatusBar):
         self._warnings: dict[str, str] = {}
         self._fading = QTimer(self, singleShot=True)
         self._fading.timeout.connect(self.message.clear)
+        self._lasting = False
         jobs.failed.connect(self.complain)
+        jobs.succeeded.connect(lambda text: self._show(text, "", 12, lasting=True))
         jobs.progressed.connect(self._progressed)
 
     def say(self, text: str) -> None:
@@ -37,12 +39,23 @@ class Status(QStatusBar):
     def complain(self, text: str) -> None:
         self._show(text, "danger", 30)
 
+    def retract(self) -> None:
+        """Take away a complaint, since what it spoke of has changed."""
+        if self.message.property("look") == "danger":
+            self.message.clear()
+
+    def move_on(self) -> None:
+        """Take away what was said of the page or study being left, but for a write's success, which names her."""
+        if not self._lasting:
+            self.message.clear()
+
     def warn(self, topic: str, text: str | None) -> None:
         """Show a warning, which stands until the topic is given no text."""
         self._warnings[topic] = text or ""
         self.standing.setText("  ·  ".join(filter(None, self._warnings.values())))
 
-    def _show(self, text: str, style: str, seconds: int) -> None:
+    def _show(self, text: str, style: str, seconds: int, *, lasting: bool = False) -> None:
+        self._lasting = lasting
         restyle(self.message, style)
         self.message.setText(text[:400])
         self._fading.start(seconds * 1000)

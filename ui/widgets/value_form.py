@@ -1,5 +1,6 @@
 """A form built from a value's fields and their descriptions."""
 
+from collections.abc import Sequence
 from enum import Enum
 from typing import Any, get_args
 
@@ -10,7 +11,8 @@ from cadx.ui.widgets.blocks import Choice, label
 
 
 class ValueForm(QWidget):
-    def __init__(self, kind: type[Value]) -> None:
+    def __init__(self, kind: type[Value], **choices: Sequence[tuple[str, object]]) -> None:
+        """Make a field for each of the kind's. `choices` are those that a field's type does not list."""
         super().__init__()
         self._kind = kind
         self.fields: dict[str, QCheckBox | Choice | QLineEdit] = {}
@@ -23,9 +25,8 @@ class ValueForm(QWidget):
                 if isinstance(annotation, type) and issubclass(annotation, Enum)
                 else get_args(annotation)
             )
-            editor = (
-                QCheckBox() if annotation is bool else Choice((str(o), o) for o in options) if options else QLineEdit()
-            )
+            offered = choices.get(name, [(str(option), option) for option in options])
+            editor = QCheckBox() if annotation is bool else Choice(offered) if offered else QLineEdit()
             self.fields[name] = editor
             caption = label(field.description or name, wrap=True)
             caption.setFixedWidth(330)

@@ -13,6 +13,13 @@ from cadx.ui import theme
 _RADIUS = 43
 _EDGE_CM = 10
 _AREOLA_CM = 1.5
+_HOURS_ON_THE_LEFT = {
+    "axillary tail": 1.5,
+    "upper outer": 1.5,
+    "lower outer": 4.5,
+    "lower inner": 7.5,
+    "upper inner": 10.5,
+}
 
 
 class ClockFace(QWidget):
@@ -64,8 +71,10 @@ class ClockFace(QWidget):
     def _spot(self, lesion: Lesion) -> QPointF | None:
         if lesion.side is None or not (lesion.clock or lesion.area):
             return None
-        if lesion.area == "axillary tail":
-            return self.point(lesion.side, 10.5 if lesion.side is Side.RIGHT else 1.5, 9)
+        if not lesion.clock and lesion.area in _HOURS_ON_THE_LEFT:
+            hour = _HOURS_ON_THE_LEFT[lesion.area]
+            reach = 9 if lesion.area == "axillary tail" else min(lesion.distance_cm or 6, 8.3)
+            return self.point(lesion.side, hour if lesion.side is Side.LEFT else 12 - hour, reach)
         centimetres = lesion.distance_cm if lesion.distance_cm is not None else 0 if lesion.area else 6
         return self.point(lesion.side, lesion.clock or 0, min(centimetres, 8.3) if lesion.clock else 0)
 

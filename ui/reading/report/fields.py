@@ -1,23 +1,60 @@
-"""The report's input fields. Each tells of the reader's edits only, never of being filled."""
+"""The report's input fields. Each tells of the reader's edits only, never of being filled.
+
+A coded field never takes the keyboard by itself, so that no text can change it.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from datetime import datetime
+from typing import cast
 
-from PySide6.QtCore import QRegularExpression
-from PySide6.QtGui import QRegularExpressionValidator
-from PySide6.QtWidgets import QLineEdit, QMenu, QPlainTextEdit, QPushButton, QSizePolicy, QWidget
+from PySide6.QtCore import QDateTime, QEvent, QRegularExpression, Qt
+from PySide6.QtGui import QRegularExpressionValidator, QTextCursor
+from PySide6.QtWidgets import QDateTimeEdit, QLineEdit, QMenu, QPushButton, QTextEdit, QWidget
 
 from cadx.domain.categories import Category
-from cadx.domain.lexicon import Descriptor
-from cadx.ui import theme
+from cadx.ui.reading.report.guards import NumberGuard, PopupGuard, is_the_pages
 from cadx.ui.widgets.blocks import Choice, button, keyless, row
 
+Options = Iterable[tuple[str, object]]
 
-def optional_choice(empty: str, values: Iterable[object], edited: Callable[[object], object]) -> Choice:
-    made = Choice([(empty, None), *((str(value), value) for value in values)])
-    made.setMinimumContentsLength(4)
-    made.activated.connect(lambda: edited(made.value))
-    return made
+
+class CodedChoice(Choice):
+    def __init__(self, options: Options, edited: Callable[[object], object]) -> None:
+        self._options = list(options)
+        super().__init__(self._options)
+        keyless(self)
+        PopupGuard(self.view())
+        self.setMinimumContentsLength(4)
+        self.setMaxVisibleItems(22)
+        self.activated.connect(lambda: edited(self.value))
+
+    def fill(self, options: Options, value: object) -> None:
+        if (offered := list(options)) != self._options:
+            self._options = offered
+            self.offer(offered)
+        self.choose(value)
+
+
+def optional(empty: str, values: Iterable[object]) -> Options:
+    return [(empty, None), *((str(value), value) for value in values)]
+
+
+class Menu(QMenu):
+    def __init__(self, parent: QWidget, title: str = "") -> None:
+        super().__init__(title, parent)
+        PopupGuard(self)
+
+    def offer(self, text: str, act: Callable[[], object]) -> None:
+        """Add an entry whose text may be a user's, in which & is no accelerator."""
+        self.addAction(text.replace("&", "&&"), act)
+
+
+class MenuButton(QPushButton):
+    def __init__(self, text: str = "") -> None:
+        super().__init__(text)
+        self.entries = Menu(self)
+        self.setMenu(self.entries)
+        keyless(self)
 
 
 class Number(QLineEdit):
@@ -27,6 +64,7 @@ class Number(QLineEdit):
         super().__init__(placeholderText=hint)
         self.setValidator(QRegularExpressionValidator(QRegularExpression(rf"\d{{0,{digits}}}([.,]\d?)?"), self))
         self.setFixedWidth(53)
+        self.guard = NumberGuard(self, "0123456789.,")
         self.textEdited.connect(lambda: edited(self.value))
 
     @property
@@ -37,54 +75,51 @@ class Number(QLineEdit):
     def fill(self, value: float | None) -> None:
         # A size of 0 is stored as none, and must stay on screen while "0.8" is being typed.
         if value != self.value and not (value is None and self.value == 0 and self.hasFocus()):
-            self.setText("" if value is None else f"{value:g}")
+            self.setText("" if value is None else f"{round(value, 1):g}")
 
 
-class Words(QPlainTextEdit):
-    def __init__(self, hint: str, lines: int, edited: Callable[[str], object]) -> None:
-        super().__init__(placeholderText=hint, tabChangesFocus=True)
-        self.setFixedHeight(lines * 18 + 16)
+class Moment(QDateTimeEdit):
+    def __init__(self, edited: Callable[[datetime], object]) -> None:
+        super().__init__()
+        self.setDisplayFormat("yyyy-MM-dd HH:mm")
+        self.setButtonSymbols(QDateTimeEdit.ButtonSymbols.NoButtons)
+        NumberGuard(self, "0123456789-:")
+        self.dateTimeChanged.connect(lambda moment: edited(cast(datetime, moment.toPython())))
+
+    def fill(self, value: datetime) -> None:
+        if (moment := QDateTime.fromSecsSinceEpoch(int(value.timestamp()))) != self.dateTime():
+            self.blockSignals(True)
+            self.setDateTime(moment)
+            self.blockSignals(False)
+
+
+class Words(QTextEdit):
+    """A field for prose, which grows with its text."""
+
+    def __init__(self, hint: str, edited: Callable[[str], object]) -> None:
+        super().__init__(placeholderText=hint, tabChangesFocus=True, acceptRichText=False, undoRedoEnabled=False)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.document().setDocumentMargin(2)
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
         self.textChanged.connect(lambda: edited(self.toPlainText()))
+        self._fit()
 
     def fill(self, text: str) -> None:
         if text != self.toPlainText():
             self.blockSignals(True)
             self.setPlainText(text)
+            self.moveCursor(QTextCursor.MoveOperation.End)
             self.blockSignals(False)
 
+    def event(self, event: QEvent) -> bool:
+        if is_the_pages(event):
+            event.ignore()
+            return False
+        return super().event(event)
 
-class Terms(QPushButton):
-    """One descriptor, as a menu. Where the lexicon allows several values, each can be ticked."""
-
-    def __init__(self, descriptor: Descriptor, edited: Callable[[tuple[str, ...]], object]) -> None:
-        super().__init__()
-        self._descriptor, self._edited = descriptor, edited
-        self._chosen: tuple[str, ...] = ()
-        self._colour = ""
-        menu = QMenu(self)
-        menu.addAction("not assessed", lambda: edited(()))
-        self.ticks = {value: menu.addAction(value, partial(self._tick, value)) for value in descriptor.values}
-        for tick in self.ticks.values():
-            tick.setCheckable(True)
-        self.setMenu(menu)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-
-    def fill(self, chosen: tuple[str, ...], *, suggested: bool) -> None:
-        self._chosen = chosen
-        for value, tick in self.ticks.items():
-            tick.setChecked(value in chosen)
-        name, values = self._descriptor.label, ", ".join(chosen)
-        speaks_for_itself = self._descriptor.name in ("shape", "orientation", "margin", "echo_pattern", "special")
-        self.setText(f"{name}…" if not chosen else values if speaks_for_itself else f"{name}: {values}")
-        self.setToolTip(f"{name}: {values or 'not assessed'}{' (accepted from the AI)' * suggested}")
-        colour = theme.ACCENT if suggested else theme.TEXT if chosen else theme.MUTED
-        if colour != self._colour:
-            self._colour = colour
-            self.setStyleSheet(f"QPushButton {{ text-align: left; padding: 3px 6px; color: {colour}; }}")
-
-    def _tick(self, value: str) -> None:
-        toggled = tuple(v for v in self._descriptor.values if (v in self._chosen) != (v == value))
-        self._edited(toggled if not toggled or self._descriptor.allows(toggled) else (value,))
+    def _fit(self) -> None:
+        self.setFixedHeight(max(20, int(self.document().size().height())) + 7)
 
 
 class Categories(QWidget):

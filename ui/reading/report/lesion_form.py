@@ -1,163 +1,202 @@
-"""The fields of the selected lesion."""
+"""The fields of the selected lesion. Those that do not apply to its kind or its advice stay out of the way."""
 
-from collections.abc import Callable
+from datetime import date
 from functools import partial
+from itertools import pairwise
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QGridLayout, QMenu, QPushButton, QWidget
 
 from cadx.app.studies.viewing import OpenStudy
 from cadx.domain.categories import Category, Management
-from cadx.domain.errors import BadInputError
-from cadx.domain.lesion import AREAS, Earlier, KeyImage, Lesion, Side, new_uuid
-from cadx.domain.lexicon import LEXICON
-from cadx.reports.prose import place_phrase
+from cadx.domain.dates import add_months
+from cadx.domain.lesion import AREAS, Biopsy, KeyImage, Lesion, Side
+from cadx.domain.lexicon import Kind
 from cadx.ui.reading.report.clock_face import ClockFace
 from cadx.ui.reading.report.draft import Draft
-from cadx.ui.reading.report.fields import Categories, Number, Terms, Words, optional_choice
-from cadx.ui.widgets.blocks import Choice, button, column, label, panel, restyle, row
+from cadx.ui.reading.report.fields import Categories, CodedChoice, MenuButton, Number, Words, optional
+from cadx.ui.reading.report.form import Form
+from cadx.ui.reading.report.guards import leave
+from cadx.ui.reading.report.link_form import LinkForm
+from cadx.ui.reading.report.terms import TermGrid
+from cadx.ui.reading.shortcuts import hint
+from cadx.ui.widgets.blocks import button, column, keyless, label, panel, row
+
+_PLACES = [("Place…", None), *((f"{hour} o'clock", hour) for hour in range(1, 13)), *((area, area) for area in AREAS)]
+_RECHECK_MONTHS = (1, 2, 3, 4, 6, 9, 12, 18, 24)
 
 
-class LesionForm(QWidget):
-    complained = Signal(str)
+class LesionForm(Form):
     key_image_chosen = Signal(object)
     pathology_asked = Signal()
 
     def __init__(self) -> None:
         super().__init__()
-        self._draft: Draft | None = None
-        self._links: list[tuple[str, object]] = []
+        self._track = ""
         self.clock_face = ClockFace()
-        self.clock_face.placed.connect(lambda fields: self._set(**fields))
-        self.side = optional_choice("Side…", Side, lambda side: self._set(side=side))
-        self.place = Choice(
-            [("Place…", None), *((f"{hour} o'clock", hour) for hour in range(1, 13)), *((a, a) for a in AREAS)]
-        )
-        self.place.setMaxVisibleItems(16)
+        self.clock_face.placed.connect(self._placed)
+        self.side = CodedChoice(optional("Side…", Side), lambda side: self._set(side=side))
+        self.place = CodedChoice(_PLACES, self._place_picked)
         self.place.setMinimumContentsLength(7)
-        self.place.activated.connect(self._place_picked)
-        self.distance = Number("cm", 2, lambda cm: self._set(distance_cm=cm))
+        self.distance = Number("cm", 2, partial(self._type, "distance_cm"))
         self.sizes = [
-            Number(hint, 3, partial(self._size_typed, axis)) for axis, hint in enumerate(("width", "height", "third"))
+            Number(name, 3, partial(self._size_typed, axis)) for axis, name in enumerate(("width", "height", "third"))
         ]
-        self.terms = {name: Terms(d, partial(self._described, name)) for name, d in LEXICON.descriptors.items()}
+        for field, following in pairwise(self.sizes):
+            field.guard.following = following
+        self.kind = CodedChoice((), self._kind_picked)
+        self.kind.setMinimumContentsLength(6)
+        self.skin = Number("mm", 2, partial(self._type, "skin_mm"))
+        self.cortex = Number("mm", 2, lambda mm: self._type("cortex_mm", mm or None))
+        self.neighbour = CodedChoice((), lambda _: self._show_separation())
+        self.neighbour.setMinimumContentsLength(9)
+        self.separation = Number("mm", 3, self._separation_typed)
+        self.terms = TermGrid(lambda name, values: self.change_lesion(lambda lesion: lesion.described(name, values)))
         self.category = Categories(list(Category), lambda category: self._set(category=category, management=None))
-        self.management = optional_choice("Management…", Management, lambda chosen: self._set(management=chosen))
-        self.link, self.growth = Choice(), label(wrap=True)
-        self.link.activated.connect(self._link_picked)
-        self.note = Words("Note on this lesion", 1, lambda text: self._set(note=text))
-        self._key_images, self._key_menu = QPushButton(), QMenu(self)
-        self._key_images.setMenu(self._key_menu)
-        self.remove, self.pathology = (
-            button("Remove", self._remove, "danger"),
-            button("Pathology…", self.pathology_asked.emit),
-        )
+        self.management = CodedChoice(optional("Management…", Management), lambda chosen: self._set(management=chosen))
+        self.biopsy = CodedChoice(optional("Kind of biopsy…", Biopsy), lambda biopsy: self._set(biopsy=biopsy))
+        self.recheck = CodedChoice((), lambda day: self._set(recheck_on=day))
+        self.link = LinkForm()
+        self.link.complained.connect(self.complained)
+        self.note = Words("Note on this lesion", partial(self._type, "note"))
+        self.prose = (self.note,)
+        self.key_images = MenuButton()
+        self.remove = keyless(button("Remove", self._remove, "danger"))
+        self.pathology = keyless(button("Pathology…", self.pathology_asked.emit))
+        self._lay_out()
 
-        grid = QGridLayout()
-        grid.setSpacing(3)
-        for place, terms in enumerate(self.terms.values()):
-            grid.addWidget(terms, *divmod(place, 2))
+    def _lay_out(self) -> None:
+        self._from_nipple = panel(row(self.distance, label("cm from the nipple", "muted"), None))
+        self._from_skin = panel(row(self.skin, label("mm deep to skin", "muted"), spacing=3))
+        self._cortex = panel(row(self.cortex, label("mm cortex", "muted"), spacing=3))
+        self._between = panel(row(self.separation, label("mm from", "muted"), self.neighbour, None, spacing=3))
         where = column(
-            row(self.side, self.place, spacing=3),
-            row(self.distance, label("cm from the nipple", "muted"), None),
+            row(self.side, self.place, spacing=3, wide=self.place),
+            self._from_nipple,
             row(*self.sizes, label("mm", "muted"), None, spacing=3),
+            None,
             spacing=3,
         )
-        plan = row(self.management, self.link, spacing=3)
-        self._fields = panel(
-            column(row(self.clock_face, where), grid, self.category, plan, self.growth, self.note, spacing=5)
+        parts = (
+            row(self.clock_face, where),
+            row(self.kind, self._cortex, self._from_skin, None),
+            self.terms,
+            self.category,
+            row(self.management, self.biopsy, self.recheck, spacing=3),
+            self.link,
+            self._between,
+            self.note,
         )
-        self.setLayout(column(self._fields, row(self._key_images, self.pathology, None, self.remove), None, spacing=5))
+        self._fields = panel(column(*parts, spacing=5))
+        self.setLayout(column(self._fields, row(self.key_images, self.pathology, None, self.remove), None, spacing=5))
 
     def show_draft(self, draft: Draft, opened: OpenStudy) -> None:
-        self._draft, lesion = draft, draft.lesion
+        self.draft, lesion, lexicon = draft, draft.lesion, draft.report.lexicon
         if lesion is None:
             return
+        if lesion.track != self._track:
+            # The rest of a number must not enter another lesion.
+            self._track = lesion.track
+            for number in self.findChildren(Number):
+                leave(number)
         self._fields.setEnabled(draft.editable)
         self.remove.setVisible(draft.editable)
         self.pathology.setVisible(draft.state.locked)
+        self._show_place(draft, lesion)
+        self.kind.fill(((kind, kind) for kind in lexicon.kinds), lesion.kind)
+        self.terms.fill(lexicon.of(lesion.kind), lesion.descriptors, lesion.accepted)
+        self.category.fill(lesion.category)
+        self._show_advice(lesion, draft.study.date or date.today())
+        self.link.show_lesion(draft, lesion, opened)
+        self.note.fill(lesion.note)
+        self._show_key_images(lesion, opened, editable=draft.editable)
+
+    def _show_place(self, draft: Draft, lesion: Lesion) -> None:
         self.clock_face.show_lesions(draft.report.lesions, draft.selected)
         self.side.choose(lesion.side)
         self.place.choose(lesion.clock or lesion.area)
         self.distance.fill(lesion.distance_cm)
         for field, size in zip(self.sizes, lesion.size_mm, strict=True):
             field.fill(size)
-        for name, terms in self.terms.items():
-            terms.fill(lesion.descriptors.get(name, ()), suggested=name in lesion.accepted)
-        self.category.fill(lesion.category)
-        self.management.choose(lesion.advice)
-        self.note.fill(lesion.note)
-        self._show_link(lesion, opened)
-        self._show_key_images(lesion, opened, editable=draft.editable)
+        self.skin.fill(lesion.skin_mm)
+        self.cortex.fill(lesion.cortex_mm)
+        # A node outside the breast has a station in place of these.
+        is_placed = lesion.in_breast or bool(lesion.clock or lesion.area)
+        for part in (self.place, self._from_nipple):
+            part.setVisible(is_placed)
+        self._cortex.setVisible(lesion.is_node)
+        is_benign = lesion.advice is Management.ROUTINE
+        self._from_skin.setVisible(not is_benign or lesion.skin_mm is not None or self.skin.hasFocus())
 
-    def _show_link(self, lesion: Lesion, opened: OpenStudy) -> None:
-        # A lesion seen several times is offered once, as it last was.
-        latest: dict[str, tuple[str, object]] = {}
-        for old, earlier in (pair for prior in opened.priors for pair in prior.lesions):
-            size = f", {earlier.diameter_mm:g} mm" if earlier.diameter_mm else ""
-            latest.setdefault(
-                old.track, (f"{earlier.date}: {place_phrase(old)}{size}, {earlier.category}", (old, earlier))
-            )
-        links = [("Not linked to a prior", None), *latest.values()]
-        if links != self._links:
-            self._links = links
-            self.link.offer(links)
-        self.link.setCurrentIndex(list(latest).index(lesion.track) + 1 if lesion.track in latest else 0)
-        self.link.setVisible(bool(latest))
-        growth = lesion.growth(opened.study.date)
-        self.growth.setVisible(growth is not None)
-        if growth:
-            flag = " It has grown past the limit for category 3: consider biopsy." * growth.flagged
-            self.growth.setText(f"Diameter {growth.change:+.0%} in {growth.months:.0f} months.{flag}")
-            restyle(self.growth, "danger" if growth.flagged else "muted")
+        report, here = draft.report, draft.selected
+        measured = [i for i in range(len(report.lesions)) if i != here and report.separation(here, i)]
+        beside = [
+            i for i, other in enumerate(report.lesions) if i != here and lesion.side and other.side is lesion.side
+        ]
+        others = list(dict.fromkeys([*measured, *beside]))
+        chosen = self.neighbour.value if self.neighbour.value in others else next(iter(others), None)
+        self.neighbour.fill(((f"lesion {index + 1}", index) for index in sorted(others)), chosen)
+        self._between.setVisible(bool(measured or (others and not is_benign)) or self.separation.hasFocus())
+        self._show_separation()
+
+    def _show_separation(self) -> None:
+        if self.draft and isinstance(other := self.neighbour.value, int):
+            self.separation.fill(self.draft.report.separation(self.draft.selected, other))
+
+    def _show_advice(self, lesion: Lesion, exam_date: date) -> None:
+        self.management.choose(lesion.advice)
+        self.biopsy.choose(lesion.biopsy)
+        self.biopsy.setVisible(lesion.advice is Management.BIOPSY)
+        usual = lesion.but(recheck_on=None).recheck_due(exam_date)
+        days: dict[date | None, str] = {None: f"as usual: {usual}" if usual else "as usual"}
+        days |= {(day := add_months(exam_date, months)): f"{months} mo: {day}" for months in _RECHECK_MONTHS}
+        days.setdefault(lesion.recheck_on, f"on {lesion.recheck_on}")
+        self.recheck.fill(((words, day) for day, words in days.items()), lesion.recheck_on)
+        self.recheck.setVisible(lesion.advice is Management.RECHECK)
 
     def _show_key_images(self, lesion: Lesion, opened: OpenStudy, *, editable: bool) -> None:
-        count = len(lesion.key_images)
-        self._key_images.setText(f"{count} key image{'s' * (count != 1)}" if count else "K adds a key image")
-        self._key_images.setEnabled(count > 0)
-        self._key_menu.clear()
+        count, menu = len(lesion.key_images), self.key_images.entries
+        none = f"{hint('key_image')} adds a key image" if editable else "No key image"
+        self.key_images.setText(f"{count} key image{'s' * (count != 1)}" if count else none)
+        self.key_images.setEnabled(count > 0)
+        menu.clear()
         numbers = {image.id: number for number, image in enumerate(opened.images, 1)}
         for key_image in lesion.key_images:
             frame = f", frame {key_image.frame + 1}" if key_image.frame else ""
             name = f"image {numbers.get(key_image.image, '')}{frame}"
-            self._key_menu.addAction(f"Show {name}", partial(self.key_image_chosen.emit, key_image))
+            menu.offer(f"Show {name}", partial(self.key_image_chosen.emit, key_image))
             if editable:
-                self._key_menu.addAction(f"Remove {name}", partial(self._drop_key_image, key_image))
-
-    def _change(self, change: Callable[[Lesion], Lesion]) -> None:
-        draft = self._draft
-        if draft and draft.lesion:
-            try:
-                draft.edit_lesion(change(draft.lesion))
-            except BadInputError as error:
-                self.complained.emit(str(error))
-                draft.changed.emit()
+                menu.offer(f"Remove {name}", partial(self._drop_key_image, key_image))
 
     def _set(self, **fields: object) -> None:
-        self._change(lambda lesion: lesion.but(**fields))
+        self.change_lesion(lambda lesion: lesion.but(**fields))
 
-    def _described(self, name: str, values: tuple[str, ...]) -> None:
-        self._change(lambda lesion: lesion.described(name, values))
+    def _type(self, name: str, value: object) -> None:
+        self.change_lesion(lambda lesion: lesion.but(**{name: value}), typed=name)
 
-    def _size_typed(self, axis: int, millimetres: float | None) -> None:
-        self._change(lambda lesion: lesion.sized(axis, millimetres or None))
+    def _placed(self, fields: dict[str, object]) -> None:
+        self._set(**fields)
+        self.distance.setFocus()
+        self.distance.selectAll()
 
-    def _drop_key_image(self, key_image: KeyImage) -> None:
-        self._change(lambda lesion: lesion.but(key_images=[other for other in lesion.key_images if other != key_image]))
-
-    def _place_picked(self) -> None:
-        place = self.place.value
+    def _place_picked(self, place: object) -> None:
         self._set(clock=place if isinstance(place, int) else None, area=place if isinstance(place, str) else None)
 
-    def _link_picked(self) -> None:
-        chosen = self.link.value
-        if isinstance(chosen, tuple):
-            old: Lesion = chosen[0]
-            earlier: Earlier = chosen[1]
-            self._change(lambda lesion: lesion.linked_to(old, earlier))
-        else:
-            self._change(lambda lesion: lesion.but(track=new_uuid(), earlier=None) if lesion.earlier else lesion)
+    def _kind_picked(self, kind: object) -> None:
+        self.change_lesion(
+            lambda lesion: lesion.but(kind=kind, cortex_mm=lesion.cortex_mm if kind is Kind.NODE else None)
+        )
+
+    def _size_typed(self, axis: int, millimetres: float | None) -> None:
+        self.change_lesion(lambda lesion: lesion.sized(axis, millimetres or None), typed=("size", axis))
+
+    def _separation_typed(self, millimetres: float | None) -> None:
+        if self.draft and isinstance(other := self.neighbour.value, int):
+            pair = self.draft.selected, other
+            self.change(lambda report: report.separated(*pair, millimetres), typed=pair)
+
+    def _drop_key_image(self, key_image: KeyImage) -> None:
+        self.change_lesion(lambda lesion: lesion.but(key_images=[one for one in lesion.key_images if one != key_image]))
 
     def _remove(self) -> None:
-        if draft := self._draft:
-            draft.edit(draft.report.without_lesion(draft.selected))
+        if draft := self.draft:
+            self.change(lambda report: report.without_lesion(draft.selected))

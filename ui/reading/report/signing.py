@@ -1,22 +1,29 @@
 """The bar under the report: its state, and the steps that change that."""
 
-from functools import partial
+from collections.abc import Callable
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QMenu, QPushButton, QWidget
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QWidget
 
-from cadx.app.reporting import documents, drafts
+from cadx.app.reporting import drafts
 from cadx.app.session import Session
-from cadx.domain.checks import WarningsError
+from cadx.domain.checks import Seen
 from cadx.domain.dates import local_minute
 from cadx.domain.errors import ConflictError, describe
-from cadx.domain.report import ReportState, Status
+from cadx.domain.report import Report, Status
 from cadx.ui import theme
+from cadx.ui.failures import about
 from cadx.ui.jobs import Jobs
 from cadx.ui.reading.report.draft import Draft
-from cadx.ui.widgets.blocks import button, column, label, panel, row
+from cadx.ui.reading.report.fields import MenuButton
+from cadx.ui.reading.report.review import Review
+from cadx.ui.reading.report.versions import show_conflict, show_history
+from cadx.ui.reading.shortcuts import hint
+from cadx.ui.widgets.blocks import button, column, keyless, label, panel, row
 from cadx.ui.widgets.clipboard import copy_report
-from cadx.ui.widgets.dialogs import Notice, Question
+from cadx.ui.widgets.dialogs import Question
+from cadx.ui.widgets.printing import print_report
 
 
 class SigningBar(QWidget):
@@ -24,36 +31,46 @@ class SigningBar(QWidget):
     signed = Signal(bool)
     said = Signal(str)
     complained = Signal(str)
+    unviewed_asked = Signal()
+    # The report has changed, so a complaint about it may no longer apply.
+    edited = Signal()
 
     def __init__(self, session: Session, jobs: Jobs) -> None:
         super().__init__()
         self._session, self._jobs = session, jobs
         self._draft: Draft | None = None
+        self._report: Report | None = None
+        self.seen: Callable[[], Seen | None] = lambda: None
+        self._review = Review(self, lambda: self.seen())
+        self._review.complained.connect(self.complained)
+        self._review.signed.connect(self._signed)
+        self.sheet = self._review.sheet
+        self.sheet.unviewed_asked.connect(self.unviewed_asked)
         self.overall, self.state = label(style="title"), label(style="muted", wrap=True)
-        self.sign_button, self.addendum = (
-            button("Sign  S", self.sign, "primary"),
-            button("Addendum", self._start_addendum),
-        )
-        more, menu = QPushButton("More"), QMenu(self)
-        more.setMenu(menu)
+        self.sign_button = keyless(button(f"Sign  {hint('sign')}", self.sign, "primary"))
+        self.addendum = keyless(button("Addendum", self._start_addendum))
+        more = MenuButton("Report")
         self.acts = {
-            "copy": menu.addAction("Copy the signed text", self.copy),
-            "history": menu.addAction("History…", self._show_history),
-            "withdraw": menu.addAction("Withdraw…", self._ask_to_withdraw),
-            "delete": menu.addAction("Delete the draft…", self._ask_to_delete),
+            "copy": more.entries.addAction(f"Copy the signed text\t{hint('copy')}", self.copy),
+            "print": more.entries.addAction(f"Print…\t{hint('print')}", self.print),
+            "history": more.entries.addAction("History…", lambda: self._draft and show_history(self, self._draft)),
+            "withdraw": more.entries.addAction("Withdraw…", self._ask_to_withdraw),
+            "delete": more.entries.addAction("Delete the draft…", self._ask_to_delete),
         }
-        self.fault, self.resolve = label(style="danger", wrap=True), button("Resolve…", self._resolve)
-        self._discard = button("Discard", lambda: self._draft.discard() if self._draft else None, "danger")
-        trouble = row(self.fault, self._discard, self.resolve)
-        trouble.setStretch(0, 1)
-        self._trouble = panel(trouble)
+        self.fault, self.resolve = label(style="danger", wrap=True), keyless(button("Resolve…", self._resolve))
+        self._discard = keyless(button("Discard", lambda: self._draft and self._draft.discard(), "danger"))
+        self._trouble = panel(row(self.fault, self._discard, self.resolve, wide=self.fault))
         words = column(self.overall, self.state, spacing=0)
-        bar = row(words, more, self.addendum, self.sign_button)
-        bar.setStretch(0, 1)
-        self.setLayout(column(self._trouble, bar))
+        self.setLayout(column(self._trouble, row(words, more, self.addendum, self.sign_button, wide=words)))
 
     def show_draft(self, draft: Draft, *, may_report: bool) -> None:
-        self._draft, state, overall = draft, draft.state, draft.report.overall
+        if draft is not self._draft:
+            draft.restored.connect(lambda sentence, _: self.said.emit(sentence))
+        elif draft.report is not self._report:
+            self.edited.emit()
+        self._draft, self._report, state, overall = draft, draft.report, draft.state, draft.report.overall
+        self._review.follow(draft)
+        self._tell_in_place()
         withdrawn = state.locked and state.status is Status.WITHDRAWN
         headline = "Withdrawn" if withdrawn else f"BI-RADS {overall}" if overall else "No category"
         if headline != self.overall.text():
@@ -72,124 +89,87 @@ class SigningBar(QWidget):
         self.addendum.setVisible(may_report and state.locked)
         allowed = {
             "copy": state.locked,
+            "print": state.locked,
             "history": bool(state.versions),
             "withdraw": may_report and state.locked and not withdrawn,
             "delete": may_report and state.draft is not None,
         }
         for name, enabled in allowed.items():
             self.acts[name].setEnabled(enabled)
+        is_conflict = isinstance(draft.error, ConflictError)
         self._trouble.setVisible(draft.error is not None)
-        self.fault.setText(f"Not saved. {describe(draft.error)}" if draft.error else "")
-        self._discard.setVisible(draft.unsaved and not isinstance(draft.error, ConflictError))
-        self.resolve.setText("Resolve…" if isinstance(draft.error, ConflictError) else "Try again")
+        self.fault.setText(f"{draft.failure}. {describe(draft.error)}" if draft.error else "")
+        self._discard.setVisible(draft.unsaved and not is_conflict)
+        self.resolve.setText("Resolve…" if is_conflict else "Try again" if draft.unsaved else "Close")
 
     def sign(self) -> None:
-        draft = self._draft
-        if draft is None or not draft.editable:
-            return
-        if draft.report.overall is None:
-            self.complained.emit("Choose a category before signing: N for a normal study, or 0 to 6 for each lesion.")
-        elif draft.state.versions:
-            text = "The signed report stays in the history, and this version replaces it."
-            Question(
-                self,
-                "Sign the addendum",
-                text,
-                "Sign",
-                lambda why: self._sign(draft, why),
-                prompt="Reason for the addendum",
-            )
+        """Bring the final text into view, or sign it if it is in view."""
+        if self._draft and self._draft.state.locked:
+            self.said.emit("This report is signed already.")
         else:
-            self._sign(draft, "")
+            self._review.step()
 
     def copy(self) -> None:
-        if self._draft and self._draft.state.locked:
-            copy_report(self, self._session, self._jobs, self._draft.study.id, self.said.emit)
+        if (draft := self._draft) and draft.state.locked:
+            copy_report(draft, self._session, self._jobs, draft.study.id, lambda text: self._say(draft, text))
         else:
             self.complained.emit("Only a signed report can be copied.")
 
-    def _sign(self, draft: Draft, reason: str, override: str = "") -> None:
-        def done() -> None:
-            self.said.emit(f"Signed BI-RADS {draft.report.overall}.")
-            self.signed.emit(len(draft.state.versions) == 1)
+    def print(self) -> None:
+        if (draft := self._draft) and draft.state.locked:
+            print_report(
+                self, self._session, self._jobs, draft.study.id, lambda: self._say(draft, "Sent to the printer.")
+            )
+        else:
+            self.complained.emit("Only a signed report can be printed.")
 
-        def failed(error: Exception) -> None:
-            if isinstance(error, WarningsError):
-                text = "\n".join(f"•  {warning}" for warning in error.warnings)
-                again = partial(self._sign, draft, reason)
-                Question(self, "Check before signing", text, "Sign anyway", again, prompt="Reason for signing as it is")
-            else:
-                draft.fail(error)
+    def showEvent(self, event: QShowEvent) -> None:
+        self._tell_in_place()
 
-        draft.take_step(
-            lambda revision: drafts.sign(self._session, draft.study.id, revision, reason=reason, override=override),
-            done,
-            failed,
-        )
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.sheet.hide()
+        self._jobs.failures.look_at(None)
+
+    def _tell_in_place(self) -> None:
+        if self._draft and self.isVisible():
+            self._jobs.failures.look_at(self._draft.study.id)
+
+    def _say(self, draft: Draft, text: str) -> None:
+        self.said.emit(about(draft.study, text))
+
+    def _signed(self) -> None:
+        if self._draft:
+            self.signed.emit(len(self._draft.state.versions) == 1)
 
     def _start_addendum(self) -> None:
         if draft := self._draft:
-            draft.take_step(lambda revision: drafts.start_addendum(self._session, draft.study.id, revision))
+            draft.take_step(
+                lambda revision: drafts.start_addendum(self._session, draft.study.id, revision),
+                "The addendum was not started",
+            )
 
     def _ask_to_withdraw(self) -> None:
         if (draft := self._draft) is None:
             return
+        study = draft.study
 
         def withdraw(reason: str) -> None:
             draft.take_step(
-                lambda revision: drafts.withdraw(self._session, draft.study.id, revision, reason),
+                lambda revision: drafts.withdraw(self._session, study.id, revision, reason),
+                "The report was not withdrawn",
+                "report withdrawn.",
                 lambda: self.signed.emit(False),
             )
 
-        text = "It stays in the history, leaves the statistics, and each archive that it went to is told."
+        text = about(study, "it stays in the history, leaves the statistics, and each archive that it went to is told.")
         Question(self, "Withdraw this report?", text, "Withdraw", withdraw, prompt="Reason")
 
     def _ask_to_delete(self) -> None:
         if (draft := self._draft) is None:
             return
-
-        def delete(_: str) -> None:
-            draft.take_step(lambda revision: drafts.delete_draft(self._session, draft.study.id, revision))
-
-        Question(self, "Delete this draft?", "Signed versions, and the marks on the images, stay.", "Delete", delete)
-
-    def _show_history(self) -> None:
-        if (draft := self._draft) is None:
-            return
-        versions = draft.state.versions[::-1]
-
-        def read(_: object) -> str:
-            texts = (
-                f"═══ Version {version.number} ═══\n\n{documents.read(self._session, draft.study.id, version.number)}"
-                + (
-                    f"\nSigned despite: {' '.join(version.warnings)}\nReason: {version.override}\n"
-                    if version.warnings
-                    else ""
-                )
-                for version in versions
-            )
-            return "\n\n".join(texts)
-
-        self._jobs.run(draft, read, lambda text: Notice(self, "History of this report", text))
+        text = f"Signed versions and marks stay. Until you leave the study, {hint('undo')} brings the draft back."
+        Question(self, "Delete this draft?", text, "Delete", lambda _: draft.delete())
 
     def _resolve(self) -> None:
-        if (draft := self._draft) is None:
-            return
-        if not isinstance(draft.error, ConflictError):
-            draft.save()
-            return
-
-        def offer(theirs: ReportState) -> None:
-            report = theirs.draft or (theirs.latest and theirs.latest.report)
-            versions = {f"{theirs.author}'s{', signed' * theirs.locked}": report, "Yours, not saved": draft.report}
-            text = "\n\n".join(
-                f"═══ {title} ═══\n"
-                + ("\n".join(f"{h}: {w}" for h, w in drafts.preview(r, draft.study)) if r else "(deleted)")
-                for title, r in versions.items()
-            )
-            mine = "Make mine an addendum" if theirs.locked else "Keep mine"
-            settle = partial(draft.settle_conflict, theirs)
-            choices = {"Keep theirs": partial(settle, keep_mine=False), mine: partial(settle, keep_mine=True)}
-            Notice(self, "Two versions of this report", text, choices)
-
-        self._jobs.run(draft, lambda _: drafts.report_state(self._session, draft.study.id), offer)
+        if draft := self._draft:
+            show_conflict(self, draft) if isinstance(draft.error, ConflictError) else draft.save()

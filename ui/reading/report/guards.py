@@ -1,0 +1,96 @@
+"""Keep typing and dictation out of the coded fields."""
+
+from typing import cast
+
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QWidget
+
+from cadx.ui.widgets.keys import ENTER, TAB, is_plain
+
+_KEY_EVENTS = (QEvent.Type.ShortcutOverride, QEvent.Type.KeyPress)
+_EDITING = (
+    QKeySequence.StandardKey.Copy,
+    QKeySequence.StandardKey.Cut,
+    QKeySequence.StandardKey.Paste,
+    QKeySequence.StandardKey.SelectAll,
+)
+_REST_SECONDS = 5
+
+
+def is_the_pages(event: QEvent) -> bool:
+    """Whether an event is of a chord that a text field must leave to the page, as Ctrl+Z is to the one history."""
+    if event.type() not in _KEY_EVENTS:
+        return False
+    key = cast(QKeyEvent, event)
+    is_chord = bool(key.modifiers() & Qt.KeyboardModifier.ControlModifier) and not is_plain(key)
+    is_letter = Qt.Key.Key_A <= key.key() <= Qt.Key.Key_Z
+    return is_chord and is_letter and not any(map(key.matches, _EDITING))
+
+
+def leave(field: QWidget) -> None:
+    """Hand the keyboard from a field to the plain widget around it, through which keys go up to the panel."""
+    if field.hasFocus() and (around := field.parentWidget()):
+        around.setFocus()
+
+
+class PopupGuard(QObject):
+    """Closes an open list or menu when text arrives, and sends the text on. Enter chooses only after an arrow."""
+
+    def __init__(self, popup: QWidget) -> None:
+        super().__init__(popup)
+        self._steered = False
+        popup.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Show, QEvent.Type.Hide):
+            self._steered = False
+        if event.type() not in _KEY_EVENTS:
+            return False
+        key = cast(QKeyEvent, event)
+        if key.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
+            self._steered = True
+        if not is_plain(key) or (self._steered and key.key() in ENTER):
+            return False
+        if event.type() == QEvent.Type.KeyPress:
+            while popup := QApplication.activePopupWidget():
+                popup.close()
+            if (focus := QApplication.focusWidget()) and focus is not watched:
+                QApplication.sendEvent(focus, key)
+        event.accept()
+        return True
+
+
+class NumberGuard(QObject):
+    """Lets a field take a number only from when the reader chose it until other text, or a pause, follows.
+
+    Only a click gives it the keyboard, or Tab in the field before it.
+    """
+
+    def __init__(self, field: QWidget, characters: str) -> None:
+        super().__init__(field)
+        self._field, self._characters = field, characters
+        self.following: QWidget | None = None
+        self.rest = QTimer(self, singleShot=True, interval=_REST_SECONDS * 1000)
+        self.rest.timeout.connect(lambda: leave(field))
+        field.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        field.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.FocusOut, QEvent.Type.MouseButtonPress):
+            self.rest.stop()
+        if event.type() == QEvent.Type.Wheel or is_the_pages(event):
+            event.ignore()
+            return True
+        if event.type() != QEvent.Type.KeyPress or not is_plain(key := cast(QKeyEvent, event)):
+            return False
+        if key.key() == Qt.Key.Key_Backspace or (key.text() and key.text() in self._characters):
+            self.rest.start()
+            return False
+        if key.key() == Qt.Key.Key_Tab and self.following:
+            self.following.setFocus(Qt.FocusReason.TabFocusReason)
+        else:
+            leave(self._field)
+        # Tab and Enter end the number. Any other character goes up to the panel, as the start of a text.
+        event.setAccepted(key.key() in (*TAB, *ENTER))
+        return True

@@ -1,0 +1,132 @@
+"""Signing in two steps: first the final text, then the signature on that very text and those very warnings."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QWidget
+
+from cadx.app.reporting import drafts
+from cadx.domain.checks import Seen, WarningsError
+from cadx.domain.report import Examined, Report, ReportState
+from cadx.ui.reading.report.draft import Draft
+from cadx.ui.reading.report.sheet import Checks, Sheet
+from cadx.ui.reading.shortcuts import hint
+from cadx.ui.widgets.page import Page
+
+_NOT_SIGNED = "The report was not signed"
+
+
+class Review(QObject):
+    signed = Signal()
+    complained = Signal(str)
+
+    def __init__(self, bar: QWidget, seen: Callable[[], Seen | None]) -> None:
+        super().__init__(bar)
+        self._bar, self._seen = bar, seen
+        self._draft: Draft | None = None
+        self._in_view: Report | None = None
+        # The second chord came before the checks did.
+        self._eager = False
+        self._looks = 0
+        self.sheet = Sheet(bar)
+        self.sheet.sign_asked.connect(self.step)
+        self.sheet.examined_chosen.connect(self._examined)
+
+    def follow(self, draft: Draft) -> None:
+        """Take the text out of view as soon as it is no longer the draft's."""
+        if draft is not self._draft:
+            self._draft = draft
+            self.sheet.forget()
+            draft.review_asked.connect(self.look)
+        elif draft.state.locked:
+            self.sheet.forget()
+        elif draft.report != self._in_view:
+            self.sheet.hide()
+
+    def step(self) -> None:
+        """Show the final text, or sign it if it is in view."""
+        # An input method may be holding the last word.
+        QGuiApplication.inputMethod().commit()
+        draft, checks = self._draft, self.sheet.checks
+        if draft is None or not draft.editable:
+            return
+        if not (self.sheet.isVisible() and draft.report == self._in_view):
+            self.look()
+        elif checks is None:
+            self._eager = True
+        elif not self.sheet.insist():
+            self._sign(draft, checks)
+
+    def look(self) -> None:
+        if (draft := self._draft) is None:
+            return
+        if draft.report.overall is None:
+            self._ask_for_category(draft)
+            return
+        report, seen, session = draft.report, self._seen(), draft.session
+        self._in_view, self._eager = report, False
+        looks = self._looks = self._looks + 1
+
+        def check(_: object) -> Checks:
+            return Checks(
+                drafts.warnings_of(session, draft.study.id, report, seen),
+                drafts.notices_of(session, draft.study.id, report),
+                not (session.has_accounts or session.settings.signer),
+                len(seen.listed - seen.viewed) if seen else 0,
+            )
+
+        def ended(checks: Checks | Exception) -> None:
+            if looks != self._looks or not self.sheet.isVisible():
+                return
+            if isinstance(checks, Exception):
+                self.sheet.hide()
+                draft.fail(checks, _NOT_SIGNED)
+                return
+            self.sheet.show_checks(checks)
+            if self._eager and not checks.warnings:
+                self.step()
+
+        self.sheet.lay_over(self._page(), draft)
+        draft.jobs.run(draft, check, ended, ended)
+
+    def _sign(self, draft: Draft, checks: Checks) -> None:
+        session, seen, study = draft.session, self._seen(), draft.study
+        signer, reason, override = (line.text() for line in (self.sheet.signer, self.sheet.reason, self.sheet.override))
+
+        def sign(revision: int) -> ReportState:
+            if checks.needs_signer:
+                session.change_settings(signer=signer.strip())
+            return drafts.sign(
+                session, study.id, revision, reason=reason, override=override, seen=seen, accepted=checks.warnings
+            )
+
+        def failed(error: Exception) -> None:
+            if isinstance(error, WarningsError) and self.sheet.isVisible():
+                self.look()
+                self.sheet.fault.setText("Not signed: there is a new warning.")
+            else:
+                self.sheet.hide()
+                draft.fail(error, _NOT_SIGNED)
+
+        success = f"{'addendum' if draft.state.versions else 'report'} signed, BI-RADS {draft.report.overall}."
+        draft.take_step(sign, _NOT_SIGNED, success, self.signed.emit, failed)
+
+    def _examined(self, examined: Examined) -> None:
+        if draft := self._draft:
+            draft.edit(draft.report.but(examined=examined))
+            self.look()
+
+    def _ask_for_category(self, draft: Draft) -> None:
+        lacking = [number for number, lesion in enumerate(draft.report.lesions, 1) if lesion.category is None]
+        if lacking:
+            draft.select(lacking[0] - 1)
+            self.complained.emit(f"Choose a category for lesion {lacking[0]} before signing: {hint('category')}.")
+        else:
+            self.complained.emit(f"Choose a category before signing: {hint('normal')} for a normal study.")
+
+    def _page(self) -> QWidget:
+        page = self._bar
+        while not isinstance(page, Page) and (around := page.parentWidget()):
+            page = around
+        return page
