@@ -2,12 +2,14 @@
 
 import time
 
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF, Qt, QTimer
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QPushButton
 
 from cadx.ui import theme
+from cadx.ui.reading import keyboard
+from cadx.ui.reading.viewer import dwell
 from cadx.ui.window import Window
 
 LEFT = Qt.MouseButton.LeftButton
@@ -17,6 +19,9 @@ class Driver:
     def __init__(self, session, size=(1366, 768)):
         if not QApplication.instance().styleSheet():
             theme.apply(QApplication.instance())
+        # This user needs no time to look at an image, or at a new patient.
+        self._waits = dwell.MOMENT_MS, keyboard.REST_MS
+        dwell.MOMENT_MS = keyboard.REST_MS = 0
         self.window = Window(session)
         self.window.resize(*size)
         self.window.show()
@@ -31,6 +36,7 @@ class Driver:
         self.window.close()
         self.window.deleteLater()
         QTest.qWait(1)
+        dwell.MOMENT_MS, keyboard.REST_MS = self._waits
 
     @property
     def reading(self):
@@ -58,10 +64,16 @@ class Driver:
     def settle(self):
         """Waits for every job, and for those that they lead to."""
         QApplication.processEvents()
-        self.until(lambda: self.window.jobs.idle and not self.window.background._settle.isActive())
+        self.until(self._is_quiet)
         if not QApplication.activeModalWidget() and not self.window.isActiveWindow():
             self.window.activateWindow()
             self.until(self.window.isActiveWindow)
+
+    def _is_quiet(self):
+        QApplication.processEvents()
+        due = [timer for timer in self.window.findChildren(QTimer) if timer.isSingleShot() and timer.interval() == 0]
+        waiting = any(timer.isActive() for timer in (*due, self.window.background._settle))
+        return self.window.jobs.idle and not waiting
 
     def press(self, *keys):
         for key in keys:

@@ -201,7 +201,7 @@ class PhotoPage(Page):
         worst = next((read for read in panels if not read.reason and read.malignancy == result.malignancy), None)
         words, colour = verdict_of(worst) if worst else ("not read", theme.WARNING)
         if worst and unread:
-            words, colour = f"{words}; {unread} not read", theme.WARNING if colour != theme.DANGER else colour
+            words, colour = f"{words}; {unread} not read", colour if worst.suspicious else theme.WARNING
         lead = "AI, worst panel" if result.status == "ok" else "AI"
         self.headline.setText(f"{lead}: {words}" if worst else "The photo was not read")
         self.headline.setStyleSheet(f"color: {colour}")

@@ -5,9 +5,9 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QFrame, QWidget
 
 from cadx.domain.panels import Panel
-from cadx.domain.suggestion import NO_LESION
+from cadx.domain.suggestion import CLASSES, NO_LESION, Verdict
 from cadx.ui import theme
-from cadx.ui.reading.ai_panel import percent
+from cadx.ui.reading.grades import grade_colour, percent
 from cadx.ui.reading.viewer import overlays
 from cadx.ui.widgets.blocks import button, column, label, row
 
@@ -16,7 +16,9 @@ def verdict_of(panel: Panel) -> tuple[str, str]:
     """The words and colour for a panel's verdict."""
     if panel.malignancy is None:
         return ("not read", theme.WARNING) if panel.reason else ("no lesion found", theme.MUTED)
-    return f"{percent(panel.malignancy)} malignant", theme.DANGER if panel.suspicious else theme.GOOD
+    # A photo cannot tell benign from probably benign, so it never gets the more reassuring grade.
+    verdict = Verdict(category=CLASSES[2 if panel.suspicious else 1], malignancy=panel.malignancy)
+    return f"{verdict.grade}, {percent(panel.malignancy)}", grade_colour(verdict)
 
 
 class PanelPicture(QWidget):
@@ -53,7 +55,7 @@ class PanelCard(QFrame):
         self.title = label(f"{number} · {words}", "heading")
         self.title.setStyleSheet(f"color: {colour}")
         self.turn, self.remove = button("Turn", self.turned.emit), button("Remove", self.removed.emit)
-        remark = panel.reason or {True: "Suspicious.", False: "Below the threshold.", None: NO_LESION}[panel.suspicious]
+        remark = panel.reason or (NO_LESION if panel.malignancy is None else "The figure is the chance of malignancy.")
         self.remark = label(remark, "warning" if panel.reason else "muted", wrap=True)
         layout = column(row(self.title, None, self.turn, self.remove, spacing=3), margin=6, spacing=4)
         layout.addWidget(PanelPicture(panel, image, heat), 1)

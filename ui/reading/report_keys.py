@@ -1,120 +1,133 @@
-"""What the report keys do: carry what is on screen into the draft."""
+"""What the keys do to the report and its selected lesion. Each returns a sentence that says what it did."""
 
 from collections.abc import Callable
 
 from cadx.domain import templates
 from cadx.domain.categories import WITHOUT_LESION, Category
 from cadx.domain.errors import BadInputError
-from cadx.domain.lesion import KeyImage, Lesion, Side
+from cadx.domain.lesion import KeyImage, Lesion
 from cadx.domain.study import Image
-from cadx.ui.reading.annotations import Annotation, StudyAnnotations
+from cadx.ui.reading import finding_keys
+from cadx.ui.reading.annotations import Annotation
+from cadx.ui.reading.navigator import Navigator
 from cadx.ui.reading.report.draft import Draft
-from cadx.ui.reading.viewer.pane import Pane
+from cadx.ui.reading.shortcuts import hint
 
 _FOURS = [Category(name) for name in ("4", "4A", "4B", "4C")]
+_ECHO = "echo_pattern"
 
 
-def normal(draft: Draft, pane: Pane) -> None:
-    draft.edit(templates.normal(draft.report))
+def normal(navigator: Navigator) -> str:
+    navigator.draft.edit(templates.normal(navigator.draft.report))
+    return ""
 
 
-def new_lesion(draft: Draft, pane: Pane) -> None:
-    """Add a lesion, on the selected finding unless that is already a lesion's."""
-    key_image = _view(pane)
-    lesion = Lesion(side=_side(pane))
-    if key_image and key_image.box and draft.report.lesion_at(key_image) is None:
-        lesion = lesion.with_key_image(key_image)
-    draft.edit_lesion(lesion, len(draft.report.lesions))
+def new_lesion(navigator: Navigator) -> str:
+    """Add a lesion at the place of the image's label, with the selected outline unless a lesion has that."""
+    draft, view = navigator.draft, navigator.view
+    label = navigator.annotations.answer.label_of(view.image) if view else None
+    lesion = Lesion(side=label.side if label else None)
+    is_taken = navigator.current is not None and navigator.lesion_of(navigator.current) is not None
+    with navigator.moving():
+        if view and view.box and not is_taken and draft.report.lesion_at(view) is None:
+            lesion = lesion.with_key_image(view)
+        else:
+            navigator.let_go()
+        if label and not is_taken:
+            lesion = lesion.but(
+                clock=label.clock, area=None if label.clock else label.area, distance_cm=label.distance_cm
+            )
+        draft.edit_lesion(lesion, len(draft.report.lesions))
+    return f"Lesion {len(draft.report.lesions)} is added."
 
 
-def cyst(draft: Draft, pane: Pane) -> None:
-    _fill(draft, pane, templates.simple_cyst)
-
-
-def fibroadenoma(draft: Draft, pane: Pane) -> None:
-    _fill(draft, pane, templates.fibroadenoma)
-
-
-def accept(draft: Draft, pane: Pane) -> None:
-    finding = pane.lesion_annotation
-    if finding is None or (opinion := finding.opinion) is None:
-        raise BadInputError("There is no suggestion to accept here. Draw a box on the lesion.")
-    # Accepting again, after a corrected outline, replaces what was accepted before and nothing that the reader entered.
-    _fill(draft, pane, lambda lesion: opinion.accepted_into(lesion.without_accepted(), finding.image))
-
-
-def add_key_image(draft: Draft, pane: Pane) -> None:
-    key_image = _view(pane)
-    if key_image is None:
-        raise BadInputError("A key image must be one of this study's own images.")
-    _keep(draft, key_image, pane.player.image if pane.player else None)
-
-
-def keep_frame(draft: Draft, annotations: StudyAnnotations, image: Image, frame: int) -> None:
-    found = (finding.key_image for finding in annotations.findings(image.id, frame))
-    _keep(draft, next(filter(None, found), KeyImage(image=image.id, frame=frame)), image)
-
-
-def use_caliper(draft: Draft, pane: Pane) -> None:
-    shown = (pane.selected, *(finding for finding, _ in pane.canvas.findings))
-    caliper = next((f.mark for f in shown if f and f.mark and f.mark.kind == "caliper"), None)
-    if caliper is None or pane.is_prior or draft.lesion is None:
-        raise BadInputError("Select a lesion, and measure it with M on one of this study's images.")
-    length = pane.canvas.calibration.measure(*caliper.points)
-    if length.mm is None:
-        raise BadInputError(f"This caliper has no length in millimetres: {length.reason}.")
-    lesion = draft.lesion
-    # The reader's own measurement replaces suggested ones rather than joining them as a further dimension.
-    if "size" in lesion.accepted:
-        lesion = lesion.but(size_mm=(None, None, None))
-    if None not in lesion.size_mm:
-        raise BadInputError("The lesion has three sizes already. Clear one first.")
-    draft.edit_lesion(lesion.sized(lesion.size_mm.index(None), round(length.mm, 1)))
-
-
-def choose_category(draft: Draft, pane: Pane, digit: int) -> None:
-    category, lesion = Category(str(digit)), draft.lesion
-    if lesion is None and category in WITHOUT_LESION:
+def choose_category(navigator: Navigator, digit: int) -> str:
+    draft, category = navigator.draft, Category(str(digit))
+    is_finding = navigator.current is not None and not navigator.current.dismissed
+    if not draft.report.lesions and category in WITHOUT_LESION and (category is Category.NEGATIVE or not is_finding):
         draft.edit(draft.report.but(category=category, management=None))
-        return
-    if lesion is None:
-        new_lesion(draft, pane)
-    if lesion := draft.lesion:
-        if digit == 4 and lesion.category in _FOURS:
-            category = _FOURS[(_FOURS.index(lesion.category) + 1) % len(_FOURS)]
-        draft.edit_lesion(lesion.but(category=category, management=None))
+        return f"The study is category {category}."
+    if category is Category.NEGATIVE:
+        raise BadInputError("Category 1 is for a study with no lesion.")
+    if not (is_finding or draft.report.lesions):
+        new_lesion(navigator)
+
+    def categorised(lesion: Lesion) -> Lesion:
+        is_again = digit == 4 and lesion.category in _FOURS
+        chosen = _FOURS[(_FOURS.index(lesion.category) + 1) % len(_FOURS)] if lesion.category and is_again else category
+        return lesion.but(category=chosen, management=None)
+
+    lesion = _change(navigator, categorised)
+    return f"Lesion {draft.selected + 1} is category {lesion.category}."
+
+
+def step_echo(navigator: Navigator) -> str:
+    def stepped(lesion: Lesion) -> Lesion:
+        descriptor = next((one for one in navigator.draft.report.lexicon.of(lesion.kind) if one.name == _ECHO), None)
+        if descriptor is None:
+            raise BadInputError(f"A {lesion.kind} has no echo pattern.")
+        # Most solid masses are hypoechoic.
+        values = sorted(descriptor.values, key=lambda value: value != "hypoechoic")
+        place = values.index(lesion.descriptors[_ECHO][0]) + 1 if _ECHO in lesion.descriptors else 0
+        return lesion.described(_ECHO, (values[place % len(values)],))
+
+    lesion = _change(navigator, stepped)
+    return f"Lesion {navigator.draft.selected + 1} is {lesion.descriptors[_ECHO][0]}."
+
+
+def add_key_image(navigator: Navigator) -> str:
+    if (view := navigator.view) is None:
+        raise BadInputError("A key image must be one of this study's own images.")
+    return _keep(navigator, view)
+
+
+def keep_frame(navigator: Navigator, image: Image, frame: int) -> str:
+    if image.study != navigator.draft.study.id:
+        raise BadInputError("A key image must be one of this study's own images.")
+    found = (one.key_image for one in navigator.annotations.findings(image.id, frame))
+    view = next(filter(None, found), KeyImage(image=image.id, frame=frame))
+    if (finding := navigator.current) and image.id in finding.images and navigator.lesion_of(finding) is None:
+        index = finding_keys.take(navigator, finding, lambda lesion: lesion.with_key_image(view))
+        return f"Frame {frame + 1} is a key image of lesion {index + 1}."
+    return _keep(navigator, view)
 
 
 def follow_redrawn(draft: Draft, before: Annotation, after: Annotation) -> None:
     """Move a key image with the mark that it was made from."""
     old, new = before.key_image, after.key_image
     if old and new and (index := draft.report.lesion_at(old)) is not None:
-        draft.edit_lesion(draft.report.lesions[index].with_key_image(new), index)
+        lesion = draft.report.lesions[index]
+        views = [new if view.box and view.is_same_view(old) else view for view in lesion.key_images]
+        draft.edit_lesion(lesion.but(key_images=views), index)
 
 
-def _view(pane: Pane) -> KeyImage | None:
-    if pane.player is None or pane.is_prior:
-        return None
-    finding = pane.lesion_annotation
-    return (finding and finding.key_image) or KeyImage(image=pane.player.image.id, frame=pane.player.frame)
-
-
-def _side(pane: Pane) -> Side | None:
-    return pane.player.image.side if pane.player and not pane.is_prior else None
-
-
-def _keep(draft: Draft, key_image: KeyImage, image: Image | None) -> None:
-    lesion = draft.lesion or Lesion()
-    draft.edit_lesion(lesion.with_key_image(key_image).but(side=lesion.side or (image and image.side)), draft.selected)
-
-
-def _fill(draft: Draft, pane: Pane, change: Callable[[Lesion], Lesion]) -> None:
-    """Apply a change to a lesion just begun, else to the one that this view shows, else to a new one."""
-    key_image, lesions = _view(pane), draft.report.lesions
-    index = draft.report.lesion_at(key_image) if key_image else None
-    if draft.lesion and not draft.lesion.key_images and draft.lesion.category is None:
+def _change(navigator: Navigator, change: Callable[[Lesion], Lesion]) -> Lesion:
+    """Change the lesion of the finding on screen, accepting it if it is open. With none, change the selected one."""
+    draft, finding = navigator.draft, navigator.current
+    index = navigator.lesion_of(finding) if finding else draft.selected if draft.lesion else None
+    if index is not None:
+        with navigator.moving():
+            draft.edit_lesion(change(draft.report.lesions[index]), index)
+    elif finding and not finding.dismissed:
+        index = finding_keys.take(navigator, finding, change)
+    elif draft.lesion and not draft.lesion.key_images:
         index = draft.selected
-    lesion = Lesion() if index is None else lesions[index]
-    if key_image:
-        lesion = lesion.with_key_image(key_image)
-    draft.edit_lesion(change(lesion.but(side=lesion.side or _side(pane))), len(lesions) if index is None else index)
+        draft.edit_lesion(change(draft.lesion))
+    else:
+        raise BadInputError(f"No lesion is on screen. {hint('next_finding')} shows the next finding.")
+    return draft.report.lesions[index]
+
+
+def _keep(navigator: Navigator, view: KeyImage) -> str:
+    draft, side = navigator.draft, navigator.annotations.answer.label_of(view.image).side
+    lesion = draft.lesion or (None if draft.report.lesions else Lesion())
+    if lesion is None:
+        raise BadInputError("Select the lesion in the report first.")
+    number = draft.selected + 1 if draft.lesion else 1
+    if side and lesion.side and side is not lesion.side:
+        raise BadInputError(f"This image is of the {side} side, and lesion {number} is on the {lesion.side}.")
+    if view.box and (owner := draft.report.lesion_at(view)) not in (None, draft.selected):
+        raise BadInputError(f"This view is a key image of lesion {(owner or 0) + 1} already.")
+    with navigator.moving():
+        draft.edit_lesion(lesion.with_key_image(view).but(side=lesion.side or side), number - 1)
+    return f"Image {navigator.number_of(view.image)} is a key image of lesion {number}."

@@ -1,0 +1,156 @@
+"""What each act of the table of keys, and of the page's buttons, does on the open study."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from cadx.domain import templates
+from cadx.domain.errors import BadInputError
+from cadx.ui.reading import finding_keys, priors, regrouping, report_keys
+from cadx.ui.reading.calipers import Calipers
+from cadx.ui.reading.navigator import Navigator
+from cadx.ui.reading.viewer.panes import LAYOUTS, TOOLS
+
+if TYPE_CHECKING:
+    from cadx.ui.reading.page import ReadingPage
+
+Writing = Callable[[Navigator], str]
+
+
+class Acts:
+    def __init__(self, page: "ReadingPage", navigator: Navigator) -> None:
+        self._page, self._navigator = page, navigator
+        viewer, study = page.viewer, navigator.draft.study.id
+        self._writing: dict[str, Writing] = {
+            "accept": finding_keys.accept,
+            "dismiss": finding_keys.dismiss,
+            "restore": finding_keys.restore,
+            "split": regrouping.split,
+            "merge": regrouping.merge,
+            "lesion": report_keys.new_lesion,
+            "echo": report_keys.step_echo,
+            "key_image": report_keys.add_key_image,
+            "dimension": Calipers().use,
+        }
+        for act, template in (("cyst", templates.simple_cyst), ("fibroadenoma", templates.fibroadenoma)):
+            self._writing[act] = partial(finding_keys.accept_as, act=act, template=template)
+            self._writing[f"{act}_anyway"] = partial(self._writing[act], anyway=True)
+        self._others: dict[str, Callable[[], object]] = {
+            "next_finding": partial(self._go, partial(navigator.step, 1), "The list has no finding."),
+            "previous_finding": partial(self._go, partial(navigator.step, -1), "The list has no finding."),
+            "faint": partial(self._go, navigator.step_faint, "The AI has no faint mark here."),
+            "read": navigator.annotations.feed.read,
+            "normal": self._call_normal,
+            "undo": partial(self._step_history, forward=False),
+            "redo": partial(self._step_history, forward=True),
+            "sign": self._sign,
+            "copy": page.bar.copy,
+            "print": page.bar.print,
+            "skip": lambda: page.finished.emit(study),
+            "next_image": partial(viewer.step_image, 1),
+            "previous_image": partial(viewer.step_image, -1),
+            "next_page": partial(viewer.step_page, 1),
+            "previous_page": partial(viewer.step_page, -1),
+            "unviewed": viewer.show_unviewed,
+            "panes": lambda: viewer.split(LAYOUTS[(LAYOUTS.index(viewer.count) + 1) % len(LAYOUTS)]),
+            "prior": self._show_prior,
+            "find_priors": lambda: priors.offer_priors(
+                page, navigator.annotations, page.say, lambda: page.study_changed(study)
+            ),
+            "read_prior": lambda: priors.offer_to_read(page, navigator.annotations, lambda: page.open(study)),
+            "full_screen": viewer.toggle_full_screen,
+            "second_screen": viewer.toggle_second_screen,
+            "play": lambda: viewer.active.toggle_play(),
+            "next_frame": lambda: viewer.active.step_frame(1),
+            "previous_frame": lambda: viewer.active.step_frame(-1),
+            "reset": viewer.reset_view,
+            "delete": self._delete_mark,
+            "heat": viewer.toggle_heat,
+            "bare": viewer.toggle_drawings,
+            **{tool: partial(viewer.use, tool) for tool in TOOLS},
+        }
+
+    def carry_out(self, name: str, place: int) -> None:
+        self._navigator.touch()
+        if name in self._others:
+            self._others[name]()
+            return
+        change = partial(report_keys.choose_category, digit=place) if name == "category" else self._writing[name]
+        if self.write(change):
+            self._page.report.show_lesion()
+
+    def write(self, change: Writing) -> bool:
+        """Change the report or the findings, if they may be changed now. Says what was done, or why nothing was."""
+        page, draft, annotations = self._page, self._navigator.draft, self._navigator.annotations
+        selected = draft.lesion and draft.lesion.track
+        try:
+            if draft.busy:
+                return False
+            if draft.study.for_comparison:
+                raise BadInputError("This study is a prior, held for comparison. It is not there to be reported.")
+            if not draft.editable:
+                locked = "This report is signed: start an addendum."
+                raise BadInputError(locked if draft.state.locked else "Only a radiologist reports.")
+            if annotations.feed.is_behind:
+                raise BadInputError("Nothing was changed: the list is still taking in your last change. Press again.")
+            page.say(change(self._navigator))
+        except BadInputError as error:
+            page.complain(str(error))
+            return False
+        if selected != (draft.lesion and draft.lesion.track):
+            # What is typed next must not fall into the same field of another lesion.
+            page.viewer.setFocus()
+        return True
+
+    def _go(self, step: Callable[[], bool], otherwise: str) -> None:
+        self._page.viewer.setFocus()
+        if step():
+            self._page.say("")
+            self._page.report.show_lesion()
+        else:
+            self._page.say(otherwise)
+
+    def _call_normal(self) -> None:
+        if self.write(report_keys.normal):
+            self._page.viewer.leave_full_screen()
+            self._page.report.show_text()
+
+    def _sign(self) -> None:
+        self._page.viewer.leave_full_screen()
+        self._page.bar.sign()
+
+    def _step_history(self, *, forward: bool) -> None:
+        navigator, history = self._navigator, self._navigator.annotations.history
+        if navigator.draft.busy:
+            return
+        if not (history.canRedo() if forward else history.canUndo()):
+            self._page.say(f"There is nothing to {'redo' if forward else 'undo'}.")
+            return
+        said = f"Redid {history.redoText()}." if forward else f"Undid {history.undoText()}."
+        with navigator.showing_what_changes():
+            history.redo() if forward else history.undo()
+        self._page.say(said)
+
+    def _delete_mark(self) -> None:
+        pane = self._page.viewer.active
+        if not (pane.selected and (mark := pane.selected.mark)):
+            self._page.say("No mark of yours is selected.")
+        elif mark.kind == "dismissal" and not pane.is_prior:
+            self.write(finding_keys.restore)
+        else:
+            pane.delete_selected()
+
+    def _show_prior(self) -> None:
+        """Show a prior beside the study: the last to show the selected lesion, at its key image, else the newest."""
+        page, lesion, earlier = self._page, self._navigator.draft.lesion, self._navigator.annotations.opened.priors
+        if not earlier:
+            page.say("This workspace holds no earlier study of this patient. Try Priors on the PACS.")
+        elif any(pane.is_prior for pane in page.viewer.panes[1:]) and page.viewer.count == 2:
+            page.viewer.split(1)
+        else:
+            seen = [(prior, old) for prior in earlier for old, _ in prior.lesions]
+            linked = [pair for pair in seen if lesion and pair[1].track == lesion.track]
+            newest = [pair for pair in seen if pair[0] is earlier[0]]
+            linked = linked or [pair for pair in newest if lesion and pair[1].side is lesion.side] or newest
+            prior, key_images = (linked[0][0], linked[0][1].key_images) if linked else (earlier[0], ())
+            page.viewer.show_beside(prior.study, next(iter(key_images), None))
