@@ -106,6 +106,14 @@ def held_instances(archive: Archive, study_uid: str, series_uids: Iterable[str],
     return {text(row, "SOPInstanceUID") for row in rows if text(row, "InstanceAvailability") != "UNAVAILABLE"}
 
 
+def body_parts(archive: Archive, study_uid: str, progress: Progress) -> list[str]:
+    """What the study's series say that they show. Not every archive knows."""
+    keys = {"StudyInstanceUID": study_uid, "SeriesInstanceUID": "", "BodyPartExamined": "", "SeriesDescription": ""}
+    with associated(archive, "C-FIND", [plain_context(FIND)], progress) as requested:
+        rows = ask(requested, "SERIES", **keys).rows
+    return [text(row, "BodyPartExamined") or text(row, "SeriesDescription") for row in rows]
+
+
 def _keys(query: Query) -> dict[str, str]:
     for typed in (query.name, query.patient_id, query.accession, query.study_uid, query.modality):
         if len(typed) > _KEY_LETTERS or "\\" in typed or any(letter < " " for letter in typed.strip()):

@@ -1,4 +1,4 @@
-"""What the window does unasked: fetch today's studies, analyse arrivals, send reports, watch the backup."""
+"""What the window does unasked: fetch today's studies and priors, analyse arrivals, send reports, watch the backup."""
 
 from collections.abc import Callable
 from datetime import date
@@ -17,6 +17,7 @@ from cadx.domain.progress import Progress
 from cadx.domain.report import Status as ReportStatus
 from cadx.domain.study import Study, StudyFilter
 from cadx.ui.jobs import Jobs, Lane
+from cadx.ui.prefetch import Prefetch
 from cadx.ui.widgets.status import Status
 
 _ROUND_SECONDS = 60
@@ -40,14 +41,18 @@ class Background(QObject):
         self._settle = QTimer(self, singleShot=True, interval=250)
         self._settle.timeout.connect(self._announce)
         self._arrived.connect(self.arrived)
+        self.prefetch = Prefetch(self, jobs, must_wait=lambda: "fetch" in self._busy)
+        self.prefetch.fetched.connect(self._prior_fetched)
+        self.prefetch.warned.connect(partial(status.warn, "priors"))
 
     def start(self, session: Session, user: User) -> None:
         """Work for this user from now on. A job that is under way keeps the session that it was given."""
         self._session = session
-        for topic in ("fetch", "reports", "backup", "analysis"):
+        for topic in ("fetch", "priors", "reports", "backup", "analysis"):
             self._status.warn(topic, None)
         if user.may(Right.VIEW):
             self._round.start()
+            self.prefetch.work_for(session)
             self._jobs.run(self, lambda _: suggestions.warm_up(session), lane=Lane.MODEL)
             self._jobs.run(self, lambda _: worklist.list_studies(session, _UNREAD), self._catch_up)
             self.run_round()
@@ -56,11 +61,14 @@ class Background(QObject):
 
     def stop(self) -> None:
         self._round.stop()
+        self.prefetch.work_for(None)
         self._unanalysed.clear()
 
     def run_round(self) -> None:
         session = self._session
         self._once("fetch", partial(self._fetch, session), Lane.BACKGROUND)
+        # This queues behind the fetch, so it sees what that brought.
+        self.prefetch.run_round()
         self._once("backup", lambda _: backup.backup_warning(session), Lane.BACKGROUND)
         self._once("reports", partial(_send, session), Lane.DELIVERY)
 
@@ -72,6 +80,14 @@ class Background(QObject):
         self._fresh.add(study)
         if not self._settle.isActive():
             self._settle.start()
+
+    def fetch_prior(self, study: int) -> None:
+        self.prefetch.put_first(study)
+
+    def _prior_fetched(self, waiting: int, fetched: list[int]) -> None:
+        for study in fetched:
+            self.arrived(study)
+        self.changed.emit(waiting)
 
     def make_way(self) -> None:
         """Interrupt the background analysis, so that the study on screen is analysed first."""
@@ -97,7 +113,8 @@ class Background(QObject):
         self._unanalysed = [other for other in self._unanalysed if other != study]
 
         def analyse(progress: Progress) -> None:
-            exam.read_exam(session, study, progress.quiet())
+            if not worklist.get_study(session, study).for_comparison:
+                exam.read_exam(session, study, progress.quiet())
 
         def ended(outcome: Exception | None) -> None:
             del self._busy["analysis"]

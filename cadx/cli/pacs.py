@@ -126,8 +126,9 @@ def retrieve(
 ) -> None:
     """Bring studies from an archive into the workspace."""
     from cadx.app.studies import archives
+    from cadx.domain.priors import priors_note
 
     with open_session() as session, progress_bar() as progress:
         result = archives.retrieve(session, archive, [*study, *(more or ())], progress)
-    say(f"Retrieved {result.instances} instances in {len(result.studies)} studies.")
+    say(f"Retrieved {result.instances} instances in {len(result.studies)} studies.{priors_note(result.priors)}")
     finish(result.failures)

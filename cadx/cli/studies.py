@@ -30,7 +30,9 @@ def study_fields(study: "Study") -> dict[str, Any]:
             name: getattr(study, name)
             for name in ("accession", "description", "archive", "instances", "complete", "late_images")
         },
-        **{name: getattr(study, name) for name in ("status", "category", "reader", "opted_out", "photographed")},
+        "status": "prior" if study.is_prior and study.for_comparison else study.status,
+        **{name: getattr(study, name) for name in ("category", "reader", "opted_out", "photographed")},
+        "prior": study.for_comparison,
     }
 
 
@@ -48,7 +50,7 @@ def import_files(paths: Annotated[list[Path], typer.Argument(metavar="PATH...")]
 @commands.command()
 def studies(
     search: Search = "",
-    status: Literal["unread", "draft", "signed", "withdrawn"] | None = None,
+    status: Literal["unread", "draft", "signed", "withdrawn", "prior"] | None = None,
     as_json: AsJson = False,
 ) -> None:
     """List the studies in the workspace, newest first."""
@@ -56,10 +58,23 @@ def studies(
     from cadx.domain.report import Status
     from cadx.domain.study import StudyFilter
 
+    statuses = (Status(status),) if status and status != "prior" else ()
     with open_session() as session:
-        found = list_studies(session, StudyFilter(search, (Status(status),) if status else (), limit=None))
+        found = list_studies(session, StudyFilter(search, statuses, limit=None, only_priors=status == "prior"))
     columns = ("id", "date", "patient_name", "patient_id", "accession", "instances", "complete", "status", "category")
     show(list(map(study_fields, found)), as_json, columns, "No studies. Use `cadx retrieve` or `cadx import`.")
+
+
+@commands.command()
+def prior(
+    study: StudyId, undo: Annotated[bool, typer.Option("--undo", help="Put it on the list to read.")] = False
+) -> None:
+    """Hold an unread study for comparison only, so that nobody is asked to report on it."""
+    from cadx.app.studies.priors import set_prior
+
+    with open_session(create=False) as session:
+        set_prior(session, study, not undo)
+    say(f"Study {study} is {'on the list to read' if undo else 'held as a prior'}.")
 
 
 @commands.command()
@@ -81,10 +96,11 @@ def images(study: StudyId, as_json: AsJson = False) -> None:
 
 @commands.command()
 def fetch(day: Annotated[str, typer.Option("--date", help="Default: today.")] = "") -> None:
-    """Retrieve a day's new breast ultrasound studies from every archive."""
+    """Retrieve a day's new breast ultrasound studies from every archive, and their patients' latest priors."""
     from datetime import date
 
     from cadx.app.studies.archives import fetch_day
+    from cadx.app.studies.priors import fetch_latest_prior
     from cadx.domain.archive import date_range
 
     since, until = date_range(day)
@@ -92,8 +108,10 @@ def fetch(day: Annotated[str, typer.Option("--date", help="Default: today.")] = 
         raise typer.BadParameter("Give one day.", param_hint="--date")
     with open_session() as session, progress_bar() as progress:
         result = fetch_day(session, since or date.today(), progress)
-    say(f"Retrieved {len(result.studies)} studies.")
-    finish(result.failures)
+        earlier = [fetch_latest_prior(session, study, progress) for study in result.studies]
+    count = sum(len(one.studies) for one in earlier)
+    say(f"Retrieved {len(result.studies)} studies{f', and {count} earlier ones of their patients' * bool(count)}.")
+    finish(list(dict.fromkeys(failure for one in (result, *earlier) for failure in one.failures)))
 
 
 @patient.command("opt-out")

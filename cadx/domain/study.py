@@ -139,3 +139,4 @@ class StudyFilter:
     order: str = "date"
     descending: bool = True
     limit: int | None = 500
+    only_priors: bool = False

@@ -9,9 +9,8 @@ from pydicom import Dataset, uid
 
 from cadx.domain import limits
 from cadx.domain.dates import dicom_date
-from cadx.domain.errors import BadInputError
 from cadx.imaging.dicom_file import text
-from cadx.imaging.paper import _PDFIUM
+from cadx.imaging.paper import pdf_text
 
 LONGEST_TEXT = 50_000
 _SR_CLASSES = "1.2.840.10008.5.1.4.1.1.88."
@@ -54,7 +53,7 @@ def is_final_report(header: Dataset) -> bool:
 
 def read_report(header: Dataset) -> ArchivedReport:
     is_pdf = "EncapsulatedDocument" in header
-    body = _pdf_text(header.EncapsulatedDocument or b"") if is_pdf else "\n".join(_lines(header))
+    body = pdf_text(header.EncapsulatedDocument or b"") if is_pdf else "\n".join(_lines(header))
     body = re.sub(r"[\x00-\x08\x0b-\x1f\x7f\ufffe]", "", re.sub(r"\r\n?", "\n", body)).strip()
     if len(body) > LONGEST_TEXT:
         body = f"{body[:LONGEST_TEXT]}\n[The rest is too long to show here.]"
@@ -66,17 +65,6 @@ def read_report(header: Dataset) -> ArchivedReport:
 def _is_preliminary(header: Dataset) -> bool:
     flags = {text(header, keyword) for keyword in ("VerificationFlag", "CompletionFlag", "PreliminaryFlag")}
     return bool(flags & {"UNVERIFIED", "PARTIAL", "PRELIMINARY"})
-
-
-def _pdf_text(document: bytes) -> str:
-    import pypdfium2
-
-    try:
-        with _PDFIUM, pypdfium2.PdfDocument(document) as pdf:
-            pages = [pdf[number].get_textpage().get_text_bounded() for number in range(min(len(pdf), limits.PAGES))]
-            return "\n\n".join([*pages, *["[The later pages are not shown.]"] * (len(pdf) > limits.PAGES)])
-    except (pypdfium2.PdfiumError, ValueError):
-        raise BadInputError("The PDF is damaged, empty or locked with a password.") from None
 
 
 def _items(parent: Dataset, depth: int = 0) -> Iterator[tuple[int, Dataset]]:

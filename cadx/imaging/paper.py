@@ -2,8 +2,11 @@
 
 import math
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -59,25 +62,36 @@ def open_paper(path: Path) -> Paper:
         start = stream.read(1024)
         stream.seek(0)
         if not looks_like_dicom(start):
-            return Paper(_pdf_pages(path) if start.lstrip().startswith(b"%PDF") else read_photos(stream))
+            return Paper(pdf_pages(path) if start.lstrip().startswith(b"%PDF") else read_photos(stream))
         file = read_dicom(stream)
         if text(file.header, "MIMETypeOfEncapsulatedDocument").lower() == "application/pdf":
-            return Paper(_pdf_pages(file.header.get("EncapsulatedDocument") or b""), read_patient(file.header))
+            return Paper(pdf_pages(file.header.get("EncapsulatedDocument") or b""), read_patient(file.header))
         picture = DicomPicture(file)
         check_pages(picture.frames, picture.frames * picture.width * picture.height)
         return Paper([frame for _, frame in picture.stream()], read_patient(file.header))
 
 
-def _pdf_pages(source: Path | bytes) -> list[Array]:
+def pdf_pages(source: Path | bytes, dpi: float = PDF_DPI) -> list[Array]:
+    with _opened_pdf(source) as document:
+        pages = []
+        for page in document:
+            zoom = min(dpi / 72, math.sqrt(_LARGEST_PDF_PAGE / max(1, math.prod(page.get_size()))))
+            pages.append(np.array(page.render(zoom).to_pil().convert("RGB")))
+        return pages
+
+
+def pdf_text(source: Path | bytes) -> str:
+    with _opened_pdf(source) as document:
+        return "\n\n".join(page.get_textpage().get_text_bounded() for page in document)
+
+
+@contextmanager
+def _opened_pdf(source: Path | bytes) -> Iterator[Any]:
     import pypdfium2
 
     try:
         with _PDFIUM, pypdfium2.PdfDocument(source) as document:
             check_pages(len(document), 0)
-            pages = []
-            for page in document:
-                zoom = min(PDF_DPI / 72, math.sqrt(_LARGEST_PDF_PAGE / max(1, math.prod(page.get_size()))))
-                pages.append(np.array(page.render(zoom).to_pil().convert("RGB")))
-            return pages
+            yield document
     except (pypdfium2.PdfiumError, ValueError):
         raise BadInputError("The PDF is damaged, empty or locked with a password.") from None

@@ -1,27 +1,27 @@
-"""Fetch the open patient's other studies from the archives."""
+"""Ask before fetching the open patient's other studies, or before putting a prior on the list to be read."""
 
 from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
 
-from cadx.app.studies.archives import priors_in_archives, retrieve
+from cadx.app.studies.archives import retrieve
+from cadx.app.studies.priors import priors_in_archives, set_prior
 from cadx.domain.progress import Progress
 from cadx.domain.study import StudyHeader
 from cadx.ui.jobs import Lane
 from cadx.ui.reading.annotations import StudyAnnotations
-from cadx.ui.reading.priors_panel import PriorPanel
 from cadx.ui.widgets.dialogs import Question, show_failures
 
-__all__ = ["PriorPanel", "offer_priors"]
+_MOST_LISTED = 15
 
 
 def offer_priors(
     parent: QWidget, annotations: StudyAnnotations, say: Callable[[str], object], fetched: Callable[[], object]
 ) -> None:
-    session, study = annotations.session, annotations.opened.study.id
+    session, study = annotations.session, annotations.opened.study
 
     def find(progress: Progress) -> list[tuple[str, StudyHeader]]:
-        return priors_in_archives(session, study, progress)
+        return priors_in_archives(session, study.id, progress)[:_MOST_LISTED]
 
     def ask(found: list[tuple[str, StudyHeader]]) -> None:
         if not found:
@@ -32,16 +32,14 @@ def offer_priors(
             return [
                 failure
                 for name, header in found
-                for failure in retrieve(session, name, [header.uid], progress).failures
+                for failure in retrieve(session, name, [header.uid], progress, for_study=study).failures
             ]
 
         def done(failures: list[str]) -> None:
             fetched()
             show_failures(parent, "The retrieve was not complete", failures)
 
-        lines = "\n".join(
-            f"{header.date or 'No date'}   {header.description}   ({name})" for name, header in found[:15]
-        )
+        lines = "\n".join(f"{header.date or 'No date'}   {header.description}   ({name})" for name, header in found)
         title = f"{len(found)} more of this patient's studies"
         Question(
             parent,
@@ -52,3 +50,17 @@ def offer_priors(
         )
 
     annotations.jobs.run(annotations, find, ask, lane=Lane.SEARCH)
+
+
+def offer_to_read(parent: QWidget, annotations: StudyAnnotations, done: Callable[[], object]) -> Question:
+    """Ask whether the open prior is to be reported after all."""
+    session, study = annotations.session, annotations.opened.study
+    text = (
+        f"The exam of {study.patient.display_name} on {study.date or 'no date'} will join the list to read. "
+        f"Its report will be filed under {f'accession {study.accession}' if study.accession else 'that exam'}."
+    )
+
+    def release(_: str) -> None:
+        annotations.jobs.run(annotations, lambda _: set_prior(session, study.id, False), lambda _: done())
+
+    return Question(parent, "Report on this prior?", text, "Read it", release)

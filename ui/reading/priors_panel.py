@@ -26,7 +26,8 @@ def follow_up_lines(opened: OpenStudy) -> list[str]:
     dates = {study.id: study.date for study in (opened.study, *(other.study for other in opened.others))}
     return [
         f"{one.awaited[0].upper()}{one.awaited[1:]}: {one.about}, category {one.category}"
-        f" on {dates.get(one.study) or 'an undated exam'}, {'overdue since' if one.due < date.today() else 'due'} {one.due}"
+        f" on {dates.get(one.study) or 'an undated exam'},"
+        f" {'overdue since' if one.due < date.today() else 'due'} {one.due}"
         for one in opened.follow_ups
     ]
 

@@ -9,6 +9,7 @@ from cadx.app.session import Session
 from cadx.app.studies import archives, worklist
 from cadx.domain.archive import Archive, Query, date_range
 from cadx.domain.errors import describe
+from cadx.domain.priors import priors_note
 from cadx.domain.progress import Progress
 from cadx.domain.study import StudyHeader
 from cadx.ui.jobs import Jobs, Lane
@@ -105,6 +106,8 @@ class PacsPage(Page):
 
     def retrieve(self, chosen: list[StudyHeader], *, then_open: bool = False) -> None:
         name, to_open = self._searched, [then_open]
+        # The newest comes first, so that her older ones are known for priors as they arrive.
+        chosen = sorted(chosen, key=lambda study: study.date or date.min, reverse=True)
 
         def arrived(study: int) -> None:
             self.study_arrived.emit(study)
@@ -120,7 +123,7 @@ class PacsPage(Page):
             result, held = answer
             self._held.update(held)
             self.table.viewport().update()
-            self.said.emit(f"Retrieved {result.instances} files.")
+            self.said.emit(f"Retrieved {result.instances} files.{priors_note(result.priors)}")
             for study in result.studies:
                 arrived(study)
             show_failures(self, "The retrieve was not complete", result.failures)

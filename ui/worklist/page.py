@@ -9,7 +9,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QMenu, QPushButton
 
 from cadx.app.session import Session
-from cadx.app.studies import importing, patients, worklist
+from cadx.app.studies import importing, patients, priors, worklist
 from cadx.domain.panels import PAPER_SUFFIXES
 from cadx.domain.report import Status
 from cadx.domain.study import Study, StudyFilter
@@ -24,6 +24,7 @@ _FILTERS = {
     "Unread": StudyFilter(statuses=(Status.UNREAD,)),
     "Draft": StudyFilter(statuses=(Status.DRAFT,)),
     "Signed": StudyFilter(statuses=(Status.SIGNED,)),
+    "Priors": StudyFilter(only_priors=True),
     "All": StudyFilter(),
 }
 _EMPTY = "No studies here. Search the archive on the PACS page, or drop DICOM files on this list."
@@ -49,7 +50,10 @@ class WorklistPage(StudyList):
         shown = [study.id for study in self.table.rows]
         above = set(shown[: shown.index(after)]) if after in shown else set()
         wanted = replace(
-            self.wanted, statuses=tuple(s for s in self.wanted.statuses if s in _TO_READ) or _TO_READ, or_late=False
+            self.wanted,
+            statuses=tuple(s for s in self.wanted.statuses if s in _TO_READ) or _TO_READ,
+            or_late=False,
+            only_priors=False,
         )
 
         def choose(found: list[Study]) -> None:
@@ -98,7 +102,25 @@ class WorklistPage(StudyList):
             )
             if study.photographed:
                 self._menu.addAction("Remove this outside prior…", lambda: self.ask_to_detach(study))
+            elif study.for_comparison:
+                self._menu.addAction("Put this prior on the list to read", lambda: self._set_prior(study, False))
+            elif study.status is Status.UNREAD:
+                self._menu.addAction("Hold this study as a prior…", lambda: self.ask_to_hold(study))
             self._menu.addAction("Erase this patient…", lambda: self.ask_to_erase(study))
+
+    def ask_to_hold(self, study: Study) -> Question:
+        text = (
+            f"The exam of {study.patient.display_name} on {study.date or 'no date'} will leave the list to read, and "
+            "nobody will be asked to report on it. It stays under Priors."
+        )
+        return Question(self, "Hold this study as a prior?", text, "Hold", lambda _: self._set_prior(study, True))
+
+    def _set_prior(self, study: Study, is_prior: bool) -> None:
+        def done(_: None) -> None:
+            self.reload()
+            self.study_arrived.emit(study.id)
+
+        self.jobs.run(self, lambda _: priors.set_prior(self.session, study.id, is_prior), done)
 
     def ask_to_detach(self, study: Study) -> Question:
         from cadx.app.studies.photos import detach

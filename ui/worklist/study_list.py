@@ -27,8 +27,8 @@ _ORDERS = {
 
 
 def status_text(study: Study) -> str:
-    if study.photographed and study.status is Status.UNREAD:
-        return "outside prior"
+    if study.for_comparison:
+        return "outside prior" if study.photographed else "prior"
     return f"{study.status}, {study.late_images} new images" if study.late_images else study.status
 
 
@@ -49,6 +49,8 @@ COLUMNS: Columns = {
 def _colour(study: Study) -> str | None:
     if study.late_images or not study.complete:
         return theme.WARNING
+    if study.for_comparison:
+        return theme.MUTED
     return theme.ACCENT if study.status is Status.DRAFT else None
 
 

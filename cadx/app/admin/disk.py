@@ -42,7 +42,7 @@ def disk_use(session: Session) -> DiskUse:
 
 
 def drop_old_images(session: Session, before: date, progress: Progress, *, dry_run: bool = False) -> Dropped:
-    """Drop each image of an old signed study that its archive lists just now. Reports keep their key images."""
+    """Drop each image of an old signed study or prior that its archive lists just now. Key images are kept."""
     session.require(Right.ADMINISTER)
     store, result = session.store, Dropped()
     archives = {archive.name: archive for archive in preferences.list_archives(store)}

@@ -8,11 +8,12 @@ from datetime import date
 from cadx import dicom_services
 from cadx.app.session import Session
 from cadx.app.studies.intake import Intake
+from cadx.app.studies.triage import hold_priors
 from cadx.domain.access import Right
 from cadx.domain.archive import Archive, Query
 from cadx.domain.errors import ArchiveError, NotFoundError
 from cadx.domain.progress import Progress
-from cadx.domain.study import StudyHeader, folded
+from cadx.domain.study import Study, folded
 from cadx.imaging.dicom_file import DicomFile
 from cadx.storage.records import preferences, studies
 
@@ -25,6 +26,8 @@ Rounds = Counter[tuple[str, str, int | None]]
 class Retrieved:
     studies: list[int] = field(default_factory=list)
     instances: int = 0
+    # How many of the studies are held for comparison only.
+    priors: int = 0
     failures: list[str] = field(default_factory=list)
 
 
@@ -68,20 +71,39 @@ def search(session: Session, name: str, query: Query, progress: Progress) -> dic
 
 
 def retrieve(
-    session: Session, name: str, uids: Iterable[str], progress: Progress, arrived: Arrived | None = None
+    session: Session,
+    name: str,
+    uids: Iterable[str],
+    progress: Progress,
+    arrived: Arrived | None = None,
+    *,
+    for_study: Study | None = None,
 ) -> Retrieved:
-    """Retrieve studies by UID. `arrived` gets the study's id after each new image, on the receiver's thread."""
+    """Retrieve studies by UID. `arrived` gets the study's id after each new image, on the receiver's thread.
+
+    With `for_study`, they are fetched to compare with it, and must be its patient's.
+    """
     session.require(Right.FETCH)
     archive, result = get_archive(session, name), Retrieved()
+    undecided = []
     for uid in dict.fromkeys(uids):
-        _retrieve_study(session, archive, uid, progress, arrived, result)
+        undecided += _retrieve_study(session, archive, uid, progress, arrived, result, for_study)
+    hold_priors(session.store, session.settings, undecided, for_study)
+    result.priors = sum(studies.get(session.store, study).for_comparison for study in result.studies)
     return result
 
 
 def _retrieve_study(
-    session: Session, archive: Archive, uid: str, progress: Progress, arrived: Arrived | None, result: Retrieved
-) -> None:
-    intake = Intake(session, archive.name)
+    session: Session,
+    archive: Archive,
+    uid: str,
+    progress: Progress,
+    arrived: Arrived | None,
+    result: Retrieved,
+    for_study: Study | None = None,
+) -> list[int]:
+    """Adds to the result, and gives the new studies that may yet prove to be priors."""
+    intake = Intake(session, archive.name, for_study)
     unshown: list[str] = []
 
     def sink(file: DicomFile) -> None:
@@ -95,7 +117,7 @@ def _retrieve_study(
         transfer = dicom_services.retrieve(archive, uid, sink, progress)
     except ArchiveError as error:
         result.failures.append(str(error))
-        return
+        return []
     finally:
         result.studies += intake.studies
     result.instances += transfer.received
@@ -111,6 +133,7 @@ def _retrieve_study(
             whole = not transfer.failures or (held.complete and expected is not None and held.instances >= expected)
             studies.change(session.store, study, complete=whole, expected=expected, archive=archive.name)
             session.log("retrieved", study, archive.name)
+    return intake.undecided
 
 
 def fetch_day(
@@ -133,7 +156,8 @@ def fetch_day(
                 if is_breast and studies.is_wanted(session.store, header):
                     rounds[wanted := (archive.name, header.uid, header.expected)] += 1
                     if rounds[wanted].bit_count() == 1:
-                        _retrieve_study(session, archive, header.uid, progress, arrived, result)
+                        new = _retrieve_study(session, archive, header.uid, progress, arrived, result)
+                        hold_priors(session.store, session.settings, new)
                     else:
                         result.failures.append(f"A study from {archive.name} is still not whole.")
             if found.cut_short:
@@ -141,18 +165,3 @@ def fetch_day(
         except ArchiveError as error:
             result.failures.append(str(error))
     return result
-
-
-def priors_in_archives(session: Session, study_id: int, progress: Progress) -> list[tuple[str, StudyHeader]]:
-    """Find the patient's other ultrasound studies that are not here yet, each with its archive's name."""
-    session.require(Right.VIEW)
-    patient = studies.get(session.store, study_id).patient
-    if not patient.patient_id:
-        return []
-    query = Query(patient_id=patient.patient_id, modality="US")
-    return [
-        (archive.name, header)
-        for archive in list_archives(session)
-        for header in dicom_services.find(archive, query, progress).studies
-        if patient.is_same_in_one_study(header.patient) and not studies.with_uid(session.store, header.uid)
-    ]

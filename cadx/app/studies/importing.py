@@ -6,7 +6,9 @@ from pathlib import Path
 
 from cadx.app.session import Session
 from cadx.app.studies.intake import Intake
+from cadx.app.studies.triage import hold_priors
 from cadx.domain.errors import BadInputError, WorkspaceError, describe
+from cadx.domain.priors import priors_note
 from cadx.domain.progress import Progress
 from cadx.imaging.dicom_file import read_dicom
 from cadx.imaging.folders import files_under, missing_from_discs, study_uid_of
@@ -18,10 +20,12 @@ class Imported:
     studies: list[int] = field(default_factory=list)
     added: int = 0
     already_held: int = 0
+    # How many of the studies are held for comparison only.
+    priors: int = 0
     failures: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
-        counts = f"Imported {self.added} files; {self.already_held} were already here."
+        counts = f"Imported {self.added} files; {self.already_held} were already here.{priors_note(self.priors)}"
         return f"{counts} {len(self.failures)} were set aside." if self.failures else counts
 
 
@@ -49,11 +53,13 @@ def import_paths(session: Session, paths: Iterable[Path], progress: Progress) ->
             result.failures.append(f"{path}: Kept, but it cannot be shown. {admitted.problem}")
 
     result.studies = intake.studies
+    hold_priors(session.store, session.settings, intake.undecided)
     with session.store.transaction():
         for study in (studies.get(session.store, number) for number in result.studies):
             whole = study.uid not in lacking and study.instances >= (study.expected or 0)
             # Only the archive can say that a study which it left partial is now whole.
             if study.archive is None or study.expected is not None:
                 studies.change(session.store, study.id, complete=whole)
+            result.priors += study.for_comparison
             session.log("imported", study.id)
     return result

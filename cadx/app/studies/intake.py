@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from cadx.app.session import Session
 from cadx.app.studies.stored import stored_file
+from cadx.app.studies.triage import hold_priors
 from cadx.deid import arrival
 from cadx.deid.pseudonyms import Pseudonyms
 from cadx.domain.access import Right
 from cadx.domain.errors import BadInputError, WorkspaceError
-from cadx.domain.study import Image, Patient
+from cadx.domain.study import Image, Patient, Study, StudyHeader
 from cadx.imaging.dicom_file import DicomFile, number, text
 from cadx.imaging.identity import read_scanner, read_side, read_study
 from cadx.imaging.syntaxes import undecodable
@@ -28,12 +29,20 @@ class Admitted:
 class Intake:
     """Stores arriving files. A study that gains one is partial until the caller says otherwise, in case of a crash."""
 
-    def __init__(self, session: Session, archive: str | None = None) -> None:
+    def __init__(self, session: Session, archive: str | None = None, for_study: Study | None = None) -> None:
+        """With `for_study`, only its patient's files are taken, and they are filed under her."""
         session.require(Right.FETCH)
-        self._store, self._archive = session.store, archive
+        self._store, self._archive, self._settings, self._for_study = (
+            session.store,
+            archive,
+            session.settings,
+            for_study,
+        )
         self._pseudonyms = Pseudonyms(session.store.key("pseudonyms"))
         self._ids: dict[tuple[str, Patient], int] = {}
         self._opened: set[int] = set()
+        # New studies that may yet prove to be priors, once their report or a later exam has come.
+        self.undecided: list[int] = []
 
     @property
     def studies(self) -> list[int]:
@@ -110,9 +119,21 @@ class Intake:
         header = read_study(file.header)
         identity = (header.uid, header.patient)
         if identity not in self._ids:
-            scanner = read_scanner(file.header)
-            self._ids[identity] = studies.find_or_add(self._store, header, scanner=scanner, archive=self._archive)
+            self._ids[identity] = self._find_or_add(header, read_scanner(file.header))
         return self._ids[identity]
+
+    def _find_or_add(self, header: StudyHeader, scanner: str) -> int:
+        store, for_study = self._store, self._for_study
+        if for_study and not for_study.patient.is_same_in_one_study(header.patient):
+            raise BadInputError("The archive listed the study under this patient, but its file names someone else.")
+        # One transaction, so that a known prior is never on the list, even for a moment or after a crash.
+        with store.transaction():
+            known = {study.id for study in studies.with_uid(store, header.uid)}
+            patient = for_study.patient_row_id if for_study else None
+            study = studies.find_or_add(store, header, scanner=scanner, archive=self._archive, patient=patient)
+            if study not in known and not hold_priors(store, self._settings, [study], for_study):
+                self.undecided.append(study)
+        return study
 
 
 def _order(file: DicomFile, keyword: str) -> int:

@@ -9,12 +9,13 @@ from cadx.domain.access import Right
 from cadx.domain.errors import BadInputError, WorkspaceError
 from cadx.domain.study import Image, Study
 from cadx.imaging.archived_report import is_final_report, may_be_report, read_report
-from cadx.imaging.paper import _pdf_pages
+from cadx.imaging.paper import pdf_pages
 from cadx.imaging.picture import Array
 from cadx.storage.records import images, reports, studies
 from cadx.storage.store import Store
 
 _MOST_DOCUMENTS = 12
+_SCREEN_DPI = 110
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def pages_of(session: Session, image_id: int) -> list[Array]:
     """Draw the pages of a PDF that came with a study."""
     session.require(Right.VIEW)
     header = original_header(session.store, images.get(session.store, image_id))
-    return _pdf_pages(header.get("EncapsulatedDocument") or b"")
+    return pdf_pages(header.get("EncapsulatedDocument") or b"", _SCREEN_DPI)
 
 
 def has_final_report(store: Store, study: int) -> bool:

@@ -12,8 +12,9 @@ from cadx.domain.access import Right
 from cadx.domain.clinic.follow_up import FollowUp, is_closed, outstanding
 from cadx.domain.errors import BadInputError, NotFoundError
 from cadx.domain.lesion import Earlier, Lesion
+from cadx.domain.linking import signed_lesions
 from cadx.domain.marks import Mark
-from cadx.domain.report import Report, ReportState, Status
+from cadx.domain.report import Report, ReportState
 from cadx.domain.study import Image, Study, StudyFilter
 from cadx.imaging.dicom_picture import DicomPicture
 from cadx.storage.records import findings, follow_up_notes, images, outcomes, reports, studies
@@ -28,14 +29,7 @@ class Prior:
     @property
     def lesions(self) -> list[tuple[Lesion, Earlier]]:
         """Its signed lesions, each with what a later report records when it links to that lesion."""
-        signed = self.report.latest
-        if signed is None or self.report.status is not Status.SIGNED or self.study.date is None:
-            return []
-        return [
-            (lesion, Earlier(date=self.study.date, diameter_mm=lesion.diameter_mm, category=lesion.category))
-            for lesion in signed.report.lesions
-            if lesion.category
-        ]
+        return signed_lesions(self.report, self.study.date)
 
 
 @dataclass(frozen=True)
@@ -76,7 +70,8 @@ def reload_study(session: Session, study_id: int) -> OpenStudy:
         reports.state(store, study_id),
         drafts.blank_report(session, study_id),
         [Prior(other, reports.state(store, other.id)) for other in hers if other.id != study_id],
-        user.may(Right.REPORT),
+        # A prior is reported only once someone has put it on the list.
+        user.may(Right.REPORT) and not (study.is_prior and study.for_comparison),
         _open_follow_ups(store, study.patient_row_id),
     )
 

@@ -45,13 +45,19 @@ def search_words(patient: Patient, *others: str) -> str:
     return " ".join(dict.fromkeys(words))
 
 
-def find_or_add(store: Store, header: StudyHeader, *, scanner: str = "", archive: str | None = None) -> int:
-    """Give the study's id. One UID under two people makes two studies, so neither's images show under the other."""
+def find_or_add(
+    store: Store, header: StudyHeader, *, scanner: str = "", archive: str | None = None, patient: int | None = None
+) -> int:
+    """Give the study's id. One UID under two people makes two studies, so neither's images show under the other.
+
+    A new study goes to `patient`, where the caller knows her row.
+    """
     with store.database.write() as db:
         for row in db.execute(_BY_UID, {"uid": header.uid}).all():
             if _patient(row).is_same_in_one_study(header.patient):
                 return int(row.id)
-        return _add(db, header, patient=_find_or_add_patient(db, header.patient), scanner=scanner, archive=archive)
+        patient = patient or _find_or_add_patient(db, header.patient)
+        return _add(db, header, patient=patient, scanner=scanner, archive=archive)
 
 
 def find_or_add_photographed(store: Store, patient: int, header: StudyHeader) -> int:
@@ -101,6 +107,8 @@ def matching(store: Store, wanted: StudyFilter) -> list[Study]:
     if wanted.statuses:
         listed = studies.c.status.in_(wanted.statuses) & ~UNASKED
         query = query.where(listed | (studies.c.late_images > 0) if wanted.or_late else listed)
+    if wanted.only_priors:
+        query = query.where(UNASKED)
     if wanted.patient_row_id is not None:
         query = query.where(studies.c.patient == wanted.patient_row_id)
     order = [

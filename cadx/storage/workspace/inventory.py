@@ -8,7 +8,7 @@ from sqlalchemy import func, select, text, update
 
 from cadx.domain.report import Status
 from cadx.domain.study import Study
-from cadx.storage.records.studies import STUDY_ROWS, as_study
+from cadx.storage.records.studies import STUDY_ROWS, UNASKED, as_study
 from cadx.storage.store import Store
 from cadx.storage.tables import images, reports, studies
 from cadx.storage.workspace.folder import DATABASE
@@ -62,15 +62,18 @@ def images_share_the_database_disk(store: Store) -> bool:
 
 
 def finished_before(store: Store, day: date) -> list[Study]:
-    """List signed studies from an archive that still have files here, and that nobody has a reason to open."""
+    """List signed studies and priors from an archive that still have files, and that nobody has a reason to open."""
     has_files = select(images.c.id).where(images.c.study == studies.c.id, images.c.file.is_not(None)).exists()
     amended = select(reports.c.study).where(reports.c.study == studies.c.id, reports.c.draft.is_not(None)).exists()
     old = (studies.c.date < day) | (
         studies.c.date.is_(None) & (studies.c.received_at < datetime.combine(day, time.min))
     )
+    # A prior is old when it comes, so it counts from then.
+    compared = UNASKED & (studies.c.received_at < datetime.combine(day, time.min))
+    finished = (studies.c.status == Status.SIGNED) | compared
     query = STUDY_ROWS.where(
-        old, has_files, ~amended, studies.c.status == Status.SIGNED, studies.c.late_images == 0
-    ).where(studies.c.archive.is_not(None))
+        old, has_files, ~amended, finished, studies.c.late_images == 0, studies.c.archive.is_not(None)
+    )
     with store.database.read() as db:
         return [as_study(row) for row in db.execute(query.order_by(studies.c.id))]
 

@@ -8,7 +8,7 @@ from pydicom.encaps import encapsulate
 from pydicom.fileset import FileSet
 from pydicom.uid import MPEG4HP41
 
-from cadx.app.studies import archives, patients, suggestions, viewing, worklist
+from cadx.app.studies import archives, patients, priors, suggestions, viewing, worklist
 from cadx.app.studies.importing import import_paths
 from cadx.app.studies.stored import original_file, stored_file
 from cadx.dicom_services import store
@@ -174,7 +174,7 @@ def test_the_days_fetch_takes_new_breast_studies_once_and_flags_late_images(sess
         patients.erase_patient(session, held[erased.uid])
         signed(session, held[breast.uid])
         assert archives.fetch_day(session, day, Progress()).instances == 0
-        assert {header.uid for _, header in archives.priors_in_archives(session, held[breast.uid], Progress())} == {
+        assert {header.uid for _, header in priors.priors_in_archives(session, held[breast.uid], Progress())} == {
             s.uid for s in unwanted
         }
 

@@ -1,0 +1,117 @@
+"""Find and fetch a patient's earlier studies, and say which studies are held for comparison only."""
+
+from datetime import date, timedelta
+
+from cadx import dicom_services
+from cadx.app.session import Session
+from cadx.app.studies import archives
+from cadx.app.studies.archives import Retrieved
+from cadx.domain.access import Right
+from cadx.domain.archive import Archive, Query
+from cadx.domain.errors import ArchiveError, BadInputError, ConflictError
+from cadx.domain.priors import is_of_breast
+from cadx.domain.progress import Progress
+from cadx.domain.report import Status
+from cadx.domain.study import Study, StudyFilter, StudyHeader
+from cadx.storage.records import images, studies
+
+_TO_READ = (Status.UNREAD, Status.DRAFT)
+_MOST_WAITING = 200
+
+
+def set_prior(session: Session, study_id: int, is_prior: bool) -> None:
+    """Hold a study for comparison only, or put it on the list to be read."""
+    session.require(Right.FETCH)
+    with session.store.transaction():
+        study = studies.get(session.store, study_id)
+        if study.photographed:
+            raise ConflictError(f"Study {study_id} was photographed from paper, so it is always a prior.")
+        if is_prior and study.status is not Status.UNREAD:
+            has = "a draft. Delete that first" if study.status is Status.DRAFT else "been reported here"
+            raise ConflictError(f"Study {study_id} cannot be held as a prior: it has {has}.")
+        studies.change(session.store, study_id, is_prior=is_prior)
+        session.log("held as a prior" if is_prior else "listed a prior to be read", study_id)
+
+
+def awaiting_priors(session: Session) -> list[int]:
+    """List the studies that a prior should be ready for, in the worklist's order."""
+    session.require(Right.FETCH)
+    if not (session.settings.fetch_priors and archives.list_archives(session)):
+        return []
+    return [study.id for study in studies.matching(session.store, StudyFilter(statuses=_TO_READ, limit=_MOST_WAITING))]
+
+
+def fetch_latest_prior(session: Session, study_id: int, progress: Progress) -> Retrieved:
+    """Retrieve the patient's last breast ultrasound before a study that waits to be read, unless it is here."""
+    session.require(Right.FETCH)
+    study = studies.get(session.store, study_id)
+    if not (session.settings.fetch_priors and study.date and study.status in _TO_READ) or study.for_comparison:
+        return Retrieved()
+    found, failures = [], []
+    for archive in archives.list_archives(session):
+        try:
+            found += [(archive, header) for header in _hers(archive, study, progress, study.date - timedelta(1))]
+        except ArchiveError as error:
+            failures.append(str(error))
+    result = Retrieved()
+    try:
+        latest = _latest_of_breast(session, [pair for pair in found if pair[1].date], progress)
+    except ArchiveError as error:
+        failures.append(str(error))
+    else:
+        if latest and _is_lacking(session, latest[1]):
+            result = archives.retrieve(session, latest[0].name, [latest[1].uid], progress, for_study=study)
+    result.failures += failures
+    return result
+
+
+def priors_in_archives(session: Session, study_id: int, progress: Progress) -> list[tuple[str, StudyHeader]]:
+    """Find the patient's other ultrasound studies that are not whole here, each with its archive's name."""
+    session.require(Right.VIEW)
+    study = studies.get(session.store, study_id)
+    found: dict[str, tuple[str, StudyHeader]] = {}
+    for archive in archives.list_archives(session):
+        for header in _hers(archive, study, progress):
+            if header.uid != study.uid and _is_lacking(session, header):
+                found.setdefault(header.uid, (archive.name, header))
+    return sorted(found.values(), key=lambda pair: pair[1].date or date.min, reverse=True)
+
+
+def _hers(archive: Archive, study: Study, progress: Progress, until: date | None = None) -> list[StudyHeader]:
+    patient = study.patient
+    # A wildcard in her ID would ask for other people's studies.
+    if not patient.patient_id or set(patient.patient_id) & set("*?"):
+        return []
+    try:
+        found = dicom_services.find(archive, Query(patient_id=patient.patient_id, until=until, modality="US"), progress)
+    except BadInputError:
+        # An ID that this archive cannot be asked for is none of its own.
+        return []
+    return [header for header in found.studies if patient.is_same_in_one_study(header.patient)]
+
+
+def _latest_of_breast(
+    session: Session, found: list[tuple[Archive, StudyHeader]], progress: Progress
+) -> tuple[Archive, StudyHeader] | None:
+    """A study that names no organ, not even in its series, counts only if none is known to be of the breast."""
+    unnamed = None
+    for archive, header in sorted(found, key=lambda pair: (pair[1].date, pair[1].time), reverse=True):
+        of_breast = is_of_breast(header.description, session.settings)
+        if of_breast is None:
+            of_breast = is_of_breast(
+                " ".join(dicom_services.body_parts(archive, header.uid, progress)), session.settings
+            )
+        if of_breast:
+            return archive, header
+        if of_breast is None:
+            unnamed = unnamed or (archive, header)
+    return unnamed
+
+
+def _is_lacking(session: Session, header: StudyHeader) -> bool:
+    held = studies.with_uid(session.store, header.uid)
+    if any(image.file is None for study in held for image in images.of_study(session.store, study.id)):
+        return True
+    # What the archive has more of a study signed here is our own report.
+    is_ours = any(study.complete and study.status is Status.SIGNED for study in held)
+    return not is_ours and studies.is_wanted(session.store, header)
