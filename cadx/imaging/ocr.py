@@ -4,6 +4,7 @@ rapidocr's own pipeline drops what it cannot read, which is the text that most n
 """
 
 import importlib.util
+import unicodedata
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -18,6 +19,7 @@ from cadx.imaging.picture import Array
 
 _STRIDE = 32
 _LINE_HEIGHT, _LINE_WIDTH = 48, 2400
+_LOOK_ALIKES = str.maketrans("0l1|×,;’", "OIIIX.:'")
 
 # Older Windows builds trace to the system, and ignore the opt-out in cadx/__init__.py.
 onnxruntime.disable_telemetry_events()
@@ -75,3 +77,34 @@ def read_line(rgb: Array) -> Reading:
         min((float(steps[step].max()) for step in letters or inked), default=0),
         float(np.diff([-1, *inked, len(steps)]).max()) * width / len(steps) / _LINE_HEIGHT,
     )
+
+
+def read_characters(rgb: Array, squeeze: float = 1) -> list[tuple[str, float]]:
+    """Read a line in Latin letters: each character, with the chance that it or one of its look-alikes is right.
+
+    The time goes by the width, so `squeeze` narrows the line first.
+    """
+    width = min(max(round(squeeze * _LINE_HEIGHT * rgb.shape[1] / rgb.shape[0]), 16), _LINE_WIDTH)
+    columns, characters, alike = _latin()
+    steps = _run("rec", rgb, width, _LINE_HEIGHT)[:, columns]
+    best = steps.argmax(axis=1)
+    # A faint space is a space: "10 3 CM" must not become "103 CM".
+    best[(best == 0) & (steps[:, -1] > 0.15)] = len(columns) - 1
+    # Doubt about where a character begins is no doubt about what it is.
+    chances = (steps * alike[best]).sum(axis=1) / np.maximum(1 - steps[:, 0] - steps[:, -1], 1e-3)
+    starts = np.flatnonzero(np.diff(best, prepend=-1))
+    runs = zip(best[starts], np.maximum.reduceat(chances, starts), strict=True)
+    return [(characters[index], float(chance)) for index, chance in runs if index]
+
+
+@cache
+def _latin() -> tuple[list[int], list[str], Array]:
+    """The Latin part of the alphabet, from the blank to the space, and which of its characters look alike."""
+    columns = [index for index, sign in enumerate(_alphabet()) if sign < "\u0100" or sign == "’"]
+    characters = [_alphabet()[index] for index in columns]
+    shapes = np.array([unicodedata.normalize("NFD", sign)[:1].translate(_LOOK_ALIKES).upper() for sign in characters])
+    alike = shapes[:, None] == shapes
+    for pair in ("lL", "ce", "co", "OQ"):
+        one, other = map(characters.index, pair)
+        alike[one, other] = alike[other, one] = True
+    return columns, characters, alike

@@ -1,14 +1,34 @@
 """Read one image's label and measurements."""
 
+import cv2
 from pydicom import Dataset
 
-from cadx.domain.markup import Label, Markup
-from cadx.imaging.identity import read_side
+from cadx.domain.label_parser import merged
+from cadx.domain.markup import Markup
+from cadx.domain.printed_lengths import printed_lengths
+from cadx.domain.screen_text import label_on_screen
+from cadx.imaging.markup.calipers import measurements
+from cadx.imaging.markup.header_label import names_in, with_header
+from cadx.imaging.markup.overlays import with_overlays
+from cadx.imaging.markup.rows import sideways_edges
+from cadx.imaging.markup.text import read_text
 from cadx.imaging.picture import Picture
 
 # Stored readings are kept under this name. A change that could alter one adds to the number.
-VERSION = "markup 1"
+VERSION = "markup 2"
 
 
 def read_markup(picture: Picture, header: Dataset) -> Markup:
-    return Markup(label=Label(side=read_side(header)))
+    """Read a picture, given its header as it arrived.
+
+    A clip has the label on which its first and last frames agree, and the measurements of its first.
+    """
+    labels, lengths = [], []
+    for index in sorted({0, picture.frames - 1}):
+        frame = picture.frame(index)
+        rgb = with_overlays(cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB) if frame.ndim == 2 else frame, header, index)
+        lines = read_text(rgb, sideways_edges(rgb))
+        labels.append(label_on_screen(lines, picture.height, names_in(header)))
+        if index == 0:
+            lengths += measurements(rgb, lines, printed_lengths(lines), picture.calibration)
+    return with_header(merged(labels), header).but(measurements=lengths)

@@ -1,0 +1,90 @@
+"""Find the signs at the ends of a measurement: small upright or slanted crosses, with or without a middle."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cadx.domain.geometry import Point
+from cadx.imaging.picture import Array
+
+_ARMS = {"+": ((1, 0), (0, 1)), "x": ((1, 1), (1, -1))}
+# The stretches of an arm that are looked at, and how far beside it the ground is, in steps from the centre.
+_STRETCHES = {"+": ((2, 3, 2), (3, 5, 2), (5, 7, 3), (7, 10, 3)), "x": ((2, 3, 1), (2, 4, 2), (4, 6, 2), (6, 8, 2))}
+_PAD = 40
+# In grey levels by which the faintest arm outshines the ground on both of its sides.
+_FAINTEST = 16
+_MOST = 60
+
+
+@dataclass(frozen=True)
+class Sign:
+    at: Point
+    shape: str
+    contrast: float
+    # How far its arms reach, in pixels.
+    reach: float
+
+
+def ink_plane(rgb: Array) -> Array:
+    """Show white and coloured ink alike as bright."""
+    red, green, blue = cv2.split(rgb)
+    brightest, darkest = cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue)
+    return np.asarray(cv2.addWeighted(brightest, 1.0, darkest, -0.3, 0))
+
+
+def find_signs(ink: Array) -> list[Sign]:
+    """List the crosses, the clearest first. Letters may be among them."""
+    padded = cv2.copyMakeBorder(ink, *[_PAD] * 4, cv2.BORDER_CONSTANT)
+    peaks = []
+    for shape, stretches in _STRETCHES.items():
+        ridges = {(way, side): _ridge(padded, way, side) for way in _ARMS[shape] for side in {s[2] for s in stretches}}
+        for near, far, side in stretches:
+            arms = [arm for way in _ARMS[shape] for arm in _arms(ridges[way, side], way, near, far)]
+            faintest = cv2.min(cv2.min(arms[0], arms[1]), cv2.min(arms[2], arms[3]))
+            found = cv2.findNonZero(cv2.compare(faintest, _FAINTEST, cv2.CMP_GE))
+            for x, y in [] if found is None else found.reshape(-1, 2).tolist():
+                peaks.append((int(faintest[y, x]), x, y, shape, near, side))
+    signs: list[Sign] = []
+    for contrast, x, y, shape, near, side in sorted(peaks, reverse=True)[: 10 * _MOST]:
+        if len(signs) < _MOST and all(math.dist((x, y), sign.at) > max(4, sign.reach) for sign in signs):
+            if reach := _reach(padded, (x + _PAD, y + _PAD), shape, near, side, contrast):
+                signs.append(Sign((x, y), shape, contrast, reach))
+    return signs
+
+
+def _ridge(plane: Array, way: tuple[int, int], side: int) -> Array:
+    """Measure how far each pixel outshines both of its neighbours across a line that runs this way."""
+    across = np.zeros((2 * side + 1,) * 2, np.uint8)
+    for sense in (side, -side):
+        across[side + sense * way[0], side - sense * way[1]] = 1
+    return np.asarray(cv2.subtract(plane, cv2.dilate(plane, across)))
+
+
+def _arms(ridge: Array, way: tuple[int, int], near: int, far: int) -> list[Array]:
+    """For each centre in the unpadded frame, measure the weakest pixel of its two arms along one line."""
+    along = np.zeros((2 * (far - near) + 1,) * 2, np.uint8)
+    for step in range(far - near + 1):
+        along[far - near + step * way[1], far - near + step * way[0]] = 1
+    weakest = cv2.erode(ridge, along)
+    height, width = (side - 2 * _PAD for side in ridge.shape)
+    return [weakest[_PAD + step * way[1] :, _PAD + step * way[0] :][:height, :width] for step in (near, -far)]
+
+
+def _reach(plane: Array, at: tuple[int, int], shape: str, near: int, side: int, contrast: float) -> float | None:
+    """Measure a cross's arms. Most must end together, unlike those of a grid, and be of one ink, unlike speckle."""
+    lengths, inks = [], []
+    steps = np.arange(near, _PAD // 2)
+    for across, down in _ARMS[shape]:
+        for sense in (1, -1):
+            x, y = at[0] + sense * across * steps, at[1] + sense * down * steps
+            ground = np.maximum(plane[y + side * across, x - side * down], plane[y - side * across, x + side * down])
+            lit = plane[y, x].astype(int) - ground > 0.4 * contrast
+            count = int(np.argmin([*lit, False]))
+            lengths.append(near + count - 1)
+            inks.append(float(np.median(plane[y[:count], x[:count]])))
+    lengths.sort()
+    if lengths[2] > 16 or lengths[2] - lengths[0] > 2 + lengths[0] // 3 or min(inks) < max(0.7 * max(inks), 75):
+        return None
+    return lengths[1] * math.hypot(*_ARMS[shape][0])
