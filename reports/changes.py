@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from datetime import date
 
-from cadx.domain.dates import local_minute
 from cadx.domain.lesion import Lesion, Side
 from cadx.domain.lexicon import Lexicon
 from cadx.domain.linking import counterparts
@@ -50,17 +49,15 @@ def _verdict(report: Report) -> _Facts:
 
 
 def _of_study(report: Report) -> _Facts:
-    told, examined = report.told, {None: "both", "unstated": None}.get(report.examined, report.examined)
     return {
         "Edition": report.lexicon.title,
         "Indication": report.indication,
-        "Breasts examined": examined,
+        "Breasts examined": None if report.examined == "unstated" else report.examined or "both",
         "Extent": "targeted" if report.targeted else None,
         **{f"{side.title()} axilla": report.axillae.get(side) for side in Side},
         "Composition": report.composition,
         **{d.label: listed(report.descriptors.get(d.name, [""])) for d in report.lexicon.of_study(report.overall)},
         "Distances between lesions": ", ".join(f"{mm} mm" for mm in sorted(whole_mm(s.mm) for s in report.separations)),
-        "Result told": told and f"to {told.to} on {local_minute(told.at)}",
     }
 
 
@@ -69,6 +66,7 @@ def _texts(report: Report) -> dict[str, str]:
         "Clinical history": report.history.strip(),
         "Comparison": report.comparison.strip(),
         "Benign findings": report.benign_findings.strip(),
+        "Communication": report.told.model_dump_json() if report.told else "",
         "Remarks": report.remarks.strip(),
         **{f"Wording of {heading}": rewording.text for heading, rewording in report.rewordings.items()},
     }

@@ -7,7 +7,7 @@ from datetime import date
 from cadx.domain.categories import URGENCY, Category, Management
 from cadx.domain.lesion import Lesion, Side
 from cadx.domain.report import Axilla, Report
-from cadx.reports.findings_prose import breasts_phrase, examined_axillae, without_lesion
+from cadx.reports.findings_prose import breasts_phrase, examined_axillae, separations, without_lesion
 from cadx.reports.lesion_prose import noun
 from cadx.reports.wording import (
     category_phrase,
@@ -48,6 +48,8 @@ def impression(report: Report, exam_date: date | None) -> str:
     numbered = sorted(enumerate(report.lesions, 1), key=_urgency)
     benign = [lesion for _, lesion in numbered if _is_settled(lesion)] if len(numbered) > 1 else []
     lines = [_summary(report, number, lesion, exam_date) for number, lesion in numbered if lesion not in benign]
+    worrying = {number for number, lesion in numbered if lesion.category and lesion.category.suspicious_or_proven}
+    lines += [words for pair, words in separations(report) if pair <= worrying]
     lines += [_benign_summary(benign), ended(report.benign_findings)]
     if report.category and not report.lesions and report.examined != "neither":
         where = breasts_phrase(report, "either breast") if report.breasts else "the tissue examined"
@@ -95,6 +97,8 @@ def _summary(report: Report, number: int, lesion: Lesion, exam_date: date | None
     size = f"{whole_mm(lesion.diameter_mm)} mm" if lesion.diameter_mm else ""
     place = place_phrase(lesion)
     what = f"{joined(size, noun(lesion))} {'on' if place.endswith(' side') else 'in'} the {place}"
+    if lesion.is_node and lesion.cortex_mm:
+        what += f", with a cortex of {round(lesion.cortex_mm, 1):g} mm"
     if (growth := lesion.growth(exam_date)) and growth.flagged:
         what += f", grown by {growth.change:.0%}"
     if len(report.lesions) == 1:

@@ -7,7 +7,7 @@ from cadx.domain.categories import Category
 from cadx.domain.lesion import Lesion, Side
 from cadx.domain.report import Axilla, Report
 from cadx.reports.lesion_prose import description
-from cadx.reports.wording import ended, listed, sentence, whole_mm
+from cadx.reports.wording import counted, ended, listed, sentence, whole_mm
 
 
 def breasts_phrase(report: Report, both: str = "both breasts") -> str:
@@ -35,22 +35,32 @@ def findings(report: Report, exam_date: date | None) -> str:
     lines = [ended(report.benign_findings)]
     left_over = dict(enumerate(report.lesions, 1))
 
-    def take(side: Side | None, axilla: bool) -> list[str]:
-        here = [
-            number
-            for number, lesion in left_over.items()
-            if lesion.side is side and (lesion.in_axilla if axilla else lesion.in_breast)
+    def take(region: str, numbers: list[int]) -> list[str]:
+        """Each region's lesions come under a line of its own, so that none is read as the region's before."""
+        lesions = [left_over.pop(number) for number in numbers]
+        what = "lymph node" if all(lesion.is_node for lesion in lesions) else "lesion"
+        lead = f"{region}: {counted(len(lesions)).capitalize()} {what}{'s' * (len(lesions) > 1)}, as follows."
+        each = [
+            f"Lesion {number}. {description(lesion, report.lexicon, exam_date)}"
+            for number, lesion in zip(numbers, lesions, strict=True)
         ]
-        return [_paragraph(number, left_over.pop(number), report, exam_date) for number in here]
+        # A distance is given once both its lesions have been described.
+        apart = [words for pair, words in separations(report) if pair & set(numbers) and not pair & left_over.keys()]
+        return [lead, *each, *apart]
 
-    if not (report.breasts or report.lesions) and report.examined == "unstated":
+    if report.examined == "unstated" and not report.lesions:
         lines.append(without_lesion(report, "the tissue examined"))
     for side in Side:
-        lines += take(side, axilla=False) or [_breast(report, side)]
+        here = [number for number, lesion in left_over.items() if lesion.side is side and lesion.in_breast]
+        lines += take(f"{side.title()} breast", here) if here else [_breast(report, side)]
     for side in Side:
-        lines += take(side, axilla=True) or [_axilla(report, side)]
-    lines += [_paragraph(number, lesion, report, exam_date) for number, lesion in left_over.items()]
-    return "\n".join(filter(None, [*lines, *_separations(report)]))
+        here = [number for number, lesion in left_over.items() if lesion.side is side and lesion.in_axilla]
+        lines += take(f"{side.title()} axilla", here) if here else [_axilla(report, side)]
+    if here := [number for number, lesion in left_over.items() if lesion.side]:
+        lines += take("Other nodes", here)
+    if left_over:
+        lines += take("Side not stated", list(left_over))
+    return "\n".join(filter(None, lines))
 
 
 def without_lesion(report: Report, where: str = "") -> str:
@@ -61,10 +71,6 @@ def without_lesion(report: Report, where: str = "") -> str:
     if report.category is Category.BENIGN or report.benign_findings.strip():
         return f"No suspicious finding is seen{where}."
     return f"No mass or other sonographic abnormality is seen{where}."
-
-
-def _paragraph(number: int, lesion: Lesion, report: Report, exam_date: date | None) -> str:
-    return f"Lesion {number}. {description(lesion, report.lexicon, exam_date)}"
 
 
 def _breast(report: Report, side: Side) -> str:
@@ -92,7 +98,8 @@ def _may_be_anywhere(lesion: Lesion) -> bool:
     return lesion.side is None and (lesion.in_breast or lesion.station is None)
 
 
-def _separations(report: Report) -> Iterator[str]:
+def separations(report: Report) -> Iterator[tuple[set[int], str]]:
+    """Yield each distance between lesions as their two numbers and a sentence."""
     numbers = {lesion.track: number for number, lesion in enumerate(report.lesions, 1)}
     for (first, second), mm in sorted((sorted(map(numbers.__getitem__, s.tracks)), s.mm) for s in report.separations):
-        yield f"Lesions {first} and {second} lie {whole_mm(mm)} mm apart."
+        yield {first, second}, f"Lesions {first} and {second} lie {whole_mm(mm)} mm apart."

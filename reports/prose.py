@@ -6,7 +6,7 @@ from datetime import date
 
 from cadx.domain.dates import local_minute
 from cadx.domain.lesion import Lesion
-from cadx.domain.report import Report, Sections
+from cadx.domain.report import Communication, Report, Sections
 from cadx.reports import conclusions
 from cadx.reports.changes import changes
 from cadx.reports.findings_prose import findings, technique
@@ -39,7 +39,7 @@ def sections(report: Report, exam_date: date | None, before: Report | None = Non
 
     `before` is the report that an addendum amends.
     """
-    words, told = editable(report, exam_date), report.told
+    words = editable(report, exam_date)
     parts = {
         "Demonstration": DEMONSTRATION if report.demonstration else "",
         "Impression": f"{conclusions.headline(report, exam_date)}\n{words.pop('Impression', '')}".strip(),
@@ -48,7 +48,7 @@ def sections(report: Report, exam_date: date | None, before: Report | None = Non
         "Correlation and remarks": report.remarks.strip(),
         "Assessment": conclusions.assessment(report),
         "Management": conclusions.management(report, exam_date),
-        "Communication": f"The result was told to {told.to} on {local_minute(told.at)}." if told else "",
+        "Communication": _communication(report.told) if report.told else "",
     }
     return tuple((heading, text) for heading, text in parts.items() if text)
 
@@ -88,6 +88,10 @@ def rewording_warnings(report: Report, exam_date: date | None) -> Iterator[str]:
             for number, lesion in enumerate(report.lesions, 1):
                 if lacking := _left_out(lesion, rewording.text, with_details=heading == "Findings"):
                     yield f"The reworded {heading} section leaves out the {listed(lacking)} of lesion {number}."
+
+
+def _communication(told: Communication) -> str:
+    return f"The result was told to {' '.join(told.to.split())} on {local_minute(told.at).replace(' ', ' at ')}."
 
 
 def _from_fields(report: Report, exam_date: date | None) -> dict[str, str]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from cadx.cli.context import AsJson, StudyId, finish, open_session, print_json, progress_bar, say, show
+from cadx.cli.json_files import read_object
 from cadx.cli.studies import Search, study_fields
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ def show_report(study: StudyId, as_json: AsJson = False) -> None:
             print(documents.read(session, study))
         if opened.report.draft:
             print(f"UNSIGNED DRAFT for {opened.study.patient.display_name}")
-            for heading, text in drafts.preview(opened.report.draft, opened.study):
+            for heading, text in drafts.preview(opened.report.draft, opened.study, opened.report.latest):
                 print(f"\n{heading.upper()}\n{text}")
 
 
@@ -70,22 +71,37 @@ def draft(
     file: Annotated[Path | None, typer.Option("--from", help="A JSON object of the report's fields to set.")] = None,
     normal: Annotated[bool, typer.Option("--normal", help="No lesion, category 1.")] = False,
     addendum: Annotated[bool, typer.Option("--addendum", help="Start from the signed report.")] = False,
+    examined: Annotated[
+        Literal["left", "right", "both", "neither"] | None,
+        typer.Option(help="The breasts examined. Default: what the labels and the description say."),
+    ] = None,
+    template: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Apply a template. One of a lesion fills the last lesion.")
+    ] = None,
     revision: Revision = None,
 ) -> None:
     """Create or change the draft."""
-    from cadx.app.reporting import drafts
+    from cadx.app.reporting import drafts, phrases
+    from cadx.app.studies import exam
     from cadx.domain import templates
-    from cadx.domain.report import Report
+    from cadx.domain.access import Right
 
-    given = Report.parse(file.read_text("utf-8-sig", "replace") if file else {})
-    with open_session() as session, session.store.transaction():
-        revision = _revision(session, study, revision)
-        if addendum:
-            revision = drafts.start_addendum(session, study, revision).revision
-        current = drafts.report_state(session, study).draft or drafts.blank_report(session, study)
-        changed = current.but(**{name: getattr(given, name) for name in given.model_fields_set})
-        saved = drafts.save_draft(session, study, revision, templates.normal(changed) if normal else changed)
+    given = (read_object(file) if file else {}) | ({"examined": examined} if examined else {})
+    with open_session() as session:
+        session.require(Right.REPORT)
+        with progress_bar() as progress:
+            exam.read_labels(session, study, progress)
+        with session.store.transaction():
+            revision = _revision(session, study, revision)
+            if addendum:
+                revision = drafts.start_addendum(session, study, revision).revision
+            changed = drafts.draft_with(session, study, given)
+            for name in template or ():
+                changed = phrases.phrasebook(session).template(name).apply_to(changed)
+            saved = drafts.save_draft(session, study, revision, templates.normal(changed) if normal else changed)
     say(f"Saved as revision {saved.revision}.")
+    if changed.examined == "unstated":
+        say("The labels and the description do not say which breasts were examined. Say it with --examined.")
 
 
 @report.command()
@@ -99,8 +115,10 @@ def sign(
     from cadx.app.reporting import drafts
 
     with open_session() as session:
+        unsigned = drafts.report_state(session, study).draft
+        notices = drafts.notices_of(session, study, unsigned) if unsigned else []
         drafts.sign(session, study, _revision(session, study, revision), reason=reason, override=override)
-        say("Signed.")
+        say("\n".join([*notices, "Signed."]))
         _deliver(session, study)
 
 

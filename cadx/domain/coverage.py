@@ -21,6 +21,11 @@ def with_coverage(report: Report, answer: ExamAnswer, description: str) -> Repor
     return report.but(**{name: found[name] for name in inferred}, inferred=list(inferred))
 
 
+def breasts_shown(labels: Sequence[Label]) -> Examined:
+    """Say which breasts the labels alone show to have been examined."""
+    return _breasts(labels, read_order(""))
+
+
 def _is_unlabelled(label: Label) -> bool:
     return label.side is None and label.site is not Site.AXILLA and not label.both_sides
 

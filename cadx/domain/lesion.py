@@ -20,6 +20,8 @@ Sizes = tuple[Millimetres | None, Millimetres | None, Millimetres | None]
 # A place that has no clock position.
 Area = Literal["retroareolar", "central", "axillary tail", "upper outer", "upper inner", "lower outer", "lower inner"]
 AREAS: tuple[Area, ...] = get_args(Area)
+# What `quadrant` calls 12, 6, 3 and 9 o'clock.
+BOUNDARIES = ("upper", "lower", "outer", "inner")
 GROWTH_LIMIT = 0.2
 # A node's cortex is thickened above this.
 CORTEX_LIMIT_MM = 3

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from cadx.domain.label_words import SPELLINGS
 from cadx.domain.lesion import Side
 from cadx.domain.report import Indication
 from cadx.domain.study import folded
@@ -17,16 +18,24 @@ _DIAGNOSTIC = (
     r"abklarung\w*|kurativ\w*|tastbefund"
 )
 _TARGETED = r"limited|ltd|targeted|focused|gezielt\w*|ciblee?|limitee?|dirigid[ao]|limitad[ao]|mirata|gerichte?"
-_BOTH = (
-    r"bilateral\w*|bilaterau?x|bilat|bil|both|beidseit\w+|beiderseits|beider?|bds|ambas|ambos|deux seins|"
-    r"beiderzijds"
-)
+
+
+def _spelt(meaning: str, more: str) -> str:
+    """Join the words of the images' labels with those that only an order uses."""
+    return "|".join([*" ".join(SPELLINGS[meaning]).lower().replace("-", "_").split(), more]).replace("_", " ")
+
+
+_BOTH = _spelt("bilateral", r"bilateral\w+|bilateraux|bil|b l|beidseit\w+|beiderseits|beider?|ambos|deux seins")
 _SIDES = {
-    Side.RIGHT: r"right|rt|r|rechts|rechte[nrs]?|re|droite?|derech[ao]|der|direit[ao]|dir|destr[ao]",
-    Side.LEFT: r"left|lt|l|links|linke[nrs]?|li|gauche|izquierd[ao]|izq|esquerd[ao]|esq|sinistr[ao]",
+    Side.RIGHT: _spelt("right", "r|re|der|dir|destr[ao]"),
+    Side.LEFT: _spelt("left", "l|li|esq|sinistr[ao]"),
 }
-_AXILLA = r"axill\w+|axilas?|axilar\w*|aisselles?|achsel\w*|ascell\w+|oksels?"
-_BREAST = r"breasts?|\w*mamm\w+|mama\w*|\w*brust\w*|seins?|senos?|borst\w*"
+_AXILLA = _spelt("axilla", r"axillas|axilas|aisselles|achsel\w+|ascell\w+|oksels?")
+_BREAST = _spelt("breast", r"\w*mamm\w+|mama\w+|\w*brust\w*|senos|borst\w*|tail")
+# A side's word that names no side: rule out, after radiotherapy, re-check, and German and French articles.
+_NO_SIDE = (
+    r"\b(?:r o\b|post rt\b|re (?=check|scan|ev|ex|bi)|der (?=mamm|brust|link|recht|axill|achsel|beid)|l (?=aiss|are))"
+)
 
 
 @dataclass(frozen=True)
@@ -39,8 +48,7 @@ class Order:
 
 
 def read_order(description: str) -> Order:
-    # R/O is "rule out", "der" is a German article, and in English "re" is "regarding".
-    words = re.sub(r"\br o\b|\bder (?=\w)|\bre (?=\w)", " ", folded(description))
+    words = re.sub(_NO_SIDE, " ", folded(description))
 
     def says(pattern: str) -> bool:
         return re.search(rf"\b(?:{pattern})\b", words) is not None

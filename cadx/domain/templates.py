@@ -70,6 +70,13 @@ class Template(Value):
             return report
         return report.but(category=Category.BENIGN)
 
+    def apply_to(self, report: Report) -> Report:
+        """Apply it to the study, or to the last lesion, which is added if there is none."""
+        if not self.of_lesion:
+            return self.add_to(report)
+        last = report.lesions[-1] if report.lesions else Lesion()
+        return report.with_lesion(max(0, len(report.lesions) - 1), self.fill(last))
+
     def _objection(self, lesion: Lesion) -> str | None:
         if lesion.category and lesion.category.suspicious_or_proven and self.category not in (None, lesion.category):
             return f"is category {lesion.category}"

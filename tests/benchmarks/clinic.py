@@ -19,7 +19,7 @@ from cadx.app.clinic import follow_ups, missing, statistics
 from cadx.app.session import Session
 from cadx.app.studies import worklist
 from cadx.domain.clinic.figures import Selection
-from cadx.domain.lexicon import LEXICON
+from cadx.domain.lexicon import EDITION, LEXICONS, Kind
 from cadx.domain.report import Status
 from cadx.domain.study import StudyFilter
 
@@ -37,7 +37,7 @@ JOBS = {
 
 def fill(session, reports):
     chance, today, rows = random.Random(1), date.today(), defaultdict(list)
-    required = [descriptor for descriptor in LEXICON.descriptors.values() if descriptor.required]
+    required = [descriptor for descriptor in LEXICONS[EDITION].of(Kind.MASS) if descriptor.required]
     for patient in range(1, reports // 2 + 1):
         name = f"Testname{chance.randrange(20_000)}^Given{chance.randrange(500)}"
         person = {"patient_id": f"P{patient:07}", "issuer": "", "name": name, "sex": "F", "opted_out": False}

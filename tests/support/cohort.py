@@ -45,6 +45,9 @@ def two_patients(session, folder):
     report = Report(
         indication="diagnostic",
         history="Anna felt a lump, and her neighbour Quillfeather drove her in.",
+        told={"to": "Zebedee at the desk", "at": "2026-03-02T14:05"},
+        benign_findings="Implants by Featherstonehaugh.",
+        rewordings={"Technique": {"text": "Scanned by Wobblethorpe."}},
         lesions=[CANCER.but(key_images=[key], accepted=["shape"])],
     )
     drafts.sign(session, anna.id, drafts.save_draft(session, anna.id, 0, report).revision, override="A test.")

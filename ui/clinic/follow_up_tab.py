@@ -11,6 +11,7 @@ from cadx.domain.clinic.follow_up import Kind
 from cadx.domain.dates import local_minute
 from cadx.ui import theme
 from cadx.ui.clinic.pathology_dialog import PathologyDialog
+from cadx.ui.failures import Write
 from cadx.ui.jobs import Lane
 from cadx.ui.widgets.blocks import Choice, button, column, label, row
 from cadx.ui.widgets.dialogs import Question
@@ -114,8 +115,12 @@ class FollowUpTab(QWidget):
 
         def note(text: str) -> None:
             session = self.page.session
+            failure = f"{case.patient_name}: the follow-up's note was not saved"
             self.page.jobs.run(
-                self, lambda _: follow_ups.add_note(session, asked.id, text, action), lambda _: self.refresh()
+                self,
+                lambda _: follow_ups.add_note(session, asked.id, text, action),
+                lambda _: self.refresh(),
+                write=Write(failure, None, asked.id, repeatable=False),
             )
 
         title, verb, prompt = _QUESTIONS[action]

@@ -12,6 +12,7 @@ from cadx.ui import theme
 from cadx.ui.clinic.follow_up_tab import FollowUpTab
 from cadx.ui.clinic.pathology_dialog import PathologyDialog
 from cadx.ui.clinic.pathology_import import PathologyImport
+from cadx.ui.failures import Write
 from cadx.ui.jobs import Jobs, Lane
 from cadx.ui.widgets.blocks import button, column, label, row
 from cadx.ui.widgets.dialogs import Question
@@ -140,8 +141,12 @@ class PathologyTab(QWidget):
         entry, patient = self.table.current
 
         def remove(_: str) -> None:
+            write = Write(f"{patient.display_name}: the result was not removed", None, entry, repeatable=False)
             self.page.jobs.run(
-                self, lambda _: pathology.remove(self.page.session, entry.id), lambda _: self.page.refresh()
+                self,
+                lambda _: pathology.remove(self.page.session, entry.id),
+                lambda _: self.page.refresh(),
+                write=write,
             )
 
         text = f"{patient.display_name}: {entry.result}, taken on {entry.date}. A follow-up that it closed opens again."

@@ -3,6 +3,7 @@
 from typing import cast
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit, QWidget
 
 from cadx.app.clinic import pathology
@@ -12,9 +13,12 @@ from cadx.domain.clinic.outcomes import Result
 from cadx.domain.errors import describe
 from cadx.domain.lesion import Side
 from cadx.domain.progress import Progress
+from cadx.domain.study import Study
+from cadx.ui.failures import Write
 from cadx.ui.jobs import Jobs
-from cadx.ui.widgets.blocks import Choice, button, column, label, row
+from cadx.ui.widgets.blocks import Choice, button, column, keyless, label, row
 from cadx.ui.widgets.dialogs import Question
+from cadx.ui.widgets.keys import is_confirmation
 from cadx.ui.widgets.table import Columns, Table
 
 _RESULTS = {
@@ -54,14 +58,15 @@ class PathologyDialog(QDialog):
         self.day, self.diagnosis = QLineEdit(placeholderText="YYYY-MM-DD"), QLineEdit(placeholderText="Optional")
         self.side = Choice([("Not known", None), *((side.title(), side) for side in Side)])
         self.add, self.remove = button("Add result", self._add, "primary"), button("Remove…", self._ask, "danger")
-        self.add.setDefault(True)
+        self._study: Study | None = None
         form = QFormLayout()
         form.addRow("Tissue taken on", self.day)
         form.addRow("Result", self.outcome)
         form.addRow("Side", self.side)
         form.addRow("Laboratory's words", self.diagnosis)
         form.setRowVisible(self.side, not track)
-        buttons = row(self.remove, None, button("Close", self.accept), self.add)
+        close = keyless(button("Close", self.accept))
+        buttons = row(keyless(self.remove), None, label("Ctrl+Enter adds", "muted"), close, keyless(self.add))
         self.setLayout(column(self.patient, self.lesion, self.table, form, self.problem, buttons, margin=16, spacing=8))
         for signal in (self.table.selected, self.outcome.currentIndexChanged, self.day.textChanged):
             signal.connect(self._enable)
@@ -69,6 +74,12 @@ class PathologyDialog(QDialog):
         self._load()
         self.day.setFocus()
         self.open()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if is_confirmation(event):
+            self.add.click()
+        else:
+            super().keyPressEvent(event)
 
     def _enable(self) -> None:
         self.add.setEnabled(bool(self.patient.text() and self.outcome.value and self.day.text().strip()))
@@ -81,6 +92,7 @@ class PathologyDialog(QDialog):
 
     def _show(self, subject: pathology.Subject) -> None:
         study, lesion, results = subject
+        self._study = study
         self.patient.setText(f"{study.patient.display_name} · {study.patient.patient_id or 'no ID'}")
         about = f"{lesion.name.capitalize()}, category {lesion.category} on {study.date}" if lesion else ""
         self.lesion.setText(about or "Results that belong to no reported lesion. They close no follow-up.")
@@ -100,15 +112,21 @@ class PathologyDialog(QDialog):
             self.outcome.choose(None)
             self._after(None)
 
-        self.jobs.run(self, work, done, self._fail)
+        self.jobs.run(self, work, done, self._fail, write=self._write("The result was not saved"))
 
     def _ask(self) -> None:
         def remove(_: str) -> None:
-            self.jobs.run(self, lambda _: pathology.remove(self.session, entry.id), self._after, self._fail)
+            write = self._write("The result was not removed")
+            self.jobs.run(
+                self, lambda _: pathology.remove(self.session, entry.id), self._after, self._fail, write=write
+            )
 
         entry = self.table.current
         text = f"{entry.result.capitalize()}, taken on {entry.date}. A follow-up that it closed opens again."
         Question(self, "Remove this result?", text, "Remove", remove)
+
+    def _write(self, failure: str) -> Write:
+        return Write(failure, self._study, (failure, self.study_id, self.track), repeatable=False)
 
     def _after(self, _: None) -> None:
         self.problem.clear()

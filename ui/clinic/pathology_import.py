@@ -14,7 +14,7 @@ from cadx.domain.clinic.lab_words import DateOrder
 from cadx.domain.errors import describe
 from cadx.ui import theme
 from cadx.ui.jobs import Jobs, Lane
-from cadx.ui.widgets.blocks import Choice, button, column, label, row
+from cadx.ui.widgets.blocks import Choice, button, column, keyless, label, row
 from cadx.ui.widgets.table import Columns, Table
 
 _COLOURS = {Fit.MATCHED: theme.GOOD, Fit.KNOWN: theme.MUTED, Fit.AMBIGUOUS: theme.WARNING}
@@ -45,7 +45,7 @@ class PathologyImport(QDialog):
         self.order = Choice([("Not said", None), *((order.capitalize(), order) for order in DateOrder)])
         self.lesion = Choice()
         self.lesion.setMinimumContentsLength(44)
-        self.store = button("Import", self._store, "primary")
+        self.store = keyless(button("Import", self._store, "primary"))
         self.table.selected.connect(self._offer)
         self.order.activated.connect(self._preview)
         self.lesion.activated.connect(self._settle)

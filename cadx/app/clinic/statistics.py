@@ -33,7 +33,7 @@ def run(session: Session, selection: Selection, today: date | None = None) -> St
         *audit.tables(records.exams, judged),
         *activity.exam_tables(records.exams),
         *ai_comparison.tables(records.exams, judged),
-        *activity.lesion_tables(records.lesions),
+        *activity.lesion_tables(records.lesions, records.exams),
     ]
     statistics = Statistics(selection, len(records.exams), tables, demonstration)
     return statistics if user.may(Right.VIEW) else Statistics.from_dict(statistics.as_dict())

@@ -10,7 +10,6 @@ from cadx.domain.clinic.follow_up import Note
 from cadx.domain.clinic.outcomes import Pathology, Result
 from cadx.domain.dates import add_months
 from cadx.domain.lesion import Earlier, Lesion, Side
-from cadx.domain.lexicon import LEXICON
 from cadx.domain.progress import Progress
 from cadx.domain.report import Indication, Report, Version
 from cadx.domain.study import DEMO_ISSUER, Patient, Study, StudyHeader
@@ -57,7 +56,7 @@ def simulate_year(session: Session, today: date, progress: Progress) -> None:
     with store.transaction():
         if preferences.fact(store, _DONE):
             return
-        clinic = _Clinic(store, today)
+        clinic = _Clinic(store, today, Report(edition=session.settings.edition, demonstration=True))
         for number in progress.track("Simulating a clinic's history", range(_PATIENTS)):
             clinic.see(number, _SCRIPTED[number] if number < len(_SCRIPTED) else None)
         clinic.leave_gaps(_PATIENTS)
@@ -66,7 +65,8 @@ def simulate_year(session: Session, today: date, progress: Progress) -> None:
 
 
 class _Clinic:
-    def __init__(self, store: Store, today: date) -> None:
+    def __init__(self, store: Store, today: date, blank: Report) -> None:
+        self.blank = blank
         self.store, self.today, self.chance = store, today, random.Random(4200)
         self.exams = 0
 
@@ -99,7 +99,7 @@ class _Clinic:
             if offset == 0:
                 studies.change(self.store, study.id, complete=False, expected=12)
             elif offset > 2:
-                draft = Report(indication=Indication.DIAGNOSTIC, lesions=(), demonstration=True)
+                draft = self.blank.but(indication=Indication.DIAGNOSTIC)
                 reports.put_draft(self.store, study.id, 0, draft, READERS[offset % 3])
                 gaps.backdate_draft(self.store, study.id, self._moment(self.today - timedelta(5 * offset), 16))
 
@@ -121,7 +121,7 @@ class _Clinic:
                 return
             category = Category.PROBABLY_BENIGN if self.chance.random() < 0.5 else Category.BENIGN
             earlier = Earlier(date=before, diameter_mm=lesion.diameter_mm, category=Category.PROBABLY_BENIGN)
-            lesion, before = lesion.but(category=category, earlier=earlier), day
+            lesion, before = lesion.but(category=category).linked_to(lesion, earlier), day
             self._exam(patient, day, Indication.DIAGNOSTIC, category, lesion, False)
             if category is Category.BENIGN:
                 return
@@ -148,9 +148,9 @@ class _Clinic:
             return simple_cyst(lesion)
         lesion = fibroadenoma(lesion).but(category=category)
         worry = {"3": 0, "4A": 0.25, "4B": 0.5}.get(category, 0.85)
-        for name, descriptor in LEXICON.descriptors.items():
+        for descriptor in self.blank.lexicon.of(lesion.kind):
             if descriptor.suspicious and chance.random() < (worry if descriptor.required else worry / 4):
-                lesion = lesion.described(name, (chance.choice(descriptor.suspicious),))
+                lesion = lesion.described(descriptor.name, (chance.choice(descriptor.suspicious),))
         if chance.random() < 0.12:
             lesion = lesion.described(chance.choice(["posterior", "posterior", "orientation", "margin"]), ())
         return lesion
@@ -174,12 +174,11 @@ class _Clinic:
     ) -> Study:
         chance = self.chance
         study = self._study(patient, day, f"Simulated scanner {chance.randint(1, 2)}")
-        report = Report(
+        report = self.blank.but(
             indication=indication,
-            composition=chance.choice(LEXICON.compositions),
+            composition=chance.choice(self.blank.lexicon.compositions),
             lesions=(lesion,) if lesion else (),
             category=None if lesion else category,
-            demonstration=True,
         )
         leaning = (1, 1, 18) if cancer else (2, 4, 5) if category.suspicious else (6, 3, 1)
         version = Version(

@@ -1,17 +1,25 @@
 """Draft, sign, amend and withdraw a report."""
 
+from collections.abc import Collection, Mapping
 from typing import Any
 
+from cadx.app.reporting import fixed
+from cadx.app.reporting.fields import with_fields
+from cadx.app.reporting.header import clinical_history
+from cadx.app.reporting.review import Review, earlier_lesions, other_reports, review
 from cadx.app.session import Session
-from cadx.app.studies import exam
+from cadx.app.studies import exam, markups
 from cadx.domain.access import Right
 from cadx.domain.categories import Category
-from cadx.domain.checks import Seen, WarningsError, signing_warnings
+from cadx.domain.checks import Seen, WarningsError
+from cadx.domain.coverage import with_coverage
 from cadx.domain.dates import now
 from cadx.domain.errors import BadInputError, ConflictError
+from cadx.domain.exam import ExamAnswer
 from cadx.domain.lesion import new_uuid
-from cadx.domain.report import Indication, Report, ReportState, Sections, Status, Version
-from cadx.domain.study import DEMO_ISSUER, Study, folded
+from cadx.domain.order import read_order
+from cadx.domain.report import Report, ReportState, Sections, Status, Version
+from cadx.domain.study import DEMO_ISSUER, Study
 from cadx.reports.prose import sections
 from cadx.storage.records import deliveries, images, reports, studies
 
@@ -22,17 +30,36 @@ def report_state(session: Session, study: int) -> ReportState:
 
 
 def blank_report(session: Session, study_id: int) -> Report:
-    """What the study itself says: its indication, and the breast if only one was scanned. Never a finding."""
+    """Give what the study itself says: its indication, its history, and what was examined. Never a finding."""
     session.require(Right.VIEW)
-    study = studies.get(session.store, study_id)
-    named = [kind for kind in Indication if kind[:4] in folded(study.description)]
-    sides = {image.side for image in images.of_study(session.store, study_id) if image.frames}
-    return Report(
-        edition=session.settings.edition,
-        indication=named[0] if len(named) == 1 else session.settings.indication,
-        examined=sides.pop() if len(sides) == 1 and study.complete else None,
+    study, settings = studies.get(session.store, study_id), session.settings
+    order = read_order(study.description)
+    pictures = [image for image in images.of_study(session.store, study_id) if image.frames]
+    blank = Report(
+        edition=settings.edition,
+        indication=order.indication or settings.indication,
+        history=clinical_history(session.store, pictures),
+        targeted=order.targeted,
+        inferred=("examined", "axillae"),
         demonstration=study.patient.issuer == DEMO_ISSUER,
     )
+    return _with_labels(session, study, blank)
+
+
+def draft_with(session: Session, study_id: int, fields: Mapping[str, Any]) -> Report:
+    """Give the draft, or a new one, with the fields of a script's JSON object set. Nothing is saved."""
+    session.require(Right.REPORT)
+    study, state = studies.get(session.store, study_id), report_state(session, study_id)
+    current = state.draft or blank_report(session, study_id)
+    earlier = earlier_lesions(study, other_reports(session.store, study))
+    return with_fields(_with_labels(session, study, current), fields, study.date, earlier)
+
+
+def _with_labels(session: Session, study: Study, report: Report) -> Report:
+    """Uses the labels that have been read, and so needs neither the pixels nor the models."""
+    held = [image for image in images.of_study(session.store, study.id) if markups.has_markup(image)]
+    labelled, _ = markups.parsed(held, markups.stored(session.store, study.id))
+    return with_coverage(report, ExamAnswer(images=tuple(labelled)), study.description)
 
 
 def preview(report: Report, study: Study, signed: Version | None = None) -> Sections:
@@ -43,13 +70,20 @@ def preview(report: Report, study: Study, signed: Version | None = None) -> Sect
 def warnings_of(session: Session, study_id: int, report: Report, seen: Seen | None = None) -> list[str]:
     """List what signing this report would need a reason for."""
     session.require(Right.VIEW)
-    return signing_warnings(report, studies.get(session.store, study_id), images.of_study(session.store, study_id))
+    found = _review(session, study_id, report, seen)
+    return [*found.continued.refusals, *found.warnings]
 
 
 def notices_of(session: Session, study_id: int, report: Report) -> list[str]:
     """List what the signer should know, and need not answer."""
     session.require(Right.VIEW)
-    return []
+    return _review(session, study_id, report, None).notices
+
+
+def _review(session: Session, study_id: int, report: Report, seen: Seen | None) -> Review:
+    answer = exam.exam_answer(session, study_id)
+    with session.store.database.read():
+        return review(session.store, studies.get(session.store, study_id), report, answer, seen)
 
 
 def save_draft(session: Session, study_id: int, revision: int, draft: Report) -> ReportState:
@@ -81,7 +115,9 @@ def start_addendum(session: Session, study: int, revision: int) -> ReportState:
         if state.latest is None:
             raise ConflictError("This report is not signed, so its draft can be changed directly.")
         session.log("started an addendum", study)
-        return reports.put_draft(session.store, study, revision, state.draft or state.latest.report, user.name)
+        # What was signed is the signer's word, and labels no longer change it.
+        draft = state.draft or state.latest.report.but(inferred=())
+        return reports.put_draft(session.store, study, revision, draft, user.name)
 
 
 def delete_draft(session: Session, study: int, revision: int) -> ReportState:
@@ -93,12 +129,25 @@ def delete_draft(session: Session, study: int, revision: int) -> ReportState:
 
 
 def sign(
-    session: Session, study_id: int, revision: int, *, reason: str = "", override: str = "", seen: Seen | None = None
+    session: Session,
+    study_id: int,
+    revision: int,
+    *,
+    reason: str = "",
+    override: str = "",
+    seen: Seen | None = None,
+    accepted: Collection[str] | None = None,
 ) -> ReportState:
-    """An addendum needs a `reason`. Warnings raise WarningsError, unless `override` says why they do not apply."""
+    """Sign the draft. No network runs, and an addendum needs a `reason`.
+
+    Warnings raise WarningsError, unless `override` says why they do not apply. Where the signer was shown some,
+    `accepted` names them, and the override passes no other.
+    """
     session.require(Right.REPORT)
     store = session.store
+    # First, since making the answer anew would replace the one that the reader had.
     ai_category, ai_model = exam.for_the_record(session, study_id, seen.model if seen else None)
+    answer = exam.exam_answer(session, study_id)
     with store.transaction():
         study, state = studies.get(store, study_id), reports.state(store, study_id)
         draft = _draft_of(state, revision)
@@ -108,9 +157,14 @@ def sign(
             )
         if state.versions and not reason.strip():
             raise BadInputError("An addendum needs a reason.")
-        warnings = signing_warnings(draft, study, images.of_study(store, study_id))
-        if warnings and not override.strip():
+        found = review(store, study, draft, answer, seen)
+        if found.continued.refusals:
+            raise BadInputError(" ".join(found.continued.refusals))
+        report, warnings = found.continued.report, found.warnings
+        if warnings and not (override.strip() and set(warnings) <= set(warnings if accepted is None else accepted)):
             raise WarningsError(warnings)
+        for old, new in found.continued.moved.items():
+            reports.move_track(store, study, old, new)
         if state.latest and state.latest.ai_category:
             # The audit compares readers with what the AI said at the time, not with a later model.
             ai_category, ai_model = state.latest.ai_category, state.latest.ai_model
@@ -119,8 +173,8 @@ def sign(
             study,
             state,
             kind="addendum" if state.versions else "original",
-            report=draft,
-            sections=sections(draft, study.date),
+            report=report,
+            sections=preview(report, study, state.latest),
             reason=reason.strip() if state.versions else "",
             warnings=warnings,
             override=override.strip() if warnings else "",
@@ -165,6 +219,7 @@ def _add_version(session: Session, study: Study, state: ReportState, **fields: A
         **fields,
     )
     saved = reports.add_version(store, study, state.revision, version)
+    fixed.record_basis(store, study, saved.versions, session.settings.institution)
     # Every archive that may hold an earlier version must learn of this one.
     archives = {delivery.archive for delivery in deliveries.of_study(store, study.id)}
     if version.kind == "withdrawal":

@@ -7,10 +7,10 @@ from cadx.app.research import cohort
 from cadx.app.research.project import Project
 from cadx.deid.headers import OLDEST_AGE
 from cadx.deid.profile import Options
-from cadx.domain.clinic.outcomes import Pathology
+from cadx.domain.clinic.outcomes import Pathology, grouped
 from cadx.domain.dates import age_on
-from cadx.domain.lesion import KeyImage, Lesion
-from cadx.domain.lexicon import LEXICON
+from cadx.domain.lesion import AREAS, KeyImage, Lesion
+from cadx.domain.lexicon import LEXICONS, Descriptor, Kind
 from cadx.domain.report import Report
 from cadx.domain.study import Study
 from cadx.reports.spreadsheets import Cell
@@ -18,7 +18,7 @@ from cadx.reports.spreadsheets import Cell
 READER, ACCEPTED = "reader", "accepted suggestion"
 _SOURCE = f"{READER}, or {ACCEPTED} where the reader kept the AI's."
 
-COLUMNS = {
+_FIXED = {
     "patient": "The patient's pseudonym in this project.",
     "split": "train, validation or test: about 70, 15 and 15% of patients. A patient never changes split.",
     "study": "The study's pseudonym.",
@@ -42,7 +42,7 @@ COLUMNS = {
     "mm_per_pixel": "The scale at the lesion. Empty if the image is not calibrated, or its pixels are not square.",
     "side": "right or left.",
     "clock": "The clock position, 1 to 12.",
-    "area": "retroareolar, central or axillary tail.",
+    "area": f"A place with no clock position. Of: {', '.join(AREAS)}.",
     "distance_cm": "From the nipple.",
     "diameter_mm": "The largest diameter.",
     "diameter_source": _SOURCE,
@@ -52,17 +52,36 @@ COLUMNS = {
     "lesion now read as 2, 3 or 6. Empty without one, and for a high-risk result.",
     "pathology_result": "benign, high risk, dcis, invasive or other malignant. Several are joined by |.",
     "pathology_source": "Always pathology: no outcome is inferred from follow-up.",
-    **{
-        column: meaning
-        for name, descriptor in LEXICON.descriptors.items()
-        for column, meaning in (
-            (name, f"Of: {', '.join(descriptor.values)}. Several are joined by |. Empty if not assessed."),
-            (f"{name}_source", _SOURCE),
-        )
-    },
+}
+_ADDED = {
+    "edition": "The BI-RADS edition of the signed report, whose terms its descriptors are in.",
+    "examined": "The breasts that the report covers: left, right, both, neither (the axilla alone) or unstated.",
+    "kind": f"Of: {', '.join(Kind)}.",
+    "skin_mm": "From the skin to the lesion.",
+    "cortex_mm": "A lymph node's cortex, where it is thickest.",
 }
 
 Row = dict[str, Cell]
+
+
+def columns() -> dict[str, str]:
+    """Give each column with its meaning. The descriptors of every edition have one, so that exports can be joined."""
+    meanings = dict(_FIXED)
+    of_lesions = [(edition, one) for edition, lexicon in LEXICONS.items() for one in lexicon.descriptors.values()]
+    for name, alike in grouped(of_lesions, lambda pair: pair[1].name).items():
+        meanings |= {name: _meaning(alike), f"{name}_source": _SOURCE}
+    of_studies = [(edition, one) for edition, lexicon in LEXICONS.items() for one in lexicon.study_descriptors]
+    for name, alike in grouped(of_studies, lambda pair: pair[1].name).items():
+        meanings[f"study_{name}"] = _meaning(alike)
+    return meanings | _ADDED
+
+
+def _meaning(by_edition: list[tuple[str, Descriptor]]) -> str:
+    each = (
+        f"In edition {' and '.join(edition for edition, _ in same)}, of: {', '.join(values)}."
+        for values, same in grouped(by_edition, lambda pair: pair[1].values).items()
+    )
+    return f"{' '.join(each)} Several are joined by |. Empty if not assessed, or not asked of this kind or edition."
 
 
 @dataclass(frozen=True)
@@ -99,6 +118,10 @@ def rows(
         "study_category": labelled.report.overall if labelled.report else None,
         "report": report_file,
     }
+    if report := labelled.report:
+        asked = [one.name for one in report.lexicon.of_study(report.overall)]
+        common |= {"edition": report.edition, "examined": report.examined or "both"}
+        common |= {f"study_{name}": "|".join(report.descriptors.get(name, ())) for name in asked}
     lesions = {
         lesion_name(project, lesion): _described(lesion, labelled)
         for lesion in (labelled.report.lesions if labelled.report else ())
@@ -117,6 +140,11 @@ def _described(lesion: Lesion, labelled: LabelledStudy) -> Row:
     results = cohort.of(lesion, labelled.study, labelled.results)
     return {
         **{name: getattr(lesion, name) for name in ("side", "clock", "area", "distance_cm", "diameter_mm", "category")},
+        "kind": Kind.NODE if lesion.is_node else lesion.kind,
+        "station": lesion.station,
+        "station_source": source("station", lesion.station),
+        "skin_mm": lesion.skin_mm,
+        "cortex_mm": lesion.cortex_mm if lesion.is_node else None,
         "diameter_source": source("size", lesion.diameter_mm),
         "category_source": READER,
         "pathology": cohort.outcome(results),

@@ -12,7 +12,7 @@ from PIL import Image
 from cadx import __version__
 from cadx.app.research import cohort, labels
 from cadx.app.research.files import FOLDERS, Written, checksum, write_item, write_png
-from cadx.app.research.labels import COLUMNS, LabelledStudy, Row
+from cadx.app.research.labels import LabelledStudy, Row
 from cadx.app.research.project import MANIFEST, Project
 from cadx.app.research.reviewing import Item, Review, current_text_review, opened, preview
 from cadx.app.session import Session
@@ -153,8 +153,9 @@ def _settle(
         pictured: list[Row] = [{**row} for item in own for row in written[item.name].rows]
         report = [name for item in own if item.image == research.REPORT for name in written[item.name].checksums]
         table += labels.rows(review.project, review.options, labelled[study], pictured, "".join(report))
-    _put(folder / _LABELS, as_csv([list(COLUMNS), *([row.get(name) for name in COLUMNS] for row in table)]))
-    _put(folder / _DICTIONARY, as_csv([("column", "meaning"), *COLUMNS.items()]))
+    columns = labels.columns()
+    _put(folder / _LABELS, as_csv([list(columns), *([row.get(name) for name in columns] for row in table)]))
+    _put(folder / _DICTIONARY, as_csv([("column", "meaning"), *columns.items()]))
     if redraw or not (folder / _SHEETS).exists():
         _draw_sheets(folder / _SHEETS, (_as_released(folder, i, written[i.name]) for i in present if i.frames))
     for path in [folder / _LABELS, folder / _DICTIONARY, folder / MANIFEST, *(folder / _SHEETS).glob("sheet-*.png")]:

@@ -1,6 +1,5 @@
 """Prepare a research export for review. Nothing here returns an identity or an uncleaned image."""
 
-import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -9,6 +8,7 @@ from pathlib import Path
 from cadx import __version__
 from cadx.app.research.cohort import Cohort, every_study, fits, listed_studies, opted_out
 from cadx.app.research.project import Project
+from cadx.app.research.report_copy import for_research
 from cadx.app.session import Session
 from cadx.app.studies.stored import original_file, original_header
 from cadx.deid.cleaning import Cleaning
@@ -20,9 +20,8 @@ from cadx.domain.geometry import Box
 from cadx.domain.progress import Progress
 from cadx.domain.report import Status
 from cadx.domain.study import Image, Study
-from cadx.imaging.dicom_file import DicomFile, read_dicom
+from cadx.imaging.dicom_file import DicomFile
 from cadx.imaging.picture import Array
-from cadx.reports.document import Document
 from cadx.storage.records import images, reports, research, studies
 from cadx.storage.records.research import REPORT, TextReview
 from cadx.storage.store import Store
@@ -45,6 +44,7 @@ class Item:
 class Review:
     project: Project
     options: Options
+    institution: str
     items: list[Item] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     opted_out: int = 0
@@ -78,7 +78,7 @@ def prepare(
         and item.study not in barred
         and (item.image != REPORT or item.study in signed)
     ]
-    review = Review(project, options, failures=failures, opted_out=len(chosen & barred))
+    review = Review(project, options, session.settings.institution, failures=failures, opted_out=len(chosen & barred))
     looked = side_by_side(lambda item: _searched(store, review, item, progress), progress.track("Finding text", wanted))
     for item in looked:
         if isinstance(item, Item):
@@ -122,26 +122,19 @@ def opened(store: Store, review: Review, item: Item) -> Iterator[Cleaning]:
     """Open an item for cleaning. It is for the use cases of research, which have checked the right."""
     study = studies.get(store, item.study)
     names = [study.patient.name, *(version.signer for version in reports.state(store, study.id).versions)]
-    with _source(store, study, item) as file:
+    with _source(store, study, item, review.institution) as file:
         yield Cleaning(file, review.project.pseudonyms, review.options, review.project.alias(study), names)
 
 
 @contextmanager
-def _source(store: Store, study: Study, item: Item) -> Iterator[DicomFile]:
+def _source(store: Store, study: Study, item: Item, institution: str) -> Iterator[DicomFile]:
     if item.image != REPORT:
         with original_file(store, images.get(store, item.image)) as file:
             yield file
         return
-    from cadx.reports.sr import as_sr
-
     if study.status is not Status.SIGNED:
         raise NotFoundError("The report was withdrawn.")
-    evidence = {image.id: original_header(store, image) for image in images.of_study(store, study.id) if image.frames}
-    stream = io.BytesIO()
-    as_sr(Document(study, reports.state(store, study.id).versions, ""), evidence).save_as(
-        stream, enforce_file_format=True
-    )
-    yield read_dicom(stream)
+    yield for_research(store, study.id, institution)
 
 
 def current_text_review(store: Store, item: Item) -> TextReview:

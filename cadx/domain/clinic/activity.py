@@ -12,8 +12,8 @@ from typing import Literal
 from cadx.domain.categories import NEGATIVE_OR_BENIGN, SUSPICIOUS, Category
 from cadx.domain.clinic.figures import Cell, Figure, Table, count, tally
 from cadx.domain.clinic.outcomes import Exam, LesionRow, grouped
-from cadx.domain.lesion import AREAS
-from cadx.domain.lexicon import LEXICONS
+from cadx.domain.lesion import AREAS, BOUNDARIES
+from cadx.domain.lexicon import EDITION, LEXICONS, NODE_CASES, Descriptor, Kind
 
 _NOT_STATED, _NOT_ASSESSED = "not stated", "not assessed"
 _INDICATIONS = {"Screening": ("screening",), "Diagnostic": ("diagnostic",), "Not stated": (None,)}
@@ -28,7 +28,6 @@ _AGES = (30, 40, 50, 60, 70, 80), ("under 30", "30-39", "40-49", "50-59", "60-69
 _SIZES = (5, 10, 20, 50), ("up to 5 mm", "over 5 to 10 mm", "over 10 to 20 mm", "over 20 to 50 mm", "over 50 mm")
 _HOURS = (1, 4, 24, 72, 168), ("within 1 hour", "1-4 hours", "4-24 hours", "1-3 days", "3-7 days", "over 7 days")
 _QUADRANTS = ("upper outer", "upper inner", "lower outer", "lower inner")
-_BOUNDARIES = ("upper", "lower", "outer", "inner")
 _MOST_MONTHS = 36
 _Split = Mapping[str, tuple[str | None, ...]]
 _Tally = dict[tuple[str | None, str | None], list[int]]
@@ -51,9 +50,13 @@ def exam_tables(exams: list[Exam]) -> Iterator[Table]:
     waits = _bands((exam.turnaround_hours for exam in exams), *_HOURS)
     yield table("turnaround", "Turnaround", waits, _HOURS[1], "From the exam to its first signature.")
     yield _readers(exams)
+    if len(editions := {exam.edition for exam in exams}) > 1:
+        titles = {name: lexicon.title for name, lexicon in LEXICONS.items() if name in editions}
+        yield table("edition", "BI-RADS edition", (titles[exam.edition] for exam in exams), list(titles.values()))
 
 
-def lesion_tables(lesions: list[LesionRow]) -> Iterator[Table]:
+def lesion_tables(lesions: list[LesionRow], exams: list[Exam]) -> Iterator[Table]:
+    """A descriptor's table counts only the lesions that it describes, in the edition of their own report."""
     studies, categories = [lesion.study for lesion in lesions], [lesion.category for lesion in lesions]
     note = "A lesion counts once for each exam that reports it."
 
@@ -63,19 +66,29 @@ def lesion_tables(lesions: list[LesionRow]) -> Iterator[Table]:
 
     sizes = _bands((lesion.diameter_mm for lesion in lesions), *_SIZES)
     yield table("size", "Largest diameter", tally(zip(sizes, categories, strict=True), studies), _SIZES[1])
-    names: dict[str | None, str] = {name: f"{name} (between quadrants)" for name in _BOUNDARIES}
+    names: dict[str | None, str] = {name: f"{name} (between quadrants)" for name in BOUNDARIES}
     places = tally(((names.get(lesion.place, lesion.place), lesion.side) for lesion in lesions), studies)
     yield table("place", "Place", places, [*_QUADRANTS, *names.values(), *AREAS], _SIDES)
 
-    by_terms = tally(map(attrgetter("terms", "category"), lesions), studies)
-    described = [(json.loads(terms), category, found) for (terms, category), found in by_terms.items()]
-    descriptors = {name: entry for lexicon in LEXICONS.values() for name, entry in lexicon.descriptors.items()}
-    for name, descriptor in descriptors.items():
-        groups: _Tally = defaultdict(list)
-        for terms, category, found in described:
-            for value in terms.get(name, (None,)):
-                groups[value, category] += found
-        yield table(name, descriptor.label, groups, descriptor.values)
+    editions = {exam.study: exam.edition for exam in exams}
+    used = set(editions.values()) or {EDITION}
+    lexicons = {name: lexicon for name, lexicon in LEXICONS.items() if name in used}
+    by_terms = tally(((editions[row.study], row.kind, row.terms, row.category) for row in lesions), studies)
+    kinds: _Tally = defaultdict(list)
+    described: dict[str, _Tally] = defaultdict(lambda: defaultdict(list))
+    for (edition, stored_kind, content, category), found in by_terms.items():
+        terms = json.loads(content)
+        # A node that was entered as a special case has the descriptors of a mass.
+        is_node_case = any(case in NODE_CASES for case in terms.get("special", ()))
+        kinds[Kind.NODE if is_node_case else stored_kind, category] += found
+        for descriptor in LEXICONS[edition].of(Kind.MASS if is_node_case else Kind(stored_kind)):
+            for value in terms.get(descriptor.name, (None,)):
+                described[descriptor.name][value, category] += found
+    yield table("kind", "Kind", kinds, [kind.value for kind in Kind if any(kind in x.kinds for x in lexicons.values())])
+    descriptors: list[Descriptor] = [one for lexicon in lexicons.values() for one in lexicon.descriptors.values()]
+    for name, alike in grouped(descriptors, attrgetter("name")).items():
+        values = dict.fromkeys(value for descriptor in alike for value in descriptor.values)
+        yield table(name, alike[0].label, described[name], list(values))
 
 
 def _rows(groups: _Tally, order: Sequence[str], split: _Split, lacking: str) -> list[tuple[str, list[Figure]]]:

@@ -83,7 +83,7 @@ def _outcome(exam: Exam, lesions: list[LesionRow], results: list[Pathology], rec
         for result in results
         if exam.date <= result.date <= end
         and result.track not in proven
-        and (result.track in own or exam.examined is None or result.side in (None, exam.examined))
+        and (result.track in own or exam.examined in (None, "unstated") or result.side in (None, exam.examined))
     ]
     if not tissue:
         return Outcome(None if recent else False)

@@ -9,10 +9,8 @@ from typing import NamedTuple
 from cadx.domain.categories import NEGATIVE_OR_BENIGN, Category
 from cadx.domain.clinic.outcomes import MALIGNANT, Exam, LesionRow, Pathology, Records, grouped
 from cadx.domain.dates import add_months
+from cadx.domain.lesion import RECHECK_MONTHS, next_recheck
 
-RECHECK_MONTHS = (6, 12, 24)
-# A recheck that comes this much before its time is still that recheck.
-EARLY_MONTHS = 2
 _BOTH = ("left", "right")
 # Looked up once, since the loops below run over every exam of the clinic.
 _INCOMPLETE, _PROBABLY_BENIGN, _PROVEN = Category.INCOMPLETE, Category.PROBABLY_BENIGN, Category.PROVEN
@@ -81,21 +79,32 @@ def outstanding(records: Records) -> list[FollowUp]:
             for lesion in lesions.get(exam.study, ()):
                 tracks.setdefault(lesion.track, []).append((exam, lesion))
             if exam.category == _INCOMPLETE and exam.study not in lesions:
-                sides = (exam.examined,) if exam.examined else _BOTH
-                if waiting := [side for side in sides if not _assessed_since(exam, side, exams, lesions)]:
-                    about = "both breasts" if len(waiting) > 1 else f"{waiting[0]} breast"
-                    due = add_months(exam.date, 1)
-                    found.append(
-                        FollowUp(Kind.INCOMPLETE, exam.study, patient, "", exam.category, due, about, "further imaging")
-                    )
+                found += _work_up_awaited(exam, exams, lesions)
         for track, history in tracks.items():
-            if len(history) == 1 and history[0][1].category in NEGATIVE_OR_BENIGN and not history[0][1].biopsy_advised:
+            only = history[0][1]
+            if (
+                len(history) == 1
+                and only.category in NEGATIVE_OR_BENIGN
+                and not (only.biopsy_advised or only.recheck_on)
+            ):
                 continue
             tissue = results.get((patient, track), [])
             if history[-1][1].category != _PROVEN and not (tissue and any(r.result in MALIGNANT for r in tissue)):
                 found += _tissue_awaited(history, tissue)
                 found += _imaging_awaited(history, tissue, exams, lesions)
     return sorted(found, key=attrgetter("due", "study", "about", "kind"))
+
+
+def _work_up_awaited(exam: Exam, exams: list[Exam], lesions: dict[int, list[LesionRow]]) -> Iterator[FollowUp]:
+    """Yield what an incomplete exam with no lesion awaits. An exam of a breast does not answer one of the axilla."""
+    about = "the axilla"
+    if exam.examined != "neither":
+        sides = [side for side in _BOTH if exam.examined in (None, "unstated", side)]
+        if not (waiting := [side for side in sides if not _assessed_since(exam, side, exams, lesions)]):
+            return
+        about = "both breasts" if len(waiting) > 1 else f"{waiting[0]} breast"
+    due = add_months(exam.date, 1)
+    yield FollowUp(Kind.INCOMPLETE, exam.study, exam.patient, "", exam.category, due, about, "further imaging")
 
 
 def _asked_by(sighting: _Sighting, kind: Kind, due: date, awaited: str) -> FollowUp:
@@ -128,15 +137,19 @@ def _imaging_awaited(
 ) -> Iterator[FollowUp]:
     exam, lesion = history[-1]
     if (
-        lesion.category not in (_INCOMPLETE, _PROBABLY_BENIGN)
+        (lesion.category not in (_INCOMPLETE, _PROBABLY_BENIGN) and not lesion.recheck_on)
         or lesion.biopsy_advised
         or any(r.date >= exam.date for r in tissue)
     ):
         return
     later = [_assessed_since(exam, side, exams, lesions) for side in ((lesion.side,) if lesion.side else _BOTH)]
+    if not lesion.in_breast:
+        # An exam of the breast says nothing of a node outside it. Only a report that links the node does.
+        later = [[]]
     if lesion.category == _INCOMPLETE:
         if not all(later):
-            yield _asked_by(history[-1], Kind.INCOMPLETE, add_months(exam.date, 1), "further imaging")
+            due = lesion.recheck_on or add_months(exam.date, 1)
+            yield _asked_by(history[-1], Kind.INCOMPLETE, due, "further imaging")
         return
     # A later exam that finds nothing in the breast ends it. One that finds other lesions may not have seen this one.
     if all(any(not seen for seen in visits) for visits in later):
@@ -146,11 +159,11 @@ def _imaging_awaited(
         if as_then.category != _PROBABLY_BENIGN:
             break
         first = earlier
-    for months in RECHECK_MONTHS:
-        if exam.date < add_months(first.date, months - EARLY_MONTHS):
-            hint = " (a later exam does not link this lesion)" if any(later) else ""
-            yield _asked_by(history[-1], Kind.RECHECK, add_months(first.date, months), f"{months}-month recheck{hint}")
-            return
+    months = next_recheck(first.date, exam.date)
+    if due := lesion.recheck_on or (add_months(first.date, months) if months else None):
+        named = [f"{months}-month " for months in RECHECK_MONTHS if add_months(first.date, months) == due]
+        hint = " (a later exam does not link this lesion)" if any(later) else ""
+        yield _asked_by(history[-1], Kind.RECHECK, due, f"{''.join(named)}recheck{hint}")
 
 
 def _assessed_since(
@@ -160,7 +173,9 @@ def _assessed_since(
     visits = []
     for later in exams[exams.index(exam) + 1 :]:
         if later.examined in (None, side) and (later.category != _INCOMPLETE or later.study in lesions):
-            seen = [lesion for lesion in lesions.get(later.study, ()) if lesion.side in (None, side)]
+            seen = [
+                lesion for lesion in lesions.get(later.study, ()) if lesion.side in (None, side) and lesion.in_breast
+            ]
             if all(lesion.category != _INCOMPLETE for lesion in seen):
                 visits.append(seen)
     return visits

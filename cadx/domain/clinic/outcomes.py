@@ -1,12 +1,18 @@
 """The narrow rows that statistics and follow-up work on: signed exams as last amended, their lesions, and pathology."""
 
 import datetime
+import json
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from enum import StrEnum
 from typing import NamedTuple, TypeVar
 
-from cadx.domain.categories import SUSPICIOUS
+from cadx.domain.categories import SUSPICIOUS, Category, Management
+from cadx.domain.dates import age_on
+from cadx.domain.lesion import AREAS, BOUNDARIES, Lesion
+from cadx.domain.lexicon import EDITION, Kind
+from cadx.domain.report import Report
+from cadx.domain.study import Study
 
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
@@ -51,6 +57,7 @@ class Exam(NamedTuple):
     first_category: str | None = None
     ai_category: str | None = None
     ai_model: str | None = None
+    edition: str = EDITION
 
 
 class LesionRow(NamedTuple):
@@ -60,7 +67,11 @@ class LesionRow(NamedTuple):
     category: str
     biopsy_advised: bool
     side: str | None = None
+    # A quadrant or an area, or a node's station.
     place: str | None = None
+    kind: str = Kind.MASS.value
+    # The date that the report gives. None leaves it to the schedule of category 3.
+    recheck_on: datetime.date | None = None
     diameter_mm: float | None = None
     # The descriptors as JSON, and the missing fields joined by commas. Few distinct values occur, so they count fast.
     terms: str = "{}"
@@ -69,6 +80,10 @@ class LesionRow(NamedTuple):
     @property
     def needs_tissue(self) -> bool:
         return self.biopsy_advised or self.category in SUSPICIOUS
+
+    @property
+    def in_breast(self) -> bool:
+        return self.kind != Kind.NODE or self.place in (*AREAS, *BOUNDARIES, "intramammary")
 
     @property
     def name(self) -> str:
@@ -91,6 +106,46 @@ class StudySummary(NamedTuple):
     accession: str
     category: str | None
     reader: str | None
+
+
+def exam_row(study: Study, report: Report, signed_on: datetime.date, reader: str) -> Exam:
+    return Exam(
+        study=study.id,
+        patient=study.patient_row_id,
+        date=study.date or signed_on,
+        category=str(report.overall),
+        indication=report.indication,
+        biopsy_advised=report.advice is Management.BIOPSY,
+        reader=reader,
+        examined=report.examined,
+        age=age_on(study.date, study.patient.born),
+        scanner=study.scanner,
+        edition=report.edition,
+    )
+
+
+def lesion_rows(study: Study, report: Report) -> list[LesionRow]:
+    return [
+        LesionRow(
+            study=study.id,
+            number=number,
+            track=lesion.track,
+            category=str(lesion.category),
+            biopsy_advised=lesion.advice is Management.BIOPSY,
+            side=lesion.side,
+            place=(lesion.in_breast and (lesion.area or lesion.quadrant)) or lesion.station,
+            kind=Kind.NODE if lesion.is_node else lesion.kind,
+            recheck_on=None if _starts_the_schedule(lesion) else lesion.recheck_due(study.date),
+            diameter_mm=lesion.diameter_mm,
+            terms=json.dumps(lesion.descriptors, sort_keys=True),
+            missing=",".join(lesion.missing(report.lexicon)),
+        )
+        for number, lesion in enumerate(report.lesions, 1)
+    ]
+
+
+def _starts_the_schedule(lesion: Lesion) -> bool:
+    return lesion.category is Category.PROBABLY_BENIGN and not (lesion.recheck_on or lesion.earlier)
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:

@@ -34,11 +34,11 @@ def _cases(*more: Any) -> Any:
 
 def _of_studies(db: Connection) -> Iterator[Gap]:
     unreported = {Status.UNREAD.value: "not read yet", Status.WITHDRAWN.value: "the report was withdrawn"}
-    query = _cases(*studies.c["status", "complete", "instances", "expected", "late_images", "photographed"])
+    query = _cases(*studies.c["status", "complete", "instances", "expected", "late_images", "photographed", "is_prior"])
     lacking = or_(studies.c.status.in_(unreported) & ~UNASKED, ~studies.c.complete, studies.c.late_images > 0)
     for row in db.execute(query.where(lacking)):
         case = as_summary(row)
-        if row.status in unreported and not row.photographed:
+        if row.status in unreported and not (row.photographed or (row.is_prior and row.status == Status.UNREAD)):
             yield Gap("no report", case, unreported[row.status])
         if not row.complete:
             yield Gap("partial study", case, f"{row.instances} of {row.expected or 'an unknown number of'} images")

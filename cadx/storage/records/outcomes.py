@@ -65,12 +65,13 @@ def count_demonstrations(store: Store, selection: Selection) -> int:
 
 def ever_followed(store: Store) -> Records:
     """Load the whole history of each patient who ever had a finding that asks for something."""
-    asking = or_(exams.c.biopsy_advised, exams.c.category.not_in(["1", "2"]))
+    rechecked = exams.c.study.in_(select(lesions.c.study).where(lesions.c.recheck_on.is_not(None)))
+    asking = or_(exams.c.biopsy_advised, exams.c.category.not_in(["1", "2"]), rechecked)
     theirs = exams.c.patient.in_(select(exams.c.patient).where(asking))
     with store.database.read() as db:
         return Records(
             rows(db, Exam, exams, theirs, last="examined"),
-            rows(db, LesionRow, lesions, lesions.c.study.in_(select(exams.c.study).where(theirs)), last="place"),
+            rows(db, LesionRow, lesions, lesions.c.study.in_(select(exams.c.study).where(theirs)), last="recheck_on"),
             rows(db, Pathology, pathology, last="side"),
         )
 

@@ -1,18 +1,17 @@
 """Drafts and signed versions, with the rows that statistics read."""
 
-import json
 from datetime import date, datetime, time
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
-from cadx.domain.categories import Management
-from cadx.domain.dates import age_on, now
+from cadx.domain.clinic.outcomes import exam_row, lesion_rows
+from cadx.domain.dates import now
 from cadx.domain.errors import ConflictError
 from cadx.domain.report import Report, ReportState, Status, Version
 from cadx.domain.study import Study
 from cadx.storage.records import studies
 from cadx.storage.store import Store
-from cadx.storage.tables import exams, lesions, reports, versions
+from cadx.storage.tables import exams, follow_up_notes, images, lesions, pathology, reports, versions
 from cadx.storage.tables import studies as study_rows
 
 
@@ -29,6 +28,13 @@ def state(store: Store, study: int) -> ReportState:
         )
 
 
+def last_image(store: Store, study: int) -> int | None:
+    """Give the id of the study's newest image when its draft was last saved, or 0 if it had none."""
+    with store.database.read() as db:
+        newest: int | None = db.scalar(select(reports.c.last_image).where(reports.c.study == study))
+    return newest
+
+
 def put_draft(store: Store, study: int, revision: int, draft: Report | None, author: str) -> ReportState:
     """Save the draft, or delete it if it is None."""
     with store.database.write() as db:
@@ -41,7 +47,14 @@ def put_draft(store: Store, study: int, revision: int, draft: Report | None, aut
 def add_version(store: Store, study: Study, revision: int, version: Version) -> ReportState:
     report, withdrawn = version.report, version.kind == "withdrawal"
     words = [term for lesion in report.lesions for terms in lesion.descriptors.values() for term in terms]
-    words += [report.history, report.remarks, version.signer, *(lesion.note for lesion in report.lesions)]
+    words += [
+        report.history,
+        report.remarks,
+        report.benign_findings,
+        version.signer,
+        *(lesion.note for lesion in report.lesions),
+    ]
+    words += [rewording.text for rewording in report.rewordings.values()]
     with store.database.write() as db:
         _advance(db, study.id, revision, None, version.signer)
         db.execute(insert(versions).values(study=study.id, number=version.number, content=version.model_dump_json()))
@@ -62,6 +75,13 @@ def add_version(store: Store, study: Study, revision: int, version: Version) -> 
     return saved
 
 
+def move_track(store: Store, study: Study, old: str, new: str) -> None:
+    """File a lesion's pathology and follow-up notes under another track."""
+    with store.database.write() as db:
+        db.execute(update(pathology).filter_by(patient=study.patient_row_id, track=old).values(track=new))
+        db.execute(update(follow_up_notes).filter_by(study=study.id, track=old).values(track=new))
+
+
 def _advance(db: Connection, study: int, revision: int, draft: Report | None, author: str) -> None:
     current = db.execute(select(reports.c.revision, reports.c.author).where(reports.c.study == study)).first()
     if (current.revision if current else 0) != revision:
@@ -72,6 +92,7 @@ def _advance(db: Connection, study: int, revision: int, draft: Report | None, au
         "draft": draft and draft.model_dump_json(),
         "drafted_at": draft and now(),
         "author": author,
+        "last_image": db.scalar(select(func.max(images.c.id)).where(images.c.study == study)) or 0,
     }
     db.execute(
         update(reports).where(reports.c.study == study) if current else insert(reports).values(study=study), fields
@@ -81,37 +102,15 @@ def _advance(db: Connection, study: int, revision: int, draft: Report | None, au
 def _add_outcome_rows(db: Connection, study: Study, first: Version, last: Version) -> None:
     report = last.report
     clock = db.scalar(select(study_rows.c.time).where(study_rows.c.id == study.id)) or ""
-    exam = {
-        "study": study.id,
-        "patient": study.patient_row_id,
-        "date": study.date or first.signed_at.date(),
-        "category": report.overall,
-        "indication": report.indication,
-        "biopsy_advised": report.advice is Management.BIOPSY,
-        "reader": last.signer,
-        "examined": report.examined,
-        "age": age_on(study.date, study.patient.born),
-        "turnaround_hours": _hours_until(first.signed_at, study.date, clock),
-        "scanner": study.scanner,
-        "first_category": last.first_category,
-        "ai_category": last.ai_category,
-        "ai_model": last.ai_model,
-    }
-    db.execute(insert(exams), exam)
-    for number, lesion in enumerate(report.lesions, 1):
-        row = {
-            "study": study.id,
-            "number": number,
-            "track": lesion.track,
-            "category": lesion.category,
-            "biopsy_advised": lesion.advice is Management.BIOPSY,
-            "side": lesion.side,
-            "place": lesion.area or lesion.quadrant,
-            "diameter_mm": lesion.diameter_mm,
-            "terms": json.dumps(lesion.descriptors, sort_keys=True),
-            "missing": ",".join(lesion.missing(report.lexicon)),
-        }
-        db.execute(insert(lesions), row)
+    exam = exam_row(study, report, first.signed_at.date(), last.signer)._replace(
+        turnaround_hours=_hours_until(first.signed_at, study.date, clock),
+        first_category=last.first_category,
+        ai_category=last.ai_category,
+        ai_model=last.ai_model,
+    )
+    db.execute(insert(exams), exam._asdict())
+    for row in lesion_rows(study, report):
+        db.execute(insert(lesions), row._asdict())
 
 
 def _hours_until(signed: datetime, day: date | None, clock: str) -> float | None:

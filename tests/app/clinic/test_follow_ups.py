@@ -5,7 +5,9 @@ import pytest
 
 from cadx.app.clinic import follow_ups, missing, pathology
 from cadx.domain.errors import BadInputError, ConflictError, NotFoundError
+from cadx.domain.lesion import Earlier, Lesion
 from cadx.domain.report import Report
+from cadx.reports.prose import sections
 from cadx.storage.records import deliveries, gaps, reports, studies
 from support.clinic import Clinic, a_lesion
 
@@ -78,6 +80,8 @@ def test_category_3_runs_6_12_and_24_months(clinic, waiting):
     ("findings", "examined", "still_open"),
     [
         (["1"], "right", True),
+        (["1"], "unstated", True),
+        (["1"], "neither", True),
         (["0"], None, True),
         (["2"], None, True),
         ([a_lesion("2", track="same")], "left", False),
@@ -90,6 +94,32 @@ def test_which_later_exam_ends_a_recheck(clinic, waiting, findings, examined, st
     clinic.exam("a", "2023-06-01", "1")
     clinic.exam("a", "2024-07-10", *findings, examined=examined)
     assert (("recheck", "2024-07-10") in waiting()) == still_open
+
+
+def test_a_recheck_falls_due_on_the_day_that_its_report_gives(session, clinic):
+    def due(day, lesion):
+        study = clinic.exam(lesion.track, day, lesion)
+        (entry,) = (one for one in follow_ups.list_follow_ups(session) if one.follow_up.study == study)
+        words = dict(sections(Report(lesions=[lesion]), date.fromisoformat(day)))["Management"]
+        assert str(entry.follow_up.due) in words
+        return str(entry.follow_up.due)
+
+    lesion, before = a_lesion("3"), None
+    for day, expected in {"2022-01-10": "2022-07-10", "2022-06-20": "2023-01-10", "2023-02-15": "2024-01-10"}.items():
+        if before:
+            lesion = lesion.linked_to(lesion, Earlier(date=before, diameter_mm=12, category="3"))
+        assert due(before := day, lesion) == expected
+    assert due("2024-01-10", a_lesion("3", recheck_on="2024-04-02")) == "2024-04-02"
+    assert due("2024-01-10", a_lesion("2", management="short-interval follow-up")) == "2024-07-10"
+
+
+def test_an_exam_of_the_breast_does_not_end_a_nodes_recheck(clinic, waiting):
+    node = Lesion(kind="node", side="left", descriptors={"station": ["axillary level I"]}, category="3")
+    clinic.exam("a", "2024-01-10", node)
+    clinic.exam("a", "2024-07-10", "1")
+    assert waiting() == [("recheck", "2024-07-10")]
+    clinic.exam("a", "2024-07-20", node.but(category="2"))
+    assert waiting() == []
 
 
 def test_category_0_needs_each_breast_assessed(session, clinic, waiting):

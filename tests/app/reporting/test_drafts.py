@@ -1,19 +1,21 @@
 import json
+import re
 from datetime import date
 
 import pydicom
 import pytest
 
 from cadx.app.reporting import delivery, documents, drafts
-from cadx.app.studies import archives, suggestions, viewing, worklist
+from cadx.app.studies import archives, exam, suggestions, viewing, worklist
 from cadx.dicom_services import retrieve, store
-from cadx.domain.checks import WarningsError
+from cadx.domain.checks import Seen, WarningsError
 from cadx.domain.errors import BadInputError, ConflictError
 from cadx.domain.lesion import Earlier, KeyImage, Side
 from cadx.domain.marks import Mark
 from cadx.domain.progress import Progress
 from cadx.domain.report import Report
 from cadx.domain.study import Patient, StudyFilter
+from cadx.storage.records import studies
 from support.archives import orthanc
 from support.reading import a_lesion, drafted, imported, signed
 from support.samples import a_study, an_image
@@ -65,6 +67,9 @@ def test_deleting_a_draft_makes_the_study_unread(session):
         (lambda lesion: lesion.described("shape", ()), "lacks: shape"),
         (lambda lesion: lesion.but(side=Side.RIGHT), "key image is labelled left"),
         (lambda lesion: lesion.described("margin", ("angular", "spiculated")), "category 3 with suspicious"),
+        (lambda lesion: lesion.described("special", ("simple cyst",)).but(category="4A"), "not go with simple cyst"),
+        (lambda lesion: lesion.but(category="6"), "no malignant pathology"),
+        (lambda lesion: lesion.but(recheck_on=date(2026, 3, 1)), "not within the two years"),
         (lambda lesion: lesion.but(category="4B", management="routine screening"), "no biopsy advised"),
         (
             lambda lesion: lesion.but(earlier=Earlier(date=date(2025, 9, 1), diameter_mm=7, category="3")),
@@ -80,6 +85,102 @@ def test_a_warning_takes_a_reason_and_is_recorded(session, change, warning):
         drafts.sign(session, study, state.revision)
     version = drafts.sign(session, study, state.revision, override="As discussed").latest
     assert (warning in " ".join(version.warnings), version.override) == (True, "As discussed")
+
+
+def test_images_that_the_signer_has_not_had_before_her(session):
+    header = a_study()
+    study = imported(session, *(an_image(header, number) for number in range(1, 7)))
+    state, ids = drafted(session, study, examined="both"), [one.id for one in viewing.list_images(session, study)]
+    assert drafts.warnings_of(session, study, state.draft) == []
+    imported(session, an_image(header, 7))
+    assert drafts.warnings_of(session, study, state.draft) == ["Image 7 arrived after the draft was saved."]
+    seen = Seen(listed=frozenset(ids), viewed=frozenset(ids[1:2]))
+    shown = drafts.warnings_of(session, study, state.draft, seen)
+    assert shown == [
+        "Image 7 arrived after the study was opened.",
+        "Images 1, 3 to 6 have not been viewed.",
+        "The AI is still reading this exam, with 7 of its images to go.",
+    ]
+    with pytest.raises(WarningsError, match="Image 7"):
+        drafts.sign(session, study, state.revision, override="Seen elsewhere", seen=seen, accepted=shown[1:])
+    version = drafts.sign(session, study, state.revision, override="Seen elsewhere", seen=seen, accepted=shown).latest
+    assert (list(version.warnings), version.ai_category) == (shown, None)
+
+
+def test_a_prior_from_an_archive_is_not_signed_unawares(session):
+    study = imported(session)
+    studies.change(session.store, study, is_prior=True, archive="pacs")
+    with pytest.raises(WarningsError, match="old accession"):
+        signed(session, study)
+
+
+def test_the_blank_report_takes_its_history_from_the_header(session):
+    image = an_image(a_study(description="US BREAST DISCRETE LUMP"))
+    request, code = pydicom.Dataset(), pydicom.Dataset()
+    code.CodeMeaning, request.ReasonForTheRequestedProcedure = "Nipple discharge", "Lump for 3 weeks"
+    request.ReasonForRequestedProcedureCodeSequence = [code]
+    image.RequestAttributesSequence, image.ReasonForStudy = [request], "LUMP FOR 3 WEEKS"
+    image.AdmittingDiagnosesDescription = ["Mastalgia", "unknown"]
+    image.AdditionalPatientHistory = "Mother had\r\nbreast cancer."
+    session.change_settings(indication="screening")
+    blank = drafts.blank_report(session, imported(session, image))
+    assert blank.history == "Lump for 3 weeks. Nipple discharge. Mastalgia. Mother had breast cancer."
+    assert blank.indication == "diagnostic"
+
+
+def test_the_command_claims_only_the_breasts_that_it_knows_of(session, cadx):
+    left, unknown = imported(session, an_image(a_study(description="US BREAST LEFT LIMITED"))), imported(session)
+    for study in (left, unknown):
+        assert cadx("report", "draft", study, "--normal").code == 0
+        done = cadx("report", "sign", study)
+        assert (done.code, "claims no side" in done.err) == (0, study == unknown)
+    assert "Right breast: Not examined." in documents.read(session, left)
+    assert not re.search("left|right|both|either", documents.read(session, unknown), re.IGNORECASE)
+    assert cadx("report", "draft", unknown, "--addendum", "--examined", "both").code == 0
+    assert "Breasts examined: both (was not stated)." in cadx("report", "show", unknown).out
+
+
+def test_a_script_sets_the_new_fields_and_uses_the_sites_templates(session, cadx, tmp_path):
+    def run(*arguments, content):
+        (file := tmp_path / "given.json").write_text(content if isinstance(content, str) else json.dumps(content))
+        return cadx(*arguments, file)
+
+    study = imported(session)
+    seroma = {"name": "Seroma", "descriptors": {"special": ["postsurgical fluid"]}, "category": "2"}
+    assert run("phrases", "import", content={"templates": [seroma], "phrases": {"mg": "As the mammogram."}}).code == 0
+    assert (
+        "has no shape of square"
+        in run("phrases", "import", content={"templates": [{"name": "x", "descriptors": {"shape": ["square"]}}]}).err
+    )
+    session.change_settings(edition="2025")
+    node = {"side": "left", "size_mm": [9, None, None], "descriptors": {"special": ["axillary node"]}, "category": "2"}
+    fields = {
+        "lesions": [node, {"side": "left", "clock": 2, "size_mm": [20, 9, None]}],
+        "separations": [{"lesions": [2, 1], "mm": 61.5}],
+        "rewordings": {"Technique": "Scanned sitting up."},
+    }
+    done = run("report", "draft", study, "--template", "seroma", "--template", "implants", "--from", content=fields)
+    text = cadx("report", "show", study).out
+    for words in ("left axilla, there is a lymph node", "fluid collection", "62 mm apart", "implants", "sitting up"):
+        assert (done.code, words in text) == (0, True), words
+    before = drafts.report_state(session, study)
+    for content, cause in [
+        ("[]", "one JSON object"),
+        ('{"category": "1", "category": "2"}', "given twice"),
+        ({"examined": "all"}, "left, right, both"),
+        ({"lesions": [{"kind": "non-mass", "descriptors": {"shape": ["oval"]}}]}, "no shape of oval for a non-mass"),
+        ({"separations": [{"lesions": [1, 3], "mm": 5}]}, "from 1 to 2"),
+        ({"rewordings": {"Assessment": "Benign."}}, "rewordings.Assessment"),
+    ]:
+        refused = run("report", "draft", study, "--from", content=content)
+        assert (refused.code, cause in refused.err) == (1, True), refused.err
+    assert drafts.report_state(session, study) == before
+    assert (cadx("phrases", "remove", "SEROMA").code, cadx("phrases", "remove", "seroma").code) == (0, 1)
+    assert json.loads(cadx("phrases", "list", "--json").out) == {
+        "phrases": {"mg": "As the mammogram."},
+        "templates": [],
+    }
+    assert "one of: 5, 2025" in cadx("settings", "edition=6").err
 
 
 def test_no_reason_signs_a_lesion_without_a_category(session):
@@ -106,9 +207,10 @@ def test_read_first_hides_the_ai_and_records_both_calls(session):
         with pytest.raises(suggestions.HiddenError):
             ask()
     drafted(session, study, a_lesion())
-    opinion = suggestions.assess_mark(session, image, mark)
+    answer = exam.read_exam(session, study, Progress())
     version = signed(session, study, a_lesion(category="4A")).latest
-    assert (version.first_category, version.ai_category, version.report.overall) == ("3", opinion.category, "4A")
+    assert (version.first_category, version.ai_category, version.report.overall) == ("3", answer.category, "4A")
+    assert answer.category and version.ai_model == answer.model
 
 
 def test_a_report_waits_while_the_archive_is_down_and_arrives_once_in_the_original_study(session, tmp_path):

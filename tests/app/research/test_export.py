@@ -139,13 +139,18 @@ def test_a_review_releases_nothing_and_its_corrections_apply_to_every_project(he
 
 
 def test_free_text_leaves_only_after_it_was_shown(held, export, cadx, out):
+    def leaked(text):
+        return [name for name in ("Quillfeather", "Featherstonehaugh", "Wobblethorpe", "Zebedee") if name in text]
+
     asked = cadx("export", out, "--free-text")
     assert (asked.code, out.exists()) == (1, False)
     assert "[removed] felt a lump, and her neighbour Quillfeather" in asked.out
     export("--free-text", "--reviewed")
     assert "felt a lump" in str(files(out))
+    assert leaked(str(files(out))) == leaked(asked.out) == ["Quillfeather", "Featherstonehaugh", "Wobblethorpe"]
     export()
     assert "felt a lump" not in str(files(out))
+    assert leaked(str(files(out)) + cadx("log", "--json", "--limit", 0).out) == []
 
 
 def test_listed_studies_are_pulled_from_the_archive(cadx, session, out, tmp_path):
