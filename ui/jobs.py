@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import shiboken6
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtWidgets import QWidget
 
 from cadx.domain.errors import CadxError, CancelledError, describe
 from cadx.domain.progress import Progress
@@ -109,7 +110,7 @@ class Jobs(QObject):
 
         `done` or `failed` then runs on the Qt thread, unless the owner is gone, or has blocked its signals to go.
         Reported progress appears in the status bar, with a cancel button. Without `failed`, so does an error.
-        A failed `write`, and a failure that its owner is no longer there to tell, stand among the `failures`.
+        A failed `write`, and an error whose owner has gone or is out of sight, stand among the `failures`.
         """
         return self._submit(_Job(owner, work, done, failed, lane, write, self.failures.login))
 
@@ -169,7 +170,7 @@ class Jobs(QObject):
                 job.done(result)
         elif job.failed:
             job.failed(error)
-        elif not is_hers:
+        elif not is_hers or (job.lane in _STORING and isinstance(job.owner, QWidget) and not job.owner.isVisible()):
             self._abandon(answer)
         elif not (job.write or isinstance(error, CancelledError)):
             self.failed.emit(describe(error))

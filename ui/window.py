@@ -125,6 +125,7 @@ class Window(QMainWindow):
         self.status.say("")
         for page in self.pages.values():
             page.release()
+            page.blockSignals(True)
             self._stack.removeWidget(page)
             page.deleteLater()
         self.pages.clear()
@@ -144,12 +145,16 @@ class Window(QMainWindow):
         if title not in self.pages:
             page = build_page(title, self)
             page.study_chosen.connect(self.open_study)
-            page.said.connect(self.status.say)
-            page.complained.connect(self.status.complain)
+            page.said.connect(lambda text: self.status.say(self._from(title, text)))
+            page.complained.connect(lambda text: self.status.complain(self._from(title, text)))
             page.study_arrived.connect(self.background.arrived)
             self.pages[title] = page
             self._stack.addWidget(page)
         return self.pages[title]
+
+    def _from(self, title: Title, text: str) -> str:
+        """Name the page that a message comes from, unless it is in front: it must not seem to be about another."""
+        return f"{title}: {text}" if text and self.pages.get(title) is not self._stack.currentWidget() else text
 
     def show_page(self, title: Title) -> Page:
         page = self.page(title)

@@ -6,19 +6,23 @@ import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialog, QMenu
+from PySide6.QtWidgets import QApplication, QDialog, QLabel, QMenu
 
 from cadx.app.admin import accounts, sharing
+from cadx.app.reporting import drafts
 from cadx.app.session import Session
 from cadx.app.studies import viewing
 from cadx.domain.access import Role
 from cadx.domain.errors import RefusedError
 from cadx.domain.progress import Progress
+from cadx.domain.study import Patient
 from cadx.ui.jobs import Lane
 from cadx.ui.widgets.dialogs import Notice
 from support import postgres
 from support.driver import Driver
 from support.reading import imported
+from support.report_form import full_disk, waiting
+from support.samples import a_study, an_image
 from support.workspaces import PASSWORD, add_one_of_each_role
 
 
@@ -42,11 +46,11 @@ def press_lock(window):
 @contextmanager
 def reading(session):
     """A window in which the radiologist has a study open."""
-    study = imported(session)
+    study = imported(session, an_image(a_study(description="US BREAST BILATERAL")))
     with Session.open() as fresh, Driver(fresh) as user:
         log_in(user, "radiologist")
         user.open(study)
-        assert user.reading.patient.isVisible()
+        assert user.reading.banner.patient.isVisible()
         yield user
 
 
@@ -95,16 +99,16 @@ def test_the_window_locks_while_the_database_does_not_answer(qapp, session, tmp_
             for leave in (walk_away, press_lock):
                 with fault(server, url):
                     leave(user.window)
-                    assert (user.window.locked, user.reading.patient.isVisible()) == (True, False)
+                    assert (user.window.locked, user.reading.banner.patient.isVisible()) == (True, False)
                 log_in(user, "radiologist")
                 user.settle()
-                assert user.reading.patient.isVisible()
+                assert user.reading.banner.patient.isVisible()
 
 
 def test_a_key_pressed_after_the_idle_time_does_not_keep_the_window_open(user):
     """As when the computer wakes from sleep, before the next check is due."""
     user.window.idle_watch.last_input -= 11 * 60
-    QTest.keySequence(user.window.windowHandle(), QKeySequence("N"))
+    QTest.keySequence(user.window.windowHandle(), QKeySequence("F4"))
     user.settle()
     assert (user.window.locked, user.reading.draft.state.draft) == (True, None)
 
@@ -178,7 +182,7 @@ def test_the_next_user_goes_on_with_the_server_that_the_workspace_moved_to(qapp,
         user.window.lock()
         log_in(user, "radiologist")
         user.open(study)
-        assert "Testerová" in user.reading.patient.text()
+        assert "Testerová" in user.reading.banner.patient.text()
         assert accounts.read_log(admins, accounts.LogFilter())[0].login == "radiologist"
 
 
@@ -189,3 +193,103 @@ def test_each_page_opens_and_is_built_only_when_first_shown(qapp, session):
             assert user.go(title).isVisible()
             assert list(user.window.pages) == titles[:count]
         assert len({type(page) for page in user.window.pages.values()}) == len(titles) > 1
+
+
+def on_screen(user):
+    return " ".join(label.text() for label in user.window.findChildren(QLabel) if label.isVisible())
+
+
+def berta(session):
+    return imported(session, an_image(a_study(Patient("99", "Sample^Berta"))))
+
+
+def test_a_signature_that_fails_after_the_reader_moved_on_stands_and_leads_back(user, session):
+    hers, other, bar = user.reading.study_id, berta(session), user.reading.bar
+    user.press("F4")
+    with full_disk(drafts, "sign"), waiting(user):
+        bar.sign()
+        user.window.open_study(other)
+    assert user.reading.study_id == other
+    user.window.jobs.retry()
+    user.go("Worklist")
+    assert "Testerová, Anna (ID 0012345): The report was not signed. The disk is full." in on_screen(user)
+    assert drafts.report_state(session, hers).status == "draft"
+
+    user.push("Open the study")
+    user.press("Ctrl+Return")
+    with waiting(user):
+        bar.sign()
+        user.window.open_study(other)
+    assert (user.reading.study_id, drafts.report_state(session, hers).status) == (other, "signed")
+    assert (user.window.failure_bar.texts, user.message[:9]) == ([], "Testerová")
+
+
+def test_an_unsaved_draft_waits_for_its_reader_and_is_shown_to_nobody_else(user, session):
+    window, hers = user.window, user.reading.study_id
+    remarks = user.reading.report.study_form.remarks
+    with full_disk(drafts, "save_draft"):
+        with waiting(user):
+            remarks.insertPlainText("Lump since May")
+            window.lock()
+        assert "Testerová" not in on_screen(user)
+        log_in(user, "researcher")
+        user.settle()
+        assert (window.failure_bar.texts, "disk" in on_screen(user)) == ([], False)
+        window.close()
+        user.until(QApplication.activeModalWidget)
+        assert "waits for radiologist" in user.dialog.text.text()
+        assert "Testerová" not in on_screen(user)
+
+        window.lock()
+        log_in(user, "radiologist")
+        user.settle()
+        user.push("Open the study")
+        assert user.reading.report.study_form.remarks.toPlainText() == "Lump since May"
+        assert "The disk is full" in user.reading.bar.fault.text()
+        window.lock()
+        log_in(user, "researcher")
+    window.close()
+    user.until(window.isHidden)
+    state = drafts.report_state(session, hers)
+    assert (state.draft.remarks, "adiologist" in state.author) == ("Lump since May", True)
+
+
+def test_a_mark_that_was_not_saved_is_told_under_her_name_and_saved_later(user, session):
+    image, other = user.pane.player.image.id, berta(session)
+    with full_disk(viewing, "save_mark"):
+        user.press("Ctrl+M")
+        user.drag((20, 20), (60, 60))
+        user.open(other)
+    (text,) = user.window.failure_bar.texts
+    assert text.startswith("Testerová, Anna")
+    user.push("Try again")
+    assert (user.window.failure_bar.texts, len(viewing.list_marks(session, image))) == ([], 1)
+
+
+def test_a_failure_of_a_page_that_is_gone_or_out_of_sight_stands_for_its_own_user(user):
+    def refuse():
+        raise RefusedError("No.")
+
+    window = user.window
+    with slow_job(window, user.go("Reports"), refuse):
+        window.show_page("Read")
+    user.settle()
+    assert (len(window.failure_bar.texts), user.message) == (1, "")
+    user.push("Dismiss")
+    with slow_job(window, user.go("Reports"), refuse, failed=print):
+        window.lock()
+        log_in(user, "admin")
+    user.settle()
+    assert (window.failure_bar.texts, user.message) == ([], "")
+    window.lock()
+    log_in(user, "radiologist")
+    assert window.failure_bar.texts == ["Work that you began was not finished. No."]
+
+
+def test_a_complaint_goes_when_it_no_longer_applies(user, session):
+    other = berta(session)
+    for mend in (lambda: user.click(user.reading.report.study_form.category.buttons["1"]), lambda: user.open(other)):
+        user.press("Ctrl+Z", "Ctrl+Return")
+        assert "Choose a category" in user.message
+        mend()
+        assert user.message == ""

@@ -12,13 +12,14 @@ from cadx.domain.errors import BadInputError, describe
 from cadx.domain.lexicon import EDITION, LEXICONS, Kind, Lexicon, Terms
 from cadx.domain.templates import Phrasebook, Template
 from cadx.ui.jobs import Jobs
-from cadx.ui.reading.report.fields import CodedChoice, optional
+from cadx.ui.reading.report.fields import CodedChoice
 from cadx.ui.reading.report.terms import TermGrid
 from cadx.ui.widgets.blocks import button, column, keyless, label, panel, restyle, row
 from cadx.ui.widgets.dialogs import Question
 from cadx.ui.widgets.table import Table
 
 _PHRASE, _STUDY = "phrase, to insert into a text", "benign finding of the whole study"
+_CATEGORIES = [("Category left to the reader", None), *((f"Category {category}", category) for category in Category)]
 # A phrase is its name and its text.
 _Entry = Template | tuple[str, str]
 
@@ -44,9 +45,10 @@ class PhrasebookEditor(QWidget):
         self.table = Table({"Name": _name, "What it is": _use})
         self.table.selected.connect(lambda: self._fill(self.table.current))
         self.name, self.text = QLineEdit(), QPlainTextEdit(tabChangesFocus=True)
+        self.text.setMaximumHeight(110)
         self.use = CodedChoice((), lambda _: self._show_terms())
         self.terms = TermGrid(self._described)
-        self.category = CodedChoice(optional("Category: left to the reader", Category), lambda _: None)
+        self.category = CodedChoice(_CATEGORIES, lambda _: None)
         self.note = label(wrap=True)
         self.remove = keyless(button("Remove", self._ask_to_remove, "danger"))
         fields = QFormLayout()

@@ -9,7 +9,7 @@ from typing import cast
 
 from PySide6.QtCore import QDateTime, QEvent, QRegularExpression, Qt
 from PySide6.QtGui import QRegularExpressionValidator, QTextCursor
-from PySide6.QtWidgets import QDateTimeEdit, QLineEdit, QMenu, QPushButton, QTextEdit, QWidget
+from PySide6.QtWidgets import QDateTimeEdit, QLineEdit, QMenu, QPushButton, QSizePolicy, QTextEdit, QWidget
 
 from cadx.domain.categories import Category
 from cadx.ui.reading.report.guards import NumberGuard, PopupGuard, is_the_pages
@@ -100,6 +100,7 @@ class Words(QTextEdit):
         super().__init__(placeholderText=hint, tabChangesFocus=True, acceptRichText=False, undoRedoEnabled=False)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.document().setDocumentMargin(2)
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
         self.textChanged.connect(lambda: edited(self.toPlainText()))

@@ -3,7 +3,7 @@
 from typing import cast
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
-from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtGui import QInputMethodEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QWidget
 
 from cadx.ui.widgets.keys import ENTER, TAB, is_plain
@@ -81,6 +81,9 @@ class NumberGuard(QObject):
             self.rest.stop()
         if event.type() == QEvent.Type.Wheel or is_the_pages(event):
             event.ignore()
+            return True
+        if isinstance(event, QInputMethodEvent) and event.commitString().strip(self._characters):
+            leave(self._field)
             return True
         if event.type() != QEvent.Type.KeyPress or not is_plain(key := cast(QKeyEvent, event)):
             return False

@@ -37,7 +37,7 @@ class LesionForm(Form):
         self.side = CodedChoice(optional("Side…", Side), lambda side: self._set(side=side))
         self.place = CodedChoice(_PLACES, self._place_picked)
         self.place.setMinimumContentsLength(7)
-        self.distance = Number("cm", 2, partial(self._type, "distance_cm"))
+        self.distance = Number("", 2, partial(self._type, "distance_cm"))
         self.sizes = [
             Number(name, 3, partial(self._size_typed, axis)) for axis, name in enumerate(("width", "height", "third"))
         ]
@@ -45,11 +45,11 @@ class LesionForm(Form):
             field.guard.following = following
         self.kind = CodedChoice((), self._kind_picked)
         self.kind.setMinimumContentsLength(6)
-        self.skin = Number("mm", 2, partial(self._type, "skin_mm"))
-        self.cortex = Number("mm", 2, lambda mm: self._type("cortex_mm", mm or None))
+        self.skin = Number("", 2, partial(self._type, "skin_mm"))
+        self.cortex = Number("", 2, lambda mm: self._type("cortex_mm", mm or None))
         self.neighbour = CodedChoice((), lambda _: self._show_separation())
         self.neighbour.setMinimumContentsLength(9)
-        self.separation = Number("mm", 3, self._separation_typed)
+        self.separation = Number("", 3, self._separation_typed)
         self.terms = TermGrid(lambda name, values: self.change_lesion(lambda lesion: lesion.described(name, values)))
         self.category = Categories(list(Category), lambda category: self._set(category=category, management=None))
         self.management = CodedChoice(optional("Management…", Management), lambda chosen: self._set(management=chosen))
@@ -66,7 +66,7 @@ class LesionForm(Form):
 
     def _lay_out(self) -> None:
         self._from_nipple = panel(row(self.distance, label("cm from the nipple", "muted"), None))
-        self._from_skin = panel(row(self.skin, label("mm deep to skin", "muted"), spacing=3))
+        self._from_skin = panel(row(self.skin, label("mm from skin", "muted"), spacing=3))
         self._cortex = panel(row(self.cortex, label("mm cortex", "muted"), spacing=3))
         self._between = panel(row(self.separation, label("mm from", "muted"), self.neighbour, None, spacing=3))
         where = column(
@@ -80,9 +80,9 @@ class LesionForm(Form):
             row(self.clock_face, where),
             row(self.kind, self._cortex, self._from_skin, None),
             self.terms,
+            self.link,
             self.category,
             row(self.management, self.biopsy, self.recheck, spacing=3),
-            self.link,
             self._between,
             self.note,
         )

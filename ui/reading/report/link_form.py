@@ -5,7 +5,6 @@ from datetime import date
 from cadx.app.studies.viewing import OpenStudy
 from cadx.domain.lesion import Earlier, Lesion, new_uuid
 from cadx.domain.linking import proposed_link
-from cadx.reports.prose import place_phrase
 from cadx.ui.reading.report.draft import Draft
 from cadx.ui.reading.report.fields import CodedChoice
 from cadx.ui.reading.report.form import Form
@@ -37,11 +36,12 @@ class LinkForm(Form):
         self._proposed = proposed[0].track if proposed else ""
         words, flagged = _growth(lesion.linked_to(*proposed) if proposed else lesion, opened.study.date)
         if proposed:
-            words = f"Is this the lesion in the {place_phrase(proposed[0])}, {_then(proposed[1])}? {words}".strip()
+            words = f"{_short_place(proposed[0])}, {_then(proposed[1])}: the same lesion? {words}".strip()
         self.growth.setText(words)
         restyle(self.growth, "danger" if flagged else "warning" if proposed else "muted")
         self.offer.setVisible(proposed is not None)
         self._verdict.setVisible(bool(words))
+        self.choice.setVisible(len(links) > (proposed is not None))
         self.setVisible(bool(links))
 
     def _link(self, track: object) -> None:

@@ -1,7 +1,7 @@
 """The report: the study's own fields, a tab for each lesion, and the prose that they make."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
@@ -48,7 +48,7 @@ class ReportPanel(QWidget):
         self._opened: OpenStudy | None = None
         self._typing: _Typing | None = None
         self.study_form, self.lesion_form, self.wording_form = StudyForm(), LesionForm(), WordingForm()
-        self.text = ReportText()
+        self.phrasebook, self.text = Phrasebook(), ReportText()
         self._pages = QStackedWidget()
         for form in (self.study_form, self.lesion_form, self.wording_form):
             form.complained.connect(self.complained)
@@ -77,6 +77,8 @@ class ReportPanel(QWidget):
             page, self._typing = _READING if draft.state.locked else _LESION, None
             draft.restored.connect(self._show_change)
             self._load_phrases()
+            for scroll in self.findChildren(QScrollArea):
+                scroll.verticalScrollBar().setValue(0)
         can_write = opened.may_report and not draft.state.locked
         if page == _LESION and draft.lesion is None:
             page = _STUDY
@@ -147,6 +149,7 @@ class ReportPanel(QWidget):
         if not typing.field.isVisible():
             return None
         typing.field.setFocus()
+        cast(QScrollArea, self._pages.currentWidget()).ensureWidgetVisible(typing.field)
         return typing.field
 
     def _turn_to(self, page: int) -> None:
@@ -193,7 +196,7 @@ class ReportPanel(QWidget):
             draft.jobs.run(draft, lambda _: phrases.phrasebook(draft.session), self._offer_phrases)
 
     def _offer_phrases(self, book: Phrasebook) -> None:
-        menu = self.phrases.entries
+        self.phrasebook, menu = book, self.phrases.entries
         menu.clear()
         for template in book.offered:
             menu.offer(template.name[0].upper() + template.name[1:], partial(self._use_template, template))

@@ -20,14 +20,14 @@ class ReportText(QTextEdit):
             self.setStyleSheet("QTextEdit { font-size: 15px; }")
 
     def show_sections(self, sections: Sections, report: Report) -> None:
-        rows = []
+        rows, width = [], 'width="125"' * self._wide
         for heading, text in sections:
             mark = f' <span style="color: {theme.WARNING}">edited</span>' * (heading in report.rewordings)
-            title = f'<td style="color: {theme.MUTED}; padding: 4px 12px 0 0">{escape(heading)}{mark}</td>'
+            title = f'<td {width} style="color: {theme.MUTED}; padding-top: 4px">{escape(heading)}{mark}</td>'
             weight = 600 if heading in ("Impression", "Withdrawn") else 400
             style = f"margin: 0 0 2px 0; white-space: pre-wrap; font-weight: {weight}"
             lines = "".join(f'<p style="{style}">{escape(line)}</p>' for line in text.splitlines())
-            body = f'<td width="100%" style="padding-top: {4 * self._wide}px">{lines}</td>'
+            body = f'<td style="padding-top: {4 * self._wide}px">{lines}</td>'
             rows.append(f"<tr>{title}{body}</tr>" if self._wide else f"<tr>{title}</tr><tr>{body}</tr>")
         if (html := f'<table width="100%" cellspacing="0">{"".join(rows)}</table>') != self._html:
             self._html = html

@@ -4,7 +4,7 @@ from functools import partial
 from typing import NamedTuple, cast
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
-from PySide6.QtGui import QHideEvent, QKeyEvent, QKeySequence
+from PySide6.QtGui import QHideEvent, QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QApplication, QLineEdit, QScrollArea, QWidget
 
 from cadx.app.reporting import drafts
@@ -36,7 +36,10 @@ class Checks(NamedTuple):
 
 
 class Sheet(QWidget):
-    """Text goes to its questions. Any key of the page's but the signing chord closes it, and then acts."""
+    """Any key of the page's but the signing chord closes it, and then acts.
+
+    Only a click or that chord leads into a question, so that dictation meant for the report cannot answer one.
+    """
 
     sign_asked = Signal()
     unviewed_asked = Signal()
@@ -56,10 +59,15 @@ class Sheet(QWidget):
             for value, (name, key) in _EXAMINED.items()
         }
         self._which = panel(column(label("Which breasts were examined?", "warning"), row(*self.examined.values())))
+        for value, (_, key) in _EXAMINED.items():
+            QShortcut(QKeySequence(key), self._which, self.examined[value].click, autoRepeat=False)
         self.signer = QLineEdit(placeholderText="Your name, for this and later reports", maxLength=64)
         self.reason = QLineEdit(placeholderText="Reason for the addendum")
         self.override = QLineEdit(placeholderText="Reason for signing despite the warnings")
         self._lines = self.signer, self.reason, self.override
+        for line in self._lines:
+            line.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+            line.textEdited.connect(self._answering)
         self.fault = label(style="danger", wrap=True)
         self.sign = keyless(button(f"Sign  {hint('sign')}", self.sign_asked.emit, "primary"))
         # Back lies where the bar's Sign does, so that a double click there cannot sign.
@@ -107,7 +115,8 @@ class Sheet(QWidget):
         self.setGeometry(page.rect())
         self.show()
         self.raise_()
-        self._take_focus()
+        self.setFocus()
+        self._name_next_step()
 
     def show_checks(self, checks: Checks) -> None:
         self.checks = checks
@@ -118,13 +127,12 @@ class Sheet(QWidget):
         self.warnings.setText("\n\n".join(f"▲ {warning}" for warning in checks.warnings))
         self.warnings.setVisible(bool(checks.warnings))
         self.notices.setText("\n\n".join(checks.notices or ["No warnings."] * (not checks.warnings)))
-        images = f"{checks.unviewed} image{'s' * (checks.unviewed != 1)}"
+        images = "image" if checks.unviewed == 1 else f"{checks.unviewed} images"
         self.unviewed.setText(f"Show the {images} not viewed  {hint('unviewed')}")
         self.unviewed.setVisible(checks.unviewed > 0)
         self.signer.setVisible(checks.needs_signer)
         self.override.setVisible(bool(checks.warnings))
-        if not self.reason.hasFocus():
-            self._take_focus()
+        self._name_next_step()
 
     def forget(self) -> None:
         """Close, and drop what was said of one report."""
@@ -133,12 +141,11 @@ class Sheet(QWidget):
         self.override.clear()
 
     def insist(self) -> bool:
-        """Point at the first question that is not answered, if there is one."""
-        empty = [line for line in self._asked() if not line.text().strip()]
+        """Lead to the first question that is not answered, if there is one."""
+        empty = self._empty()
         if self._which.isVisible():
             self.fault.setText("Say which breasts were examined.")
         elif empty:
-            self.fault.setText(f"Fill in: {empty[0].placeholderText().lower()}.")
             empty[0].setFocus()
         return self._which.isVisible() or bool(empty)
 
@@ -146,8 +153,9 @@ class Sheet(QWidget):
         if event.type() != QEvent.Type.ShortcutOverride:
             return super().event(event)
         key = cast(QKeyEvent, event)
-        is_own = is_plain(key) or key.key() in (_Key.Key_Escape, *_SCROLLING) or bool(self._choice_for(key))
-        if not (is_own or key.key() in (*ENTER, *_MODIFIERS) or key.isAutoRepeat()):
+        is_own = is_plain(key) or key.key() in (_Key.Key_Escape, *_SCROLLING)
+        is_answer = key.modifiers() == Qt.KeyboardModifier.AltModifier
+        if not (is_own or is_answer or key.key() in (*ENTER, *_MODIFIERS) or key.isAutoRepeat()):
             self.hide()
         event.setAccepted(is_own)
         return True
@@ -158,17 +166,15 @@ class Sheet(QWidget):
         elif event.key() in _SCROLLING:
             bar = self.text.verticalScrollBar()
             bar.setValue(bar.value() + _SCROLLING[_Key(event.key())] * bar.singleStep())
-        elif chosen := self._choice_for(event):
-            self.examined_chosen.emit(*chosen)
-        elif not self._asked():
+        elif self.hasFocus():
             event.ignore()
 
     def focusNextPrevChild(self, forward: bool) -> bool:
         lines = self._asked()
         if not self.isVisible():
             return super().focusNextPrevChild(forward)
-        place = next((i for i, line in enumerate(lines) if line.hasFocus()), -1)
-        (lines[(place + (1 if forward else -1)) % len(lines)] if lines else self).setFocus()
+        place = next((i for i, line in enumerate(lines) if line.hasFocus()), None)
+        (self if place is None else lines[(place + (1 if forward else -1)) % len(lines)]).setFocus()
         return True
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -183,16 +189,19 @@ class Sheet(QWidget):
     def _asked(self) -> list[QLineEdit]:
         return [line for line in self._lines if line.isVisible()]
 
-    def _choice_for(self, event: QKeyEvent) -> list[Examined]:
-        pressed = QKeySequence(event.keyCombination())
-        return [
-            value for value, (_, key) in _EXAMINED.items() if self._which.isVisible() and pressed == QKeySequence(key)
-        ]
+    def _empty(self) -> list[QLineEdit]:
+        return [line for line in self._asked() if not line.text().strip()]
+
+    def _name_next_step(self) -> None:
+        self.sign.setText(f"{'Fill in' if self._empty() else 'Sign'}  {hint('sign')}")
+
+    def _answering(self) -> None:
+        self.fault.clear()
+        self._name_next_step()
 
     def _take_focus(self) -> None:
-        if self.isVisible():
-            lines = self._asked()
-            next((line for line in lines if not line.text().strip()), lines[-1] if lines else self).setFocus()
+        if self.isVisible() and not any(line.hasFocus() for line in self._lines):
+            self.setFocus()
 
     def _focus_moved(self, _: QWidget | None, focus: QWidget | None) -> None:
         # Keys must not act unseen on what the sheet covers.

@@ -74,6 +74,7 @@ class TermGrid(QWidget):
             self._rebuild(descriptors)
         for name, made in self.buttons.items():
             made.fill(chosen.get(name, ()), suggested=name in suggested)
+        descriptors = sorted(descriptors, key=lambda descriptor: not descriptor.required)
         shown = [
             self.buttons[d.name] for d in descriptors if d.required or d.name in chosen or len(descriptors) <= _FEW
         ]

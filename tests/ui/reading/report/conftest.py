@@ -1,0 +1,20 @@
+import pytest
+
+from cadx.app.studies import suggestions
+from support.driver import Driver
+from support.reading import imported
+from support.samples import a_study, an_image
+
+
+@pytest.fixture
+def study(session):
+    """One image of noise, whose description says that both breasts were examined."""
+    session.change_settings(signer="Test Reader")
+    return imported(session, an_image(a_study(description="US BREAST BILATERAL")))
+
+
+@pytest.fixture
+def user(qapp, session, study, monkeypatch):
+    monkeypatch.setattr(suggestions, "warm_up", lambda _: None)
+    with Driver(session) as user:
+        yield user

@@ -1,0 +1,112 @@
+"""A report is signed only with its final text and its warnings in view."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from cadx.app.reporting import drafts
+from support.reading import a_lesion, drafted, imported
+from support.report_form import dictate, waiting
+from support.samples import a_study, an_image
+
+
+def versions(session, study):
+    return drafts.report_state(session, study).versions
+
+
+def test_the_chord_signs_only_the_text_that_is_in_view(user, session, study):
+    drafted(session, study, remarks="<b>as typed</b>")
+    user.open(study)
+    sheet = user.reading.bar.sheet
+    user.click(user.reading.report.study_form.remarks)
+
+    def visit_another_page():
+        user.go("Worklist")
+        user.go("Read")
+
+    slips = (lambda: user.press("Esc"), lambda: user.press("Ctrl+2"), lambda: dictate(user, "x\n"), visit_another_page)
+    for slip in slips:
+        user.press("Ctrl+Return")
+        assert (sheet.isVisible(), versions(session, study)) == (True, ())
+        slip()
+        assert not sheet.isVisible()
+    user.press("Ctrl+Return")
+    shown = sheet.text.toPlainText()
+    assert (sheet.patient.text(), "<b>as typed</b>x" in shown) == ("Testerová, Anna", True)
+    user.press("Ctrl+Return")
+    (version,) = versions(session, study)
+    assert version.report.overall == "2"
+    assert all(line in shown for _, text in version.sections for line in text.splitlines())
+    assert user.message == "Testerová, Anna (ID 0012345): report signed, BI-RADS 2."
+
+
+def test_a_double_click_on_sign_does_not_sign(user, session, study):
+    drafted(session, study)
+    user.open(study)
+    button = user.reading.bar.sign_button
+    place = button.mapTo(user.window, button.rect().center())
+    for _ in range(2):
+        QTest.mouseClick(user.window.windowHandle(), Qt.MouseButton.LeftButton, pos=place)
+        user.settle()
+    assert versions(session, study) == ()
+
+
+def test_warnings_need_a_reason_which_never_covers_a_later_one(user, session):
+    header = a_study(description="US BREAST BILATERAL")
+    study = imported(session, an_image(header))
+    drafted(session, study, a_lesion(size_mm=(None, None, None)))
+    user.open(study)
+    bar, sheet = user.reading.bar, user.reading.bar.sheet
+    with waiting(user):
+        bar.sign()
+        bar.sign()
+    assert ("size" in sheet.warnings.text(), versions(session, study)) == (True, ())
+    dictate(user, "\tmeant for the report\n")
+    user.press("Ctrl+Return")
+    dictate(user, "too small\n\t\n")
+    assert (sheet.override.text(), versions(session, study)) == ("too small", ())
+
+    imported(session, an_image(header, 2))
+    user.press("Ctrl+Return")
+    assert "too small" in sheet.fault.text()
+    user.press("Ctrl+Return")
+    assert ("arrived" in sheet.warnings.text(), sheet.override.text(), versions(session, study)) == (True, "", ())
+    dictate(user, "both known")
+    user.press("Ctrl+Return")
+    (version,) = versions(session, study)
+    assert (version.override, "arrived" in " ".join(version.warnings)) == ("both known", True)
+
+
+def test_the_sheet_leads_to_the_images_not_viewed(user, session):
+    header = a_study(description="US BREAST BILATERAL")
+    study = imported(session, an_image(header), an_image(header, 2))
+    drafted(session, study)
+    user.open(study)
+    sheet, first = user.reading.bar.sheet, user.pane.player.image.id
+    user.press("Ctrl+Return")
+    assert "not been viewed" in sheet.warnings.text()
+    user.click(sheet.unviewed)
+    assert (sheet.isVisible(), user.pane.player.image.id == first) == (False, False)
+    user.press("Ctrl+Return")
+    assert sheet.warnings.text() == ""
+
+
+def test_the_breasts_examined_are_asked_for_and_the_signers_name_once(user, session, study):
+    session.change_settings(signer="")
+    unsided = imported(session)
+    user.open(unsided)
+    sheet = user.reading.bar.sheet
+    user.press("F4", "Ctrl+Return")
+    assert (sheet.fault.text(), versions(session, unsided)) == ("Say which breasts were examined.", ())
+    user.press("Alt+L")
+    assert "left breast" in sheet.text.toPlainText()
+    user.press("Ctrl+Return")
+    dictate(user, "Test Signer\n")
+    user.press("Ctrl+Return")
+    (version,) = versions(session, unsided)
+    assert (version.signer, version.report.examined) == ("Test Signer", "left")
+
+    user.open(study)
+    with waiting(user):
+        user.reading.act("normal")
+        user.reading.bar.sign()
+    assert [version.signer for version in versions(session, study)] == ["Test Signer"]
