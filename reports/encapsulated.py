@@ -17,7 +17,3 @@ def as_encapsulated_pdf(document: Document, pdf: bytes, evidence: dict[int, Data
     dataset.EncapsulatedDocument = pdf + b"\0" * (len(pdf) % 2)
     dataset.EncapsulatedDocumentLength = len(pdf)
     return dataset
-
-
-def pdf_of(dataset: Dataset) -> bytes:
-    return bytes(dataset.EncapsulatedDocument[: dataset.EncapsulatedDocumentLength])

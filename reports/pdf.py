@@ -32,8 +32,8 @@ from cadx.reports.layout import GREY, RULE, WIDTH, Block, Figures, Illustration,
 _LEFT, _TOP, _BOTTOM, _FOOT, _GUTTER = 180, 130, 2760, 2810, 30
 # Around shaded text, and the most that a heading of one line takes.
 _PADDING, _HEADING = 20, 70
-# Pixels of a scan to a unit of the page: about 200 to the inch.
-_SCAN_DENSITY = 0.8
+# Pixels of a scan to a unit of the page: about 180 to the inch.
+_SCAN_DENSITY = 0.7
 _FAMILIES = ["Segoe UI", "Helvetica Neue", "Noto Sans", "DejaVu Sans"]
 _CAPTION_LEAD = re.compile(r"[^:]+:")
 _ONE_AT_A_TIME = threading.Lock()
@@ -117,7 +117,8 @@ class _Flow:
             x += WIDTH * share
         for index in range(max(len(lines) for _, lines in columns)):
             level = [(x, *lines[index]) for x, lines in columns if index < len(lines)]
-            height = max(height for _, height, _ in level)
+            # The longest column sets the pace, so that a heading beside it leaves no gap in a paragraph.
+            _, height = max((len(lines), lines[index][0]) for _, lines in columns if index < len(lines))
             self._make_room(height)
             self.pages[-1] += [partial(draw, x, self._y) for x, _, draw in level]
             self._advance(height, line.shade)
@@ -136,12 +137,13 @@ class _Flow:
             self.add_line(replace(row.heading, needs=round(_HEADING + height + below)))
         self._make_room(height + below)
         for index, (figure, scale) in enumerate(zip(row.figures, scales, strict=True)):
-            x = _LEFT + index * (width + _GUTTER) + (width - figure.size[0] * scale) / 2
+            indent = 0 if figure.caption else (width - figure.size[0] * scale) / 2
+            x = _LEFT + index * (width + _GUTTER) + indent
             self.pages[-1].append(partial(_figure, figure, x, self._y, scale))
         self._y += height + 10
         share = (width + _GUTTER) / WIDTH
         if any(figure.caption for figure in row.figures):
-            self.add_line(Line([(share, text) for text in captions]))
+            self.add_line(Line([(share, text) for text in captions], after=30))
 
     def _advance(self, height: float, shade: str) -> None:
         if shade:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import zip_longest
 
 from cadx.domain.categories import Management
@@ -30,7 +31,9 @@ from cadx.reports.prose import place_phrase, size_phrase
 KeyImages = dict[tuple[int, int], Array]
 _MARGIN = 0.18
 _CALM, _URGENT = "#eaf1f8", "#fbeceb"
-_SUBJECT = re.compile(r"(Lesions? \d[^.:]{0,60}|(Right|Left|Both) (breasts?|axillae?)|Overall)[.:]")
+_SUBJECT = re.compile(r"(Lesion \d+( \([^)]*\))?|(Right|Left) (breast|axilla)|Overall)[.:]")
+# Up to this many key images are printed large.
+_FEW = 4
 
 
 def running_head(document: Document) -> Line:
@@ -49,15 +52,15 @@ def running_head(document: Document) -> Line:
 def running_foot(document: Document) -> Text:
     marked = document.withdrawn or document.version.report.demonstration
     prefix = "DEMONSTRATION · " if document.version.report.demonstration else ""
-    return Text(f"{prefix}{document.title} · version {document.version.number}", 26, marked, ALERT if marked else GREY)
+    facts = f"version {document.version.number} · lexicon: {document.version.report.lexicon.title}"
+    return Text(f"{prefix}{document.title} · {facts}", 26, marked, ALERT if marked else GREY)
 
 
 def blocks(document: Document, key_images: KeyImages) -> Iterator[Block]:
     yield from _identity(document)
     yield from _words(document)
     if not document.withdrawn:
-        yield from _location(document.version.report)
-        yield from _key_images(document.version.report.lesions, key_images)
+        yield from _illustrations(document.version.report, key_images)
 
 
 def _name(display_name: str) -> str:
@@ -84,7 +87,7 @@ def _words(document: Document) -> Iterator[Block]:
     # Releases up to 0.2 wrote no impression, and their assessment stands in for it.
     summary = "Impression" if "Impression" in body else "Assessment"
     for heading, words in document.body:
-        words = with_isolated(words, typed)
+        words = _unbroken(with_isolated(words, typed))
         if heading == summary:
             yield _summary(heading, words, document.version.report)
         elif heading.startswith("Demonstration"):
@@ -94,6 +97,12 @@ def _words(document: Document) -> Iterator[Block]:
             yield _section(heading, Text(words, 32, colour=GREY if document.withdrawn else INK, lead=_SUBJECT), colour)
     yield paragraph(Text("", 10), after=16, ruled=True, needs=90)
     yield from (paragraph(Text(with_isolated(line, typed), 30), after=0) for line in document.signatures)
+
+
+def _unbroken(words: str) -> str:
+    """Keep a size with its unit, and a category with its name, on one line."""
+    words = re.sub(r"(?<=\d) (?=×|[cm]m\b|o'clock)|(?<=×) |(?<=BI-RADS) ", "\N{NO-BREAK SPACE}", words)
+    return words.replace("BI-RADS", "BI-\N{WORD JOINER}RADS")
 
 
 def _typed(document: Document) -> list[str]:
@@ -108,8 +117,8 @@ def _typed(document: Document) -> list[str]:
     return typed
 
 
-def _section(heading: str, text: Text, colour: str, before: int = 0, needs: int = 100) -> Line:
-    return Line([(_MARGIN, Text(heading, 30, True, colour)), (1 - _MARGIN, text)], before, after=12, needs=needs)
+def _section(heading: str, text: Text, colour: str) -> Line:
+    return Line([(_MARGIN, Text(heading, 30, True, colour)), (1 - _MARGIN, text)], after=12, needs=100)
 
 
 def _summary(heading: str, words: str, report: Report) -> Line:
@@ -119,35 +128,51 @@ def _summary(heading: str, words: str, report: Report) -> Line:
     return Line(cells, after=30, needs=200, shade=shade)
 
 
-def _location(report: Report) -> Iterator[Block]:
+def _illustrations(report: Report, key_images: KeyImages) -> Iterator[Block]:
     drawn = [lesion for lesion in report.lesions if lesion_centre(lesion)]
-    if not drawn:
-        return
-    notes = [f"Facing the patient. The rings are {EDGE_CM // 2} and {EDGE_CM} cm from the nipple."]
+    faces = [clock_face(side, report) for side in Side if any(lesion.side is side for lesion in drawn)]
+    figures, notes = _key_images(report.lesions, key_images)
+    legend = f"Facing the patient. The rings are {EDGE_CM // 2} and {EDGE_CM} cm from the nipple."
     if not all(map(is_placed_exactly, drawn)):
-        notes.append("An open marker gives only a region.")
-    if unplaced := [str(number) for number, lesion in enumerate(report.lesions, 1) if lesion not in drawn]:
-        notes.append(f"Not drawn, since no place was stated: lesion {', '.join(unplaced)}.")
-    yield _section("Location", Text(" ".join(notes), 26, colour=GREY), ACCENT, before=30, needs=560)
-    yield Figures([clock_face(side, report) for side in Side], columns=2, height=430)
+        legend += " An open marker gives only a region."
+    if len(faces) == 1 and 0 < len(figures) < 3:
+        # The usual report of one lesion then fits on one page.
+        row = [replace(faces[0], caption=legend), *figures]
+        yield Figures(row, len(row), 450, _heading("Location and key images"))
+    else:
+        if faces:
+            yield Figures([clock_face(side, report) for side in Side], 2, 420, _heading("Location", legend))
+        columns, height = (2, 640) if len(figures) <= _FEW else (3, 420)
+        for start in range(0, len(figures), columns):
+            yield Figures(figures[start : start + columns], columns, height, None if start else _heading("Key images"))
+    if drawn and (unplaced := [str(n) for n, lesion in enumerate(report.lesions, 1) if lesion not in drawn]):
+        notes.append(f"Not on the clock face, since no place was stated: lesion {', '.join(unplaced)}.")
+    yield from (paragraph(Text(note, 26, colour=GREY)) for note in notes)
 
 
-def _key_images(lesions: tuple[Lesion, ...], key_images: KeyImages) -> Iterator[Block]:
-    figures, absent = [], []
+def _heading(title: str, legend: str = "") -> Line:
+    if not legend:
+        return paragraph(Text(title, 30, True, ACCENT), before=24)
+    return Line([(_MARGIN, Text(title, 30, True, ACCENT)), (1 - _MARGIN, Text(legend, 26, colour=GREY))], before=24)
+
+
+def _key_images(lesions: tuple[Lesion, ...], key_images: KeyImages) -> tuple[list[Illustration], list[str]]:
+    """Give the key images with their captions, and notes on those that are left out."""
+    figures, notes = [], []
+    are_many = sum(len(lesion.key_images) for lesion in lesions) > _FEW
     for number, lesion in enumerate(lesions, 1):
+        held = [key_image for key_image in lesion.key_images if (key_image.image, key_image.frame) in key_images]
+        if len(held) < len(lesion.key_images):
+            notes.append(f"A key image of lesion {number} is not available here; see the archive.")
+        if are_many and len(held) > 1 and lesion.advice is Management.ROUTINE:
+            held = held[:1]
+            notes.append("One view is shown of each lesion that needs no work-up.")
         facts = [place_phrase(lesion), size_phrase(lesion), lesion.category and f"BI-RADS {lesion.category}"]
-        caption = f"Lesion {number}: {'; '.join(filter(None, facts))}."
-        for key_image in lesion.key_images:
-            if (pixels := key_images.get((key_image.image, key_image.frame))) is None:
-                absent.append(f"A key image of lesion {number} is not available here; see the archive.")
-            else:
-                figures.append(_key_image_figure(key_image, pixels, caption))
-                caption = f"Lesion {number}: another view."
-    columns, height = (2, 600) if len(figures) <= 4 else (3, 420)
-    for start in range(0, len(figures), columns):
-        heading = None if start else paragraph(Text("Key images", 30, True, ACCENT), before=10)
-        yield Figures(figures[start : start + columns], columns, height, heading)
-    yield from (paragraph(Text(note, 28, colour=GREY)) for note in dict.fromkeys(absent))
+        caption = _unbroken(f"Lesion {number}: {'; '.join(filter(None, facts))}.")
+        for key_image in held:
+            figures.append(_key_image_figure(key_image, key_images[key_image.image, key_image.frame], caption))
+            caption = f"Lesion {number}: another view."
+    return figures, list(dict.fromkeys(notes))
 
 
 def _key_image_figure(key_image: KeyImage, pixels: Array, caption: str) -> Illustration:

@@ -44,4 +44,5 @@ def date_item(relationship: str, name: Code, day: date) -> Dataset:
 
 
 def moment_item(relationship: str, name: Code, moment: datetime) -> Dataset:
-    return content(relationship, "DATETIME", name, DateTime=f"{moment:%Y%m%d%H%M%S%z}")
+    """Give a local time, as the prose does. DCMTK 3.6.7 refuses a whole report for an offset of +0000 here."""
+    return content(relationship, "DATETIME", name, DateTime=f"{moment.astimezone():%Y%m%d%H%M%S}")

@@ -5,12 +5,14 @@ from collections.abc import Callable, Sequence
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtPrintSupport import QPrintDialog, QPrinter
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from cadx.app.reporting import documents
 from cadx.app.session import Session
-from cadx.domain.errors import CadxError
+from cadx.app.studies import worklist
+from cadx.domain.errors import CadxError, describe
 from cadx.imaging.picture import Array
+from cadx.ui.failures import about
 from cadx.ui.jobs import Jobs, Lane
 from cadx.ui.widgets.blocks import to_qimage
 
@@ -29,21 +31,26 @@ def print_report(
     dialog.setOptions(QPrintDialog.PrintDialogOption.PrintCollateCopies)
 
     def start() -> None:
-        jobs.run(
-            parent,
-            lambda _: _paint(printer, documents.pages_to_print(session, study_id)),
-            lambda _: printed(),
-            lane=Lane.LONG,
-        )
+        jobs.run(parent, lambda _: _print(printer, session, study_id), lambda _: printed(), lane=Lane.LONG)
 
     dialog.finished.connect(lambda result: start() if result == QPrintDialog.DialogCode.Accepted else None)
-    dialog.open()
+    # PySide hides the plain `open` behind one that takes a slot.
+    QDialog.open(dialog)
+
+
+def _print(printer: QPrinter, session: Session, study_id: int) -> None:
+    study = worklist.get_study(session, study_id)
+    try:
+        _paint(printer, documents.pages_to_print(session, study_id))
+    except Exception as error:
+        # The reader may be with the next patient by now.
+        raise CadxError(about(study, f"The report was not printed. {describe(error)}")) from error
 
 
 def _paint(printer: QPrinter, pages: Sequence[Array]) -> None:
     painter = QPainter()
     if not painter.begin(printer):
-        raise CadxError("The printer did not take the report. Check that it is set up and switched on.")
+        raise CadxError("The printer did not take it. Check that one is set up and switched on.")
     try:
         paper = QSizeF(printer.width(), printer.height())
         # Not every driver makes copies itself.
@@ -57,4 +64,4 @@ def _paint(printer: QPrinter, pages: Sequence[Array]) -> None:
     finally:
         painter.end()
     if printer.printerState() == QPrinter.PrinterState.Error:
-        raise CadxError("The printer reported an error, so the report may not have been printed.")
+        raise CadxError("The printer reported an error.")

@@ -1,21 +1,25 @@
 """Saved reports, and those still on their way to an archive."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFileDialog, QMenu, QPlainTextEdit, QPushButton, QSplitter
 
 from cadx.app.reporting import delivery, documents
 from cadx.app.session import Session
 from cadx.app.studies import archives
 from cadx.domain.archive import Archive
+from cadx.domain.errors import describe
 from cadx.domain.report import Status
 from cadx.domain.study import Study, StudyFilter
+from cadx.ui.failures import about
 from cadx.ui.jobs import Jobs, Lane
 from cadx.ui.widgets.blocks import button, column, label, panel, row
 from cadx.ui.widgets.clipboard import copy_report
 from cadx.ui.widgets.dialogs import show_failures
+from cadx.ui.widgets.printing import print_report
 from cadx.ui.widgets.table import Table
 from cadx.ui.worklist.study_list import StudyList
 
@@ -43,8 +47,9 @@ class ReportsPage(StudyList):
         save, self._send = QPushButton("Save as"), QPushButton("Send to")
         save.setMenu(save_menu)
         self._send.setMenu(self._send_menu)
-        self._acts = panel(row(button("Copy text", self._copy), save, self._send, None))
+        self._acts = panel(row(button("Copy text", self._copy), button("Print", self._print), save, self._send, None))
         self._shown: Study | None = None
+        QShortcut(QKeySequence("Ctrl+P"), self, self._print)
 
         self.queue = Table(
             {
@@ -105,28 +110,37 @@ class ReportsPage(StudyList):
         if study == self._shown:
             self.text.setPlainText(text)
 
+    def _say(self, study: Study, message: str) -> None:
+        """Name the patient, since another row may be selected by the time that a job ends."""
+        self.said.emit(about(study, message))
+
     def _copy(self) -> None:
-        copy_report(self, self.session, self.jobs, self.table.current.id, self.said.emit)
+        study = self.table.current
+        copy_report(self, self.session, self.jobs, study.id, partial(self._say, study))
+
+    def _print(self) -> None:
+        if (study := self.table.current) and study.status is not Status.DRAFT:
+            printed = partial(self._say, study, "The report went to the printer.")
+            print_report(self, self.session, self.jobs, study.id, printed)
 
     def _save(self, form: str) -> None:
-        study, suffix = self.table.current.id, documents.SUFFIXES[form]
-        if name := QFileDialog.getSaveFileName(self, "Save the report", f"report-{study:06d}{suffix}", f"*{suffix}")[0]:
-            self.jobs.run(
-                self,
-                lambda _: documents.save(self.session, study, form, Path(name)),
-                lambda _: self.said.emit("Saved."),
-                lane=Lane.LONG,
-            )
+        study, suffix = self.table.current, documents.SUFFIXES[form]
+        offered = f"report-{study.id:06d}{suffix}"
+        if name := QFileDialog.getSaveFileName(self, "Save the report", offered, f"*{suffix}")[0]:
+            self._run(study, "saved", lambda: documents.save(self.session, study.id, form, Path(name)), Lane.LONG)
 
     def _send_to(self, archive: str) -> None:
-        study = self.table.current.id
-        self.jobs.run(
-            self,
-            lambda _: delivery.send(self.session, study, archive),
-            lambda _: self.said.emit("Sent."),
-            lane=Lane.DELIVERY,
-        )
+        study = self.table.current
+        self._run(study, f"sent to {archive}", lambda: delivery.send(self.session, study.id, archive), Lane.DELIVERY)
         self.jobs.run(self, lambda _: None, lambda _: self._load_queue(), lane=Lane.DELIVERY)
+
+    def _run(self, study: Study, outcome: str, work: Callable[[], None], lane: Lane) -> None:
+        def complain(error: Exception) -> None:
+            self.complained.emit(about(study, f"The report was not {outcome}. {describe(error)}"))
+
+        self.jobs.run(
+            self, lambda _: work(), lambda _: self._say(study, f"The report was {outcome}."), complain, lane=lane
+        )
 
     def _retry(self) -> None:
         def done(failures: list[str]) -> None:

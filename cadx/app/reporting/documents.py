@@ -1,10 +1,11 @@
 """A signed report as text, JSON, PDF or DICOM. Each is the same every time that it is asked for."""
 
+import io
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from pydicom import Dataset
+from pydicom import Dataset, dcmread
 
 from cadx.app.reporting import fixed
 from cadx.app.session import Session
@@ -13,10 +14,10 @@ from cadx.domain.errors import BadInputError, CadxError, NotFoundError, describe
 from cadx.domain.progress import Progress
 from cadx.durable import whole_file
 from cadx.imaging.picture import Array
-from cadx.reports.encapsulated import pdf_of
 from cadx.storage.records import reports, studies
 
 SUFFIXES = {"pdf": ".pdf", "sr": ".dcm", "json": ".json", "txt": ".txt"}
+_PRINT_DPI = 300
 
 
 def fix(session: Session, progress: Progress, study: int | None = None) -> None:
@@ -24,9 +25,11 @@ def fix(session: Session, progress: Progress, study: int | None = None) -> None:
     session.require(Right.VIEW)
     for study_id, version in fixed.unfinished(session.store):
         progress.check()
+        if study not in (None, study_id):
+            continue
         # The basis is safe. Whoever asks for a document that failed here causes another try, and is told the cause.
         with suppress(Exception):
-            for form in fixed.FORMS if study in (None, study_id) else ():
+            for form in fixed.FORMS:
                 _content(session, study_id, version, form)
 
 
@@ -42,14 +45,14 @@ def render(session: Session, study: int, form: str) -> bytes:
         raise BadInputError(f"The format must be one of: {', '.join(SUFFIXES)}.")
     content = _content(session, study, None, form)
     session.log("exported a report", study, form)
-    return pdf_of(fixed.as_dataset(content)) if form == "pdf" else content
+    return _pdf_in(content) if form == "pdf" else content
 
 
 def pages_to_print(session: Session, study: int) -> list[Array]:
     """Give the pages of the latest version's PDF as pixels, and log that it was printed."""
-    from cadx.imaging.paper import _pdf_pages
+    from cadx.imaging.paper import pdf_pages
 
-    pages = _pdf_pages(pdf_of(fixed.as_dataset(_content(session, study, None, "pdf"))))
+    pages = pdf_pages(_pdf_in(_content(session, study, None, "pdf")), _PRINT_DPI)
     session.log("printed a report", study)
     return pages
 
@@ -83,7 +86,12 @@ def _check_place(session: Session, path: Path) -> None:
 
 def dicom_objects(session: Session, study: int, version: int) -> list[Dataset]:
     """Give the SR and the encapsulated PDF, under the original patient and study."""
-    return [fixed.as_dataset(_content(session, study, version, form)) for form in ("sr", "pdf")]
+    return [dcmread(io.BytesIO(_content(session, study, version, form))) for form in ("sr", "pdf")]
+
+
+def _pdf_in(encapsulated: bytes) -> bytes:
+    dataset = dcmread(io.BytesIO(encapsulated))
+    return bytes(dataset.EncapsulatedDocument[: dataset.EncapsulatedDocumentLength])
 
 
 def _content(session: Session, study: int, version: int | None, form: str) -> bytes:

@@ -10,8 +10,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from pydicom import Dataset, dcmread
-
 from cadx.app.studies.stored import original_header, stored_file
 from cadx.domain.errors import BadInputError, NotFoundError
 from cadx.domain.report import Report, Version
@@ -69,10 +67,6 @@ def content(store: Store, study_id: int, number: int, form: str, institution: st
     as_signed = replace(study, patient=basis.patient, uid=basis.uid, date=basis.date, accession=basis.accession)
     rendered = _render(store, Document(as_signed, versions[:number], basis.institution), basis, form)
     return documents.keep_first(store, study_id, number, form, rendered)
-
-
-def as_dataset(dicom: bytes) -> Dataset:
-    return dcmread(io.BytesIO(dicom))
 
 
 def _basis(store: Store, study: Study, versions: Sequence[Version], version: Version, institution: str) -> Basis:

@@ -1,0 +1,68 @@
+"""Copying, sending and printing from the list of reports."""
+
+import numpy as np
+import pypdfium2
+import pytest
+from PySide6.QtCore import QCoreApplication
+from PySide6.QtPrintSupport import QPrinter
+
+from cadx.app.reporting import documents
+from cadx.storage.records import audit_log
+from cadx.ui.widgets import printing
+from support.driver import Driver
+from support.workspaces import NEGATIVE, imported, signed
+
+
+@pytest.fixture
+def paper(qapp, tmp_path, monkeypatch):
+    """A file that stands for the printer. Qt is kept from its CUPS plug-in, and so from the machine's printers."""
+    path, plug_ins = tmp_path / "tray" / "paper.pdf", QCoreApplication.libraryPaths()
+    path.parent.mkdir()
+
+    class Printer(QPrinter):
+        def __init__(self, mode):
+            QCoreApplication.setLibraryPaths([])
+            super().__init__(mode)
+            self.setOutputFileName(str(path))
+
+    monkeypatch.setattr(printing, "QPrinter", Printer)
+    yield path
+    QCoreApplication.setLibraryPaths(plug_ins)
+
+
+def ink(pdf):
+    with pypdfium2.PdfDocument(pdf) as pages:
+        return [np.asarray(page.render(0.3).to_pil().convert("L").resize((60, 85)), float).ravel() for page in pages]
+
+
+def test_printing_gives_the_fixed_pages_and_messages_name_the_patient(session, tmp_path, paper):
+    signed(session, imported(session, tmp_path)[0], NEGATIVE.but(remarks="A long remark. " * 300))
+    fixed = ink(documents.render(session, 1, "pdf"))
+
+    def printings():
+        return [entry.study for entry in audit_log.entries(session.store, audit_log.LogFilter(action="printed"))]
+
+    with Driver(session) as user:
+        page = user.go("Reports")
+        page.table.selectRow(0)
+        user.push("Copy text")
+        assert user.message == "Testerová, Anna (ID 0012345): The report is on the clipboard."
+        user.push("Print")
+        user.dialog.reject()
+        user.settle()
+        assert (paper.exists(), printings()) == (False, [])
+
+        user.press("Ctrl+P")
+        user.dialog.done(1)
+        user.settle()
+        assert (user.message, printings()) == ("Testerová, Anna (ID 0012345): The report went to the printer.", [1])
+        printed = ink(paper.read_bytes())
+        assert len(printed) == len(fixed) == 2
+        assert all(np.corrcoef(mine, theirs)[0, 1] > 0.9 for mine, theirs in zip(printed, fixed, strict=True))
+
+        paper.unlink()
+        paper.parent.rmdir()
+        user.push("Print")
+        user.dialog.done(1)
+        user.settle()
+        assert user.message.startswith("Testerová, Anna (ID 0012345): The report was not printed. The printer did not")
