@@ -38,10 +38,10 @@ _BARE_DISTANCES = (
 _PLACE = rf"(?:axilla|{_AREA}|(?:{_TIME}|{_HOUR}){_UNTIL} oclock|{_HOUR}:[03]0{_UNTIL}|upper|lower|outer|inner|nipple)"
 # L12-5 and R15 are a probe and a setting, so a letter and a number need more to be a side.
 _MAYBE_SIDES = (
-    rf"^(?: other| lesion)* maybe_(\w+) (?:{_PLACE}|{_PLANE}|\S+ (?:cm )?(?:cm_)?from_nipple) ",
+    rf"^(?: other| lesion| (?:{_PLANE}))* maybe_(\w+) (?:{_PLACE}|{_PLANE}|\S+ (?:cm )?(?:cm_)?from_nipple) ",
     rf"^ maybe_(\w+) {_HOUR}{_UNTIL} (?:{_PLACE}|{_PLANE}|\S+ (?:cm )?(?:cm_)?from_nipple|nipple|\d cm) ",
     rf"^ maybe_(\w+) (?:{'|'.join(f'{hour}-{hour % 12 + 1}' for hour in range(1, 13))}) $",
-    r"(?<!\d) maybe_(\w+) (?:breast|axilla) ",
+    rf"(?:(?<!\d)(?<!{UNKNOWN})|(?<=:\d\d)) maybe_(\w+) (?:breast|axilla) ",
     rf" (?:breast|axilla) maybe_(\w+) (?:$|{_PLACE} |{_PLANE} |lesion |other |{UNKNOWN} $|{_HOUR} \d)",
     rf"^ (?:{_AREA}) maybe_(\w+) $",
 )
@@ -65,9 +65,8 @@ def label_of(meanings: Sequence[str], beside_a_label: bool = False) -> Label:
     sides = {Side(word) for word in words if word in tuple(Side)} or {
         Side(match[1]) for pattern in _MAYBE_SIDES for match in re.finditer(pattern, phrase)
     }
-    if re.search(rf" {_SIDE} (?:\+ |{UNKNOWN} )?(?=maybe_)(?:maybe_right|maybe_left) (?:breast|axilla|$)", phrase):
-        # R/L BREAST
-        sides |= {Side(word[6:]) for word in words if word.startswith("maybe_")}
+    if sides and re.search(r"right (?:\+ )?maybe_left |left (?:\+ )?maybe_right ", phrase):
+        sides = set(Side)
     area: Any = only(word.replace("_", " ") for word in words if word.replace("_", " ") in AREAS)
     plane = only(Plane(word) for word in words if word in tuple(Plane))
     distances, rest = _distances(phrase, _SURE_DISTANCES)

@@ -28,7 +28,8 @@ _REPAIRS = [
         (r"(?<=\b[UL][OI])[O0]\b", "Q"),
         (r"(?<=\d) ?[:;] ?(?=[\dO]{2})", ":"),
         (r"(?<![A-Z])[I|](?=[012O]?:[\dO]{2})|(?<=1)[IL|](?=:[\dO]{2})", "1"),
-        (r"(?<=1)O(?=:)|(?<=\d:)O(?=[\dO])", "0"),
+        (r"(?<=1)O(?=:)", "0"),
+        (r"(?<=\d:)O(?=[\dO])", "0"),
         (r"(?<=:\d)O", "0"),
         # A space was lost after the minutes.
         (r"(?<=\d:[03]0)(?=\d)", " "),
@@ -37,6 +38,8 @@ _REPAIRS = [
         (r"(?<=\d) ?[-–/] ?(?=\d)", "-"),
         (r"(?<=\d)[:°'’](?![\dA-Z])|(?<=\d) ?O['’](?! ?C)", " OC"),
         (r"(?<=\d)H([03]0|15|45)\b", r":\1 H"),
+        # R1 and R2 are settings, and L 1 and L 2 name calipers.
+        (r"^([RL] (?:[3-9]|1[012]))$", r"\1 OC"),
         (r"#\s*\d+", " LESION "),
         # A number that may have lost a digit.
         (r"~(?!(?:1[012]|[3-9]):)\d[\d.:]*|\?\d[\d.:]*|(?<![\d.:])(?:\d+\.?\?[\d.:]*|1~|\d+\.~)", " ? "),
@@ -51,7 +54,7 @@ def plain(text: str) -> str:
 
 
 def tokens(text: str) -> list[str]:
-    """List a line's meanings, numbers and plus signs. Any other word becomes `UNKNOWN`."""
+    """List a line's meanings, numbers, plus signs and `ILLEGIBLE` signs. Any other word becomes `UNKNOWN`."""
     # In most type a small L is a capital I.
     text = plain(re.sub(r"(?<![\w?])[I1|](?=(?:e?f)?t(?: ?\d| \w))", "l", text))
     for pattern, replacement in _REPAIRS:
@@ -64,7 +67,7 @@ def tokens(text: str) -> list[str]:
             del pieces[: phrase.count("-") + 1]
         else:
             piece = pieces.pop(0)
-            found += [piece] if piece[0] in "+0123456789" else _meanings(piece)
+            found += [piece] if piece[0] in "+0123456789" or piece == ILLEGIBLE else _meanings(piece)
     return found
 
 

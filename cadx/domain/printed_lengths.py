@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from cadx.domain.label_parser import parse_label
 from cadx.domain.label_tokens import plain
 from cadx.domain.screen_text import TextLine
 
@@ -17,7 +18,7 @@ _CALIPER_NAME = re.compile(
 )
 _OTHER_NAME = re.compile(
     r"\b(?:DEPTH|TIEFE|PROF\w*|FOC\w*|FOK\w*|SVD?|GATE|SIZE SV|VOL\w*|AREA|CIRC\w*|C|PERI\w*|UMFANG|SKIN\w*|HAUT\w*"
-    r"|NIP\w*|N|FN|MA|MAMILL\w*|R|ZOOM)[ :=.+]*$"
+    r"|R|ZOOM)[ :=.+]*$"
 )
 _LONGEST_MM = 200
 
@@ -38,7 +39,8 @@ def printed_lengths(lines: Sequence[TextLine]) -> list[PrintedLength]:
             name = name if name or match.start() else _name_before(line, lines)
             numbers, scale = re.findall(_NUMBER, match[1]), 10 if match[2] == "CM" else 1
             millimetres = [round(float(number) * scale, 2) for number in numbers]
-            if _OTHER_NAME.search(name) or millimetres == [10 * (line.label.distance_cm or 0)]:
+            distance = (line.label if match.start() else parse_label(f"{name} {text}")).distance_cm
+            if _OTHER_NAME.search(name) or (distance and millimetres == [round(10 * distance, 2)]):
                 continue
             # A depth is set in steps of a millimetre at the finest, and most often of five.
             finer = any(mm % 1 for mm in millimetres) or bool(re.search(r"\.\d\d" if scale == 10 else r"\.", match[1]))

@@ -20,6 +20,7 @@ _FRAGMENT = re.compile(
     r"\d\d?(?:-\d\d?)?|\d\d? cm|nipple \d\d?"
     r"|(?:\d\d?:\d\d\S*|breast|upper|lower|outer|inner|other|lesion|from_nipple|oclock)(?: (?!maybe).*)?"
 )
+_SIDE_AND_SITE = re.compile(r"(?:right|left) (?:breast|axilla)|(?:breast|axilla) (?:right|left)")
 # A banner lies in this share of the screen, from the top.
 _BANNER_DEPTH = 0.12
 
@@ -45,8 +46,7 @@ def label_on_screen(lines: Sequence[TextLine], height: int, names: Collection[st
     """Read the label. `names` are the words of the names in the header, which a banner may show."""
     names = {plain(name) for name in names}
     in_banner = [line for line in lines if _in_banner(line, lines, height, names)]
-    # A label may be typed into a banner, but there it takes two facts to tell it from a name or the time.
-    usable = [line for line in lines if _facts(line.label) >= 2 or (line not in in_banner and _may_be_label(line))]
+    usable = [line for line in lines if _is_surely_label(line) or (line not in in_banner and _may_be_label(line))]
     usable = [line for line in usable if not _is_name(line, names) or (line not in in_banner and len(names) > 1)]
     usable = [line for line in usable if not _on_a_ruler(line, lines)]
     parts = [_label_of_block(block) for block in _blocks(usable)]
@@ -80,9 +80,11 @@ def _on_a_ruler(line: TextLine, lines: Sequence[TextLine]) -> bool:
     return line in numbers and len(numbers) > 1
 
 
-def _facts(label: Label) -> int:
-    where = label.site or label.clock or label.area
-    return sum(map(bool, (label.side or label.both_sides, where, label.distance_cm is not None, label.plane)))
+def _is_surely_label(line: TextLine) -> bool:
+    """Tell whether a line says too much to be a name, such as LINKS BREAST CLINIC, or a time."""
+    label = line.label
+    where = label.clock or label.area or (label.site and UNKNOWN not in line.meanings)
+    return sum(map(bool, (label.side or label.both_sides, where, label.distance_cm is not None, label.plane))) > 1
 
 
 def _may_be_label(line: TextLine) -> bool:
@@ -92,7 +94,7 @@ def _may_be_label(line: TextLine) -> bool:
     if label.clock or label.distance_cm is not None or ("lesion" in line.meanings and label.side):
         return True
     if strange:
-        return bool(label.area or label.site) and strange == 1
+        return bool(label.site) and (strange == 1 or bool(_SIDE_AND_SITE.search(" ".join(line.meanings))))
     return label != Label() or line.text in ("R", "L") or bool(_FRAGMENT.fullmatch(" ".join(line.meanings)))
 
 

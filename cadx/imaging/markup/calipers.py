@@ -16,8 +16,8 @@ from cadx.domain.screen_text import TextLine
 from cadx.imaging.markup.signs import Sign, find_signs, ink_plane
 from cadx.imaging.picture import Array
 
-# A pair needs one sign with this contrast, or a printed value that fits it.
-_CLEAR = 32
+# A pair needs one sign with this contrast, a printed value that fits it, or another pair across it.
+_CLEAR = 26
 _MOST_SIGNS = 12
 _LONGEST_MM = 200
 
@@ -50,7 +50,7 @@ def measurements(
     for pair, index in sorted(fits, key=lambda fit: fit[0].error(printed[fit[1]].mm) - 2 * fit[0].dotted):
         if index not in matched and pair in pairs:
             matched[index], pairs = pair, _without(pairs, pair)
-    certain, doubtful = _by_layout([pair for pair in pairs if max(sign.contrast for sign in pair.signs) >= _CLEAR])
+    certain, doubtful = _by_layout([pair for pair in pairs if _is_clear(pair, pairs)])
     unmatched = {index: value.mm for index, value in enumerate(printed) if value.sure and index not in matched}
     if not matched and _in_proportion(certain, list(unmatched.values())):
         by_length = sorted(certain, key=lambda pair: pair.pixels)
@@ -112,6 +112,10 @@ def _is_dotted(ink: Array, one: Sign, other: Sign) -> bool:
     return bool(np.mean([stretch.any() for stretch in stretches]) > 0.8)
 
 
+def _is_clear(pair: _Pair, pairs: list[_Pair]) -> bool:
+    return max(sign.contrast for sign in pair.signs) >= _CLEAR or any(_cross(pair, other) for other in pairs)
+
+
 def _without(pairs: list[_Pair], taken: _Pair) -> list[_Pair]:
     return [pair for pair in pairs if not set(pair.signs) & set(taken.signs)]
 
@@ -124,8 +128,12 @@ def _by_layout(pairs: list[_Pair]) -> tuple[list[_Pair], list[_Pair]]:
         alone = [pair for pair in pairs if len(_without(pairs, pair)) == len(pairs) - 1]
         crossed = [two for two in itertools.combinations(pairs, 2) if _cross(*two)]
         faint = min((sign for pair in pairs for sign in pair.signs), key=lambda sign: sign.contrast)
-        if dotted or alone:
-            taken = [max(dotted or alone, key=lambda pair: min(sign.contrast for sign in pair.signs))]
+        # Speckle can pass for one dotted line, but not for all of them.
+        all_dotted = (
+            all(any(set(pair.signs) & set(other.signs) for other in dotted) for pair in pairs) and len(dotted) > 1
+        )
+        if alone or (dotted and (all_dotted or not crossed)):
+            taken = [max(alone or dotted, key=lambda pair: min(sign.contrast for sign in pair.signs))]
             certain += taken
         elif crossed:
             taken = list(min(crossed, key=lambda two: two[0].pixels + two[1].pixels))

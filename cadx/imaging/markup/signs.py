@@ -11,7 +11,10 @@ from cadx.imaging.picture import Array
 
 _ARMS = {"+": ((1, 0), (0, 1)), "x": ((1, 1), (1, -1))}
 # The stretches of an arm that are looked at, and how far beside it the ground is, in steps from the centre.
-_STRETCHES = {"+": ((2, 3, 2), (3, 5, 2), (5, 7, 3), (7, 10, 3)), "x": ((2, 3, 1), (2, 4, 2), (4, 6, 2), (6, 8, 2))}
+_STRETCHES = {
+    "+": ((2, 3, 2), (3, 4, 3), (3, 5, 2), (5, 7, 3), (7, 10, 3)),
+    "x": ((2, 3, 1), (2, 4, 2), (4, 6, 2), (6, 8, 2)),
+}
 _PAD = 40
 # In grey levels by which the faintest arm outshines the ground on both of its sides.
 _FAINTEST = 16

@@ -39,7 +39,7 @@ def read_text(rgb: Array, edges: Array) -> list[TextLine]:
 
 
 def _read(rgb: Array, edges: Array, box: Box) -> TextLine:
-    start, end = CUT * (box.x <= 0), CUT * (box.right >= edges.shape[1])
+    start, end = CUT * (box.x < box.h / 4), CUT * (edges.shape[1] - box.right < box.h / 4)
 
     def reading(closely: bool) -> TextLine:
         # The closer look also takes in a first or last letter that the box may have missed.
@@ -68,7 +68,9 @@ def _is_partial(line: TextLine) -> bool:
     if label == Label():
         return ILLEGIBLE in line.text and len(line.text) > 2
     unused = numbers > bool(label.clock) + (label.distance_cm is not None)
-    return UNKNOWN in line.meanings or unused or (not label.side and label.site is not None)
+    return (
+        UNKNOWN in line.meanings or ILLEGIBLE in line.meanings or unused or (not label.side and label.site is not None)
+    )
 
 
 def _worth(line: TextLine) -> tuple[int, int, int]:
