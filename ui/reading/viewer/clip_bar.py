@@ -1,7 +1,7 @@
 """A clip's controls: play, scrub, and what the AI picked."""
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtGui import QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QGridLayout, QSlider, QWidget
 
 from cadx.domain.suggestion import Sweep
@@ -9,6 +9,9 @@ from cadx.ui.reading.annotations import StudyAnnotations
 from cadx.ui.reading.viewer.frame_player import FramePlayer
 from cadx.ui.reading.viewer.sweep_bar import Curve, KeyFrames
 from cadx.ui.widgets.blocks import button, keyless, label
+
+# In a narrower pane, the AI's frames would leave too little of the clip. The curve still marks them.
+_ROOMY = 560
 
 
 class _Scrubber(QSlider):
@@ -58,10 +61,15 @@ class ClipBar(QWidget):
                 self.key_frames.sought.connect(self.sought)
                 self.key_frames.kept.connect(self.kept)
                 self._grid.addWidget(self.key_frames, 2, 0, 1, 3)
+                self.key_frames.setVisible(self.width() >= _ROOMY)
                 self.curve.show()
         self.curve.frames, self.curve.frame = frames, player.frame
         self.curve.update()
         self.show()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if self.key_frames:
+            self.key_frames.setVisible(self.width() >= _ROOMY)
 
     def _forget_sweep(self) -> None:
         if self.key_frames:

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from cadx.app.studies.viewing import OpenStudy
 from cadx.ui.reading.annotations import StudyAnnotations
+from cadx.ui.reading.report.guards import PopupGuard
 from cadx.ui.reading.viewer.shown_study import ShownStudy
 from cadx.ui.reading.viewer.tile_grid import TileGrid
 from cadx.ui.reading.viewer.tiles import tiles_of
@@ -21,6 +22,7 @@ class ContactSheet(QWidget):
         super().__init__()
         self.studies, self.grid, self.count = keyless(Choice()), TileGrid(), label(style="muted")
         self.studies.activated.connect(lambda: self.study_chosen.emit(self.studies.value))
+        PopupGuard(self.studies.view())
         self.count.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.next_unviewed = keyless(button("Next unviewed", self.unviewed_asked.emit, "tight"))
         # The tiles must not jump when the last image is viewed.

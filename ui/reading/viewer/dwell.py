@@ -31,7 +31,7 @@ class Dwell(QTimer):
             stretches = min(self._frames, _STRETCHES)
             self._seen.add(frame * stretches // self._frames)
             if len(self._seen) == stretches:
-                self.start(MOMENT_MS)
+                self.start(MOMENT_MS if self._frames == 1 else 0)
 
     @property
     def _is_on_screen(self) -> bool:

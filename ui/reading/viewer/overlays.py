@@ -33,7 +33,7 @@ def paint_caption(painter: QPainter, place: QPointF, text: str, colour: str) -> 
     width, height = metrics.horizontalAdvance(text) + 8, metrics.height() + 2
     left = max(0, min(place.x(), painter.viewport().width() / painter.device().devicePixelRatioF() - width))
     area = QRectF(left, max(0, place.y() - height), width, height)
-    painter.fillRect(area, QColor(0, 0, 0, 170))
+    painter.fillRect(area, QColor(0, 0, 0, 215))
     painter.setPen(QColor(colour))
     painter.drawText(area, Qt.AlignmentFlag.AlignCenter, text)
     return area

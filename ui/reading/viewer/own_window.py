@@ -17,11 +17,11 @@ class OwnWindow(QWidget):
     def __init__(self, home: QWidget, stage: QWidget) -> None:
         super().__init__(home, Qt.WindowType.Window)
         self._home, self._stage = home, stage
-        self.is_in_use = self.covers_page = False
-        self._has_study = False
-        self._fills_screen = True
+        self.is_in_use = self._has_study = False
         # No name in the title, which task bars and window lists keep in sight.
         self.setWindowTitle("cadx images")
+        # When it comes back with the next study, the keyboard stays with the report.
+        self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.patient, self.facts, self.message = label(style="title"), label(), label(style="warning")
         self.facts.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -37,6 +37,11 @@ class OwnWindow(QWidget):
         home.setLayout(self._home_layout)
         self._placeholder.hide()
         home.installEventFilter(self)
+
+    @property
+    def covers_page(self) -> bool:
+        """Whether it fills the page's own screen, as it also does once a second monitor is unplugged."""
+        return self.is_in_use and self.isFullScreen() and self.screen() is self._home.screen()
 
     def show_study(self, study: Study | None, *, more_to_come: bool = False) -> None:
         """Name the patient. With no study the window goes, unless the next is already on its way."""
@@ -62,9 +67,7 @@ class OwnWindow(QWidget):
         if self.covers_page:
             self.give_back()
         elif self.is_in_use:
-            self._fills_screen = not self.isFullScreen()
-            self.showFullScreen() if self._fills_screen else self.showNormal()
-            self.covers_page = self._fills_screen and self.screen() is self._home.screen()
+            self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
         else:
             self._borrow(self._home.screen(), fills_screen=True)
 
@@ -79,7 +82,7 @@ class OwnWindow(QWidget):
 
     def give_back(self) -> None:
         if self.is_in_use:
-            self.is_in_use = self.covers_page = False
+            self.is_in_use = False
             self.hide()
             self._placeholder.hide()
             self._home_layout.insertWidget(0, self._stage)
@@ -89,7 +92,6 @@ class OwnWindow(QWidget):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Hide:
-            self._fills_screen = self.isFullScreen()
             self.give_back() if self.covers_page else self.hide()
         elif event.type() == QEvent.Type.Show:
             # A login uncovers the last user's page for an instant before it replaces it.
@@ -105,8 +107,7 @@ class OwnWindow(QWidget):
     def _borrow(self, screen: QScreen, *, fills_screen: bool) -> None:
         if not (self._has_study and self._home.isVisible()):
             return
-        self.is_in_use, self._fills_screen = True, fills_screen
-        self.covers_page = fills_screen and screen is self._home.screen()
+        self.is_in_use = True
         self._layout.insertWidget(1, self._stage, 1)
         self._stage.show()
         self._placeholder.show()
@@ -114,11 +115,10 @@ class OwnWindow(QWidget):
         self.setScreen(screen)
         area = screen.availableGeometry()
         self.setGeometry(area.adjusted(area.width() // 8, area.height() // 8, -area.width() // 8, -area.height() // 8))
+        if fills_screen:
+            self.setWindowState(Qt.WindowState.WindowFullScreen)
         self._follow_home()
         self.activateWindow()
 
     def _follow_home(self) -> None:
-        if not (self.is_in_use and self._has_study and self._home.isVisible()):
-            self.hide()
-        elif not self.isVisible():
-            self.showFullScreen() if self._fills_screen else self.showNormal()
+        self.setVisible(self.is_in_use and self._has_study and self._home.isVisible())

@@ -13,6 +13,8 @@ from cadx.ui.reading.viewer.pane import Pane
 from cadx.ui.reading.viewer.shown_study import ShownStudy
 from cadx.ui.reading.viewer.toolbar import LAYOUTS
 
+_NO_IMAGES = "This study has no images."
+
 
 class PaneGrid(QWidget):
     # A pane has another image, or another pane is the active one.
@@ -68,7 +70,7 @@ class PaneGrid(QWidget):
             places = (n for n in (*range(last + 1, len(own.images)), *range(last, -1, -1)) if n not in taken)
             for pane in (pane for pane in self.panes[: self.count] if pane.image is None):
                 if (place := next(places, None)) is None:
-                    pane.empty("No more images." if own.images else "This study has no images.")
+                    pane.empty("No more images." if own.images else _NO_IMAGES)
                 else:
                     self._load(pane, own, place)
         self.moved.emit()
@@ -150,7 +152,9 @@ class PaneGrid(QWidget):
             self._load(pane, shown, place)
 
     def _load(self, pane: Pane, shown: ShownStudy, at: int | KeyImage) -> None:
-        if self.annotations:
+        if not shown.images:
+            pane.empty(_NO_IMAGES)
+        elif self.annotations:
             place, view = (at, None) if isinstance(at, int) else (shown.place_of(at.image), at)
             pane.load(self.annotations, shown, shown.images[place or 0], None if place is None else view)
 

@@ -1,21 +1,19 @@
 """The viewer as the page sees it: the panes under their toolbar, and the contact sheet that goes with them."""
 
-from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from cadx.app.studies import exam, viewed, viewing
-from cadx.domain.exam import ExamAnswer, Finding
+from cadx.app.studies import viewed
+from cadx.domain.exam import Finding
 from cadx.domain.lesion import KeyImage
-from cadx.domain.progress import Progress
 from cadx.domain.report import Report
 from cadx.domain.study import Image, Study
-from cadx.ui.jobs import Lane
 from cadx.ui.reading.annotations import StudyAnnotations
 from cadx.ui.reading.viewer.canvas import Tools
 from cadx.ui.reading.viewer.contact_sheet import ContactSheet
+from cadx.ui.reading.viewer.other_studies import OtherStudies
 from cadx.ui.reading.viewer.own_window import OwnWindow
 from cadx.ui.reading.viewer.pane import Pane
 from cadx.ui.reading.viewer.pane_grid import PaneGrid
@@ -44,8 +42,9 @@ class Viewer(QWidget):
         self.bar, self.grid, self.contact_sheet = Toolbar(), PaneGrid(self.tools), ContactSheet()
         self.panes = self.grid.panes
         self.detached_window = OwnWindow(self, panel(column(self.bar, self.grid, spacing=3)))
-        self._priors: dict[int, ShownStudy] = {}
-        self._labelling: list[Progress] = []
+        self._others: OtherStudies | None = None
+        # Whether the second pane shows a prior's first image only for want of its labels.
+        self._is_unplaced = False
         self._was_detached = False
         # A click on an image takes the keyboard out of a field. The viewer handles no key, so all reach the page.
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -68,9 +67,9 @@ class Viewer(QWidget):
 
     def show_annotations(self, annotations: StudyAnnotations | None, message: str = "") -> None:
         """Begin afresh with a study, or with a message. With neither, the next study is on its way."""
-        for progress in self._labelling:
-            progress.cancel()
-        self.annotations, self.viewed, self._priors, self._labelling = annotations, frozenset(), {}, []
+        if self._others:
+            self._others.close()
+        self.annotations, self.viewed, self._others = annotations, frozenset(), None
         self.tools.bare, self.tools.current = False, None
         self.contact_sheet.forget()
         self.bar.reset.setEnabled(False)
@@ -78,6 +77,8 @@ class Viewer(QWidget):
         if annotations is None:
             self.detached_window.show_study(None, more_to_come=not message)
             return
+        self._others = OtherStudies(annotations)
+        self._others.changed.connect(self._other_changed)
         session, study = annotations.session, annotations.opened.study.id
         earlier = partial(self._add_viewed, annotations)
         annotations.jobs.run(annotations, lambda _: viewed.viewed_images(session, study), earlier)
@@ -85,11 +86,10 @@ class Viewer(QWidget):
 
     def reopen(self) -> None:
         """Takes in the study's present images and priors, and leaves what is on screen in place."""
-        if self.annotations and (own := self.grid.own):
+        if self.annotations and self._others and (own := self.grid.own):
             opened = self.annotations.opened
             own.study, own.images = opened.study, opened.images
-            on_screen = {pane.study.id for pane in self.panes if pane.study}
-            self._priors = {study: shown for study, shown in self._priors.items() if study in on_screen}
+            self._others.reload()
             self.detached_window.show_study(opened.study)
             self.contact_sheet.offer(opened)
             self.grid.fill()
@@ -137,15 +137,22 @@ class Viewer(QWidget):
         """Show a study in a pane, at the key image or else at its first image."""
 
         def show(shown: ShownStudy) -> None:
-            if pane in self.panes[: self.count]:
-                self.grid.show_in(pane, shown, key_image or 0) if shown.images else pane.empty("It has no images.")
+            if pane not in self.panes[: self.count]:
+                return
+            self.grid.show_in(pane, shown, key_image or 0)
+            if shown.is_prior and pane is self.panes[1] and key_image is None:
+                self._is_unplaced = True
+                self._other_changed(shown)
 
-        self._with_study(study, show)
+        if self.grid.own and study.id == self.grid.own.study.id:
+            show(self.grid.own)
+        elif self._others:
+            self._others.fetch(study, show)
 
     def show_beside(self, study: Study, key_image: KeyImage | None) -> None:
         self.split(max(2, self.count))
-        self.show_study(study, self.panes[1], key_image)
         self.grid.activate(self.panes[0])
+        self.show_study(study, self.panes[1], key_image)
 
     def use(self, tool: str) -> None:
         self.tools.tool = tool
@@ -166,7 +173,7 @@ class Viewer(QWidget):
 
     def reset_view(self) -> None:
         """Put zoom, pan and brightness at rest."""
-        for shown in filter(None, (self.grid.own, *self._priors.values())):
+        for shown in filter(None, (self.grid.own, *(self._others.held.values() if self._others else ()))):
             shown.adjustment = Adjustment()
         for pane in self.panes:
             pane.canvas.recentre()
@@ -192,6 +199,7 @@ class Viewer(QWidget):
             pane.kept.connect(self.kept)
             pane.picked.connect(self.picked)
             pane.canvas.adjusted.connect(self.refresh)
+            pane.activated.connect(self._leave_in_place)
             pane.dwell.viewed.connect(self._image_viewed)
         self.grid.moved.connect(self._moved)
         self.contact_sheet.study_chosen.connect(lambda study: self.show_study(study, self.active))
@@ -210,7 +218,11 @@ class Viewer(QWidget):
             self.detached.emit(self.detached_window)
         return self.detached_window
 
+    def _leave_in_place(self) -> None:
+        self._is_unplaced = False
+
     def _moved(self) -> None:
+        self._leave_in_place()
         self.say("")
         self.refresh()
         self.changed.emit()
@@ -231,31 +243,11 @@ class Viewer(QWidget):
             self.refresh()
             self.viewed_changed.emit()
 
-    def _with_study(self, study: Study, use: Callable[[ShownStudy], None]) -> None:
-        """Calls `use` at once for a study that is held, and else once its images are listed."""
-        annotations, own = self.annotations, self.grid.own
-        if not (annotations and own):
-            return
-
-        def listed(opened: viewing.OpenStudy) -> None:
-            if annotations is self.annotations:
-                if study.id not in self._priors:
-                    report = opened.report.latest.report if opened.report.latest else Report()
-                    self._priors[study.id] = ShownStudy(opened.study, opened.images, is_prior=True, report=report)
-                    self._read_labels(annotations, self._priors[study.id])
-                use(self._priors[study.id])
-
-        if shown := (own if study.id == own.study.id else self._priors.get(study.id)):
-            use(shown)
-        else:
-            annotations.jobs.run(annotations, lambda _: viewing.open_study(annotations.session, study.id), listed)
-
-    def _read_labels(self, annotations: StudyAnnotations, prior: ShownStudy) -> None:
-        def read(answer: ExamAnswer) -> None:
-            prior.answer = ExamAnswer(images=answer.images)
-            self.refresh()
-
-        def work(progress: Progress) -> ExamAnswer:
-            return exam.read_labels(annotations.session, prior.study.id, progress.quiet())
-
-        self._labelling.append(annotations.jobs.run(annotations, work, read, lane=Lane.ANALYSIS))
+    def _other_changed(self, shown: ShownStudy) -> None:
+        """Once a prior's labels are read, its pane goes to the place in the first pane, unless the reader moved it."""
+        first, beside = self.panes[:2]
+        if self._is_unplaced and beside.shown is shown and first.shown and first.image:
+            self._is_unplaced = not shown.answer.images
+            if (place := shown.place_like(first.shown.answer.label_of(first.image.id))) is not None:
+                self.grid.show_in(beside, shown, place)
+        self.refresh()

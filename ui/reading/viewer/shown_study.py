@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 
 from cadx.domain.exam import ExamAnswer
+from cadx.domain.grouping import name_one_place
+from cadx.domain.markup import Label
 from cadx.domain.report import Report
 from cadx.domain.study import Image, Study
 
@@ -39,3 +41,9 @@ class ShownStudy:
     def place_of(self, image: int) -> int | None:
         """The image's place in the order of the exam, from 0."""
         return next((place for place, one in enumerate(self.images) if one.id == image), None)
+
+    def place_like(self, label: Label) -> int | None:
+        """The place of the image that best shows where another study's was taken: one measured, in the same plane."""
+        there = [one for one in self.answer.images if name_one_place(one.markup.label, label)]
+        there.sort(key=lambda one: (not one.markup.measurements, one.markup.label.plane is not label.plane))
+        return self.place_of(there[0].id) if there else None

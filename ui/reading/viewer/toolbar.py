@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QButtonGroup, QPushButton, QSizePolicy, QWidget
 
 from cadx.ui.reading.shortcuts import hint
@@ -45,7 +46,7 @@ class Toolbar(QWidget):
         # The buttons give up their hints before the page has to grow.
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
-    def resizeEvent(self, event: object) -> None:
+    def resizeEvent(self, event: QResizeEvent) -> None:
         """Shows as many of the keys as fit, the tools' first. The tooltips have them all."""
         for made, title, _ in self._hinted:
             made.setText(title)
