@@ -119,6 +119,8 @@ def _facts(text: str) -> dict[tuple[str, ...], str]:
     text, facts = text.casefold(), dict[tuple[str, ...], str]()
     for category in re.findall(r"(?:bi-?rads|category)\W{0,2}([0-6][abc]?)\b", text):
         facts["category", category] = f"BI-RADS {category.upper()}"
+    if re.search(r"\b(?:both breasts|either breast|bilateral)", text):
+        facts["both",] = "both breasts"
     for side, hour in re.findall(r"\b(left|right)\b(?:(?!left|right)[^.\n]){0,30}?\b(\d\d?)(?: o.clock|:00)", text):
         facts["place", side, hour] = f"{side} {hour} o'clock"
     for numbers, unit in re.findall(rf"(?<![\d.])((?:{_NUMBER} ?(?:[×x]|to) ?){{0,2}}{_NUMBER}) ?([cm]m)\b", text):

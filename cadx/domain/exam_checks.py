@@ -42,9 +42,11 @@ def of_sides(report: Report, answer: ExamAnswer) -> Iterator[str]:
     if report.examined is None and isinstance(only := breasts_shown(labels), Side):
         yield f"Both breasts are reported, but every image that names a breast is of the {only}."
     for number, lesion in enumerate(report.lesions, 1):
-        others = {answer.label_of(key_image.image).side for key_image in lesion.key_images} - {None, lesion.side}
-        if lesion.side and others:
+        own = [answer.label_of(key_image.image) for key_image in lesion.key_images]
+        if lesion.side and (others := {label.side for label in own} - {None, lesion.side}):
             yield f"Lesion {number} is reported on the {lesion.side}, but its key image is labelled {others.pop()}."
+        if lesion.in_breast and lesion.area != "axillary tail" and any(label.site is Site.AXILLA for label in own):
+            yield f"Lesion {number} is reported in the breast, but its key image is labelled axilla."
 
 
 def of_findings(report: Report, answer: ExamAnswer, marks: Mapping[int, Sequence[Mark]]) -> Iterator[str]:

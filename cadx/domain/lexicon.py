@@ -245,4 +245,3 @@ LEXICONS = {
         ),
     ),
 }
-LEXICON = LEXICONS[EDITION]

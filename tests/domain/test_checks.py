@@ -64,6 +64,12 @@ def test_sides_against_the_labels():
     assert "labelled left" in said(examined="left", lesions=[Lesion(side="right", key_images=VIEWS)])
 
 
+def test_a_lesion_in_the_breast_against_an_image_of_the_axilla():
+    answer = ExamAnswer(images=[IMAGES[7].but(markup={"label": {"side": "left", "site": "axilla"}})])
+    (said,) = exam_checks.of_sides(Report(lesions=[Lesion(side="left", key_images=VIEWS)]), answer)
+    assert said.endswith("labelled axilla.")
+
+
 def test_what_a_report_shows_by_itself():
     def said(*lesions, **fields):
         report = Report(indication="diagnostic", examined="left", lesions=lesions, **fields)

@@ -52,7 +52,9 @@ def _tracked(lesions: Sequence[Lesion], report: Report, earlier: Sequence[tuple[
     pairs, tracked = counterparts(report.lesions, lesions), []
     for index, lesion in enumerate(lesions):
         old, named = pairs.get(index), lesion.model_fields_set
-        if old and ("track" not in named or lesion.track == old.track):
+        # A link to a prior does not follow a lesion into the other breast.
+        is_crossed = old and old.earlier and lesion.side not in (None, old.side)
+        if old and not is_crossed and ("track" not in named or lesion.track == old.track):
             lesion = lesion.but(track=old.track, earlier=lesion.earlier if "earlier" in named else old.earlier)
         if lesion.earlier is None and lesion.track in latest:
             lesion = lesion.linked_to(*latest[lesion.track])

@@ -8,7 +8,9 @@ from pydicom.multival import MultiValue
 from pydicom.sequence import Sequence as Items
 
 from cadx.app.studies.stored import original_header
+from cadx.domain.errors import BadInputError
 from cadx.domain.study import Image, folded
+from cadx.imaging.dicom_file import malformed_as_error
 from cadx.reports.wording import ended
 from cadx.storage.errors import UnreadableError
 from cadx.storage.store import Store
@@ -41,7 +43,10 @@ def clinical_history(store: Store, pictures: Sequence[Image]) -> str:
 
 def _texts(dataset: Dataset) -> Iterator[str]:
     for keyword in _KEYWORDS:
-        value = dataset.get(keyword)
+        value = None
+        # A malformed history must not keep the study from opening.
+        with suppress(BadInputError), malformed_as_error():
+            value = dataset.get(keyword)
         for part in value if isinstance(value, Items | MultiValue) else [value]:
             if isinstance(part, Dataset):
                 yield from _texts(part)

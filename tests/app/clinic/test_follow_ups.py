@@ -108,7 +108,8 @@ def test_a_recheck_falls_due_on_the_day_that_its_report_gives(session, clinic):
     for day, expected in {"2022-01-10": "2022-07-10", "2022-06-20": "2023-01-10", "2023-02-15": "2024-01-10"}.items():
         if before:
             lesion = lesion.linked_to(lesion, Earlier(date=before, diameter_mm=12, category="3"))
-        assert due(before := day, lesion) == expected
+        assert due(day, lesion) == expected
+        before = day
     assert due("2024-01-10", a_lesion("3", recheck_on="2024-04-02")) == "2024-04-02"
     assert due("2024-01-10", a_lesion("2", management="short-interval follow-up")) == "2024-07-10"
 

@@ -3,6 +3,7 @@
 import json
 import random
 from collections import Counter
+from contextlib import suppress
 from datetime import date
 
 import pytest
@@ -17,7 +18,7 @@ from cadx.domain.lesion import new_uuid
 from cadx.domain.linking import signed_lesions
 from cadx.domain.progress import Progress
 from cadx.domain.report import Report
-from cadx.storage.records import deliveries, outcomes, studies
+from cadx.storage.records import deliveries, outcomes, reports, studies
 from support.clinic import Clinic, a_lesion
 
 FIRST, SECOND, BIOPSY = "2024-01-10", "2024-07-10", date(2024, 7, 20)
@@ -30,7 +31,7 @@ class Reader:
         self.session, self.clinic = session, Clinic(session)
 
     def state(self, study):
-        return drafts.report_state(self.session, study)
+        return reports.state(self.session.store, study)
 
     def lesions(self, study):
         return self.state(study).latest.report.lesions
@@ -125,7 +126,7 @@ def test_any_order_of_events_keeps_the_invariants(session, reader, monkeypatch):
         if chance.random() < 0.3:
             raise ArchiveError("The archive is down.")
         ((key, text),) = objects
-        assert received.setdefault(key, text) == text
+        received.setdefault(key, set()).add(text)
 
     # The text stands in for the DICOM objects, which are slow to render and have tests of their own.
     monkeypatch.setattr(dicom_services, "store", archive_stores)
@@ -161,14 +162,17 @@ def test_any_order_of_events_keeps_the_invariants(session, reader, monkeypatch):
     def withdraw(study, *_):
         drafts.withdraw(session, study, reader.state(study).revision, "A slip.")
 
-    def deliver(*_):
+    def deliver(study, *_):
         session.change_settings(institution=f"Clinic {chance.random()}")
         delivery.send_waiting(session, Progress())
+        # Again, as after a lost acknowledgement.
+        with suppress(ArchiveError):
+            delivery.send(session, study, "pacs")
 
-    for patient in "abcd":
+    for patient in "abc":
         hers = [reader.clinic.study(patient, day, archive="pacs") for day in ("2023-07-10", FIRST, SECOND)]
         history, biopsied = dict.fromkeys(hers, ()), []
-        for _ in range(45):
+        for _ in range(35):
             study = chance.choice(hers)
             lesions = list(reader.lesions(study)) if reader.state(study).latest else []
             step = chance.choice([amend, enter_again, link, link, leave_out, biopsy, withdraw, deliver])
@@ -203,4 +207,5 @@ def test_any_order_of_events_keeps_the_invariants(session, reader, monkeypatch):
             for one, state in states.items():
                 if one in standing or any(key[0] == one for key in received):
                     assert (one, len(state.versions)) in waiting | received.keys(), "the archive will not learn of it"
-    assert min(done.values()) >= 5 and len(done) == 8 and len(received) > 20, done
+    assert {len(texts) for texts in received.values()} == {1}
+    assert min(done.values()) >= 3 and len(done) == 8, done

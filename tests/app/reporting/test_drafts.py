@@ -15,10 +15,12 @@ from cadx.domain.marks import Mark
 from cadx.domain.progress import Progress
 from cadx.domain.report import Report
 from cadx.domain.study import Patient, StudyFilter
+from cadx.domain.templates import Phrasebook
 from cadx.storage.records import studies
 from support.archives import orthanc
 from support.reading import a_lesion, drafted, imported, signed
 from support.samples import a_study, an_image
+from support.shared import ROOT
 
 
 def test_a_signed_report_changes_only_by_addendum_and_keeps_its_history(session):
@@ -181,6 +183,14 @@ def test_a_script_sets_the_new_fields_and_uses_the_sites_templates(session, cadx
         "templates": [],
     }
     assert "one of: 5, 2025" in cadx("settings", "edition=6").err
+
+
+def test_the_manuals_examples_work(session):
+    draft, phrases = re.findall(r"```json(.*?)```", (ROOT / "docs" / "reports.md").read_text("utf-8"), re.DOTALL)
+    study = imported(session)
+    report = drafts.draft_with(session, study, json.loads(draft))
+    assert (report.overall, drafts.warnings_of(session, study, report)) == ("5", [])
+    assert [template.of_lesion for template in Phrasebook.parse(phrases).templates] == [True, False]
 
 
 def test_no_reason_signs_a_lesion_without_a_category(session):
