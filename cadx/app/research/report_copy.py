@@ -2,7 +2,7 @@
 
 import io
 
-from pydicom import Dataset
+from pydicom import Dataset, dcmread
 
 from cadx.app.reporting import fixed
 from cadx.domain.study import folded
@@ -14,7 +14,7 @@ from cadx.storage.store import Store
 def for_research(store: Store, study: int, institution: str) -> DicomFile:
     """Give the latest version's SR without who was told the result. No scrubbing could be trusted to find her."""
     versions = reports.state(store, study).versions
-    dataset = fixed.as_dataset(fixed.content(store, study, len(versions), "sr", institution))
+    dataset = dcmread(io.BytesIO(fixed.content(store, study, len(versions), "sr", institution)))
     if told := versions[-1].report.told:
         _leave_out(dataset, {folded(told.to), folded(f"Communication {dict(versions[-1].sections)['Communication']}")})
     stream = io.BytesIO()
