@@ -23,10 +23,13 @@ from pydicom.uid import JPEGBaseline8Bit
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
-from cadx.app.demo.phantom import FIBROADENOMA, Phantom
+from cadx.app.demo.exams import build_exam
+from cadx.app.demo.phantom import CANCER, CYST, FIBROADENOMA, Phantom
+from cadx.app.demo.views import RADIAL, lesion_views, normal_view, place, survey_labels
 from cadx.app.session import Session
 from cadx.app.studies import archives
 from cadx.dicom_services import store
+from cadx.domain.lesion import Side
 from cadx.domain.study import Patient
 from cadx.ui.launch import prepare
 from support.archives import orthanc
@@ -67,6 +70,7 @@ def run():
             with Driver(session) as user:
                 yield from _retrieving(user, session, pixels, Path(folder))
                 yield from _exporting(user, Path(folder))
+                yield from _reading(user, session)
                 yield from _playing(user, imported(session, _clip(pixels)))
                 yield from _memory(user, session, pixels)
 
@@ -106,10 +110,32 @@ def _retrieving(user, session, pixels, folder):
         user.settle()
         seconds = _until_painted(user, lambda: page.table.opened.emit(page.table.current))
         yield "Enter on a PACS study of 41 stills to its first image", f"{seconds:.2f} s"
-        stall = _wait(lambda: user.window.jobs.idle and len(user.reading.annotations.analyses) == 41)
+        stall = _wait(
+            lambda: user.window.jobs.idle and len(user.reading.annotations.answer.images) == 41 and _is_read(user)
+        )
     yield "Longest stall while it is retrieved and analysed", f"{stall * 1000:.0f} ms"
-    steps = [_until_painted(user, lambda: user.reading.act("image", 1)) for _ in range(40)]
+    user.reading.viewer.step_image(-41)
+    steps = [_until_painted(user, lambda: user.reading.viewer.step_image(1)) for _ in range(40)]
     yield "Switch image, median (slowest) of 40", f"{statistics.median(steps) * 1000:.0f} ms ({max(steps) * 1000:.0f})"
+
+
+def _is_read(user):
+    return user.reading.annotations.answer.complete
+
+
+def _reading(user, session):
+    """The exam has 28 normal stills and three measured lesions in four stills each, all with typed labels."""
+    labels = [label for plane in RADIAL for side in Side for label in survey_labels(side, plane)]
+    views = [normal_view(label, seed) for seed, label in enumerate(labels[:28])]
+    for seed, mass in enumerate((CANCER, FIBROADENOMA, CYST), 1):
+        views += lesion_views(mass, place(Side.LEFT, 4 * seed, 6), seed)
+    study = imported(session, *build_exam(views, a_study(Patient("3", "Bench^Labelled"))).datasets)
+    start = time.perf_counter()
+    _until_painted(user, lambda: user.window.open_study(study))
+    stall = _wait(lambda: _is_read(user))
+    seconds, found = time.perf_counter() - start, len(user.reading.findings.lines)
+    yield "Open an unread exam of 40 labelled stills to its complete list", f"{seconds:.1f} s ({found} findings)"
+    yield "Longest stall while that exam is read in the background", f"{stall * 1000:.0f} ms"
 
 
 def _exporting(user, folder):
@@ -140,6 +166,7 @@ def _playing(user, clip):
     yield "Open a 300-frame colour JPEG clip to its first frame", f"{seconds:.2f} s"
     reel, seen = user.pane.player, set()
     reel.shown.connect(lambda: seen.add(reel.frame))
+    reel.seek(0)
     reel.play(True)
     seconds = _timed(lambda: _wait(lambda: reel.frame >= 180))
     reel.play(False)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from cadx.domain import templates
 from cadx.domain.errors import BadInputError
+from cadx.domain.lesion import Lesion
 from cadx.ui.reading import finding_keys, priors, regrouping, report_keys
 from cadx.ui.reading.calipers import Calipers
 from cadx.ui.reading.navigator import Navigator
@@ -32,8 +32,8 @@ class Acts:
             "key_image": report_keys.add_key_image,
             "dimension": Calipers().use,
         }
-        for act, template in (("cyst", templates.simple_cyst), ("fibroadenoma", templates.fibroadenoma)):
-            self._writing[act] = partial(finding_keys.accept_as, act=act, template=template)
+        for act, name in (("cyst", "simple cyst"), ("fibroadenoma", "fibroadenoma")):
+            self._writing[act] = partial(finding_keys.accept_as, act=act, template=partial(self._fill, name))
             self._writing[f"{act}_anyway"] = partial(self._writing[act], anyway=True)
         self._others: dict[str, Callable[[], object]] = {
             "next_finding": partial(self._go, partial(navigator.step, 1), "The list has no finding."),
@@ -101,6 +101,10 @@ class Acts:
             # What is typed next must not fall into the same field of another lesion.
             page.viewer.setFocus()
         return True
+
+    def _fill(self, template: str, lesion: Lesion) -> Lesion:
+        """A site can replace the templates that have keys."""
+        return self._page.report.phrasebook.template(template).fill(lesion)
 
     def _go(self, step: Callable[[], bool], otherwise: str) -> None:
         self._page.viewer.setFocus()

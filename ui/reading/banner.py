@@ -59,7 +59,7 @@ class Banner(QWidget):
             f"{counted(study.late_images, 'image')} arrived after signing": study.late_images,
         }
         self.alert.setText("  ·  ".join(text for text, applies in alerts.items() if applies))
-        self.read.setVisible(study.for_comparison)
+        self.read.setVisible(study.for_comparison and study.is_prior)
         self.prior.setText(f"{counted(len(opened.priors), 'prior')}  {hint('prior')}")
         self.prior.setVisible(bool(opened.priors))
         self.find_priors.show()

@@ -43,7 +43,6 @@ class ReadingPage(Page):
     # The reader is done with this study, and wants the next.
     finished = Signal(int)
     left = Signal()
-    signed = Signal()
     looking_at = Signal()
 
     def __init__(self, session: Session, jobs: Jobs) -> None:
@@ -267,7 +266,6 @@ class ReadingPage(Page):
             self._acts.write(partial(report_keys.keep_frame, image=image, frame=frame))
 
     def _signed(self, is_done: bool) -> None:
-        self.signed.emit()
         self.report.show_text()
         if self.study_id is not None:
             self.finished.emit(self.study_id) if is_done else self.study_changed(self.study_id)

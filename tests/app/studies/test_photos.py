@@ -145,7 +145,7 @@ def test_a_dropped_photo_is_read_corrected_attached_and_shown_as_a_prior(qtbot, 
 
         (prior,) = priors(session, study)
         user.open(prior.id)
-        assert "simulated photos only" in user.reading.ai.note.text()
+        assert "simulated photos only" in user.reading.verdict.caveats.text()
         user.go("Worklist").ask_to_detach(prior)
         user.answer()
         assert [held.id for held in worklist.list_studies(session, StudyFilter())] == [study]

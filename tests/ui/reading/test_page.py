@@ -9,10 +9,11 @@ from datetime import date
 
 import numpy as np
 import pytest
-from PySide6.QtWidgets import QApplication
 
 from cadx.app.admin import accounts
+from cadx.app.demo.exams import build_exam
 from cadx.app.demo.phantom import CANCER, FIBROADENOMA, MM_PER_PIXEL, Phantom
+from cadx.app.demo.views import lesion_views, normal_view, place
 from cadx.app.reporting import drafts
 from cadx.app.session import Session
 from cadx.app.studies import archives, suggestions, viewing, worklist
@@ -27,6 +28,7 @@ from cadx.domain.study import Patient, StudyFilter
 from cadx.training.datasets import read_samples
 from support.archives import orthanc
 from support.driver import Driver
+from support.read_exams import Still, at, read_exam
 from support.reading import a_lesion, drafted, imported, signed
 from support.samples import a_study, an_image
 from support.shared import ROOT, shared
@@ -68,17 +70,19 @@ def test_search_retrieve_box_suggestion_save_and_reopen(qapp, tmp_path, cancer):
         assert [study.patient.name for study in pacs.table.rows] == ["Testerová^Anna"]
         user.press("Return")
         assert user.reading.isVisible()
-        assert user.reading.patient.text() == "Testerová, Anna"
+        assert user.reading.banner.patient.text() == "Testerová, Anna"
         assert np.array_equal(user.pane.player.pixels, grey)
 
         user.drag((box.x - 9, box.y - 9), (box.right + 5, box.bottom + 5))
-        opinion = user.reading.ai.opinion
+        opinion = user.reading.verdict.opinion
         assert opinion.box.iou(box) > 0.6
-        assert (opinion.category, user.reading.ai.headline.text()[:7]) == ("4/5", "AI: 4/5")
-        assert all(tile.isVisible() and np.ptp(tile.member.heat) > 0 for tile in user.reading.ai.tiles.values())
-        user.press("A")
+        assert opinion.category == "4/5" and "suspicion" in user.reading.verdict.headline.text()
+        user.push("Details")
+        assert [tile.isVisible() and np.ptp(tile.member.heat) > 0 for tile in user.dialog.tiles] == [True] * 3
+        user.push("Close")
+        user.press("F5")
         assert user.reading.draft.lesion.category is None
-        user.press("5")
+        user.press("Ctrl+5")
 
     with Session.open() as session, Driver(session) as user:
         assert [study.status for study in user.go("Reports").table.rows] == ["draft"]
@@ -86,77 +90,77 @@ def test_search_retrieve_box_suggestion_save_and_reopen(qapp, tmp_path, cancer):
         lesion = user.reading.draft.lesion
         assert (lesion.category, lesion.key_images[0].box) == ("5", opinion.box)
         assert "shape" in lesion.accepted
-        assert user.reading.ai.opinion == opinion
+        assert user.reading.verdict.opinion == opinion
         pacs = user.go("PACS")
         user.press("Return")
         assert archive.host in pacs.note.text()
 
 
-def test_a_normal_study_is_signed_in_three_keys_and_the_next_opens(qapp, session):
-    later, first = imported(session, an_image(a_study(BERTA, date(2026, 1, 1)))), imported(session)
+def test_a_labelled_exam_from_the_archive_is_signed_with_two_lesions_and_no_place_or_size_typed(
+    qapp, session, tmp_path
+):
+    views = [
+        *lesion_views(FIBROADENOMA, place(Side.RIGHT, 10, 3), seed=2, bare=False),
+        normal_view(place(Side.LEFT, 12, 2)),
+        *lesion_views(CANCER, place(Side.LEFT, 2, 4), seed=1, bare=False),
+    ]
+    made = build_exam(views, replace(a_study(BERTA), date=date.today()))
+    printed = [
+        [length.mm for truth in made.truths[first : first + 2] for length in truth.markup.measurements]
+        for first in (3, 0)
+    ]
+    session.change_settings(signer="Dr Reader")
+    with orthanc(tmp_path) as archive:
+        store(archive, made.datasets)
+        archives.save_archive(session, archive)
+        with Driver(session) as user:
+            user.press("Return")
+            study, page = user.reading.study_id, user.reading
+            assert page.banner.patient.text() == "<b>Sample</b>, Berta"
+            assert [line.place for line in page.findings.lines] == ["Left 2:00, 4 cm", "Right 10:00, 3 cm"]
+            assert page.findings.lines[0].is_current and page.verdict.headline.text() == "High suspicion"
+            user.press("F5", "Ctrl+E", "Ctrl+5", "F3", "F7", *["Ctrl+N"] * 3, "Ctrl+Return")
+            assert page.bar.sheet.warnings.text() == ""
+            user.press("Ctrl+Return")
+            assert user.window.pages["Worklist"].isVisible()
+    version = drafts.report_state(session, study).latest
+    lesions = version.report.lesions
+    assert [(one.side, one.clock, one.distance_cm, one.category) for one in lesions] == [
+        ("left", 2, 4, "5"),
+        ("right", 10, 3, "3"),
+    ]
+    assert [list(one.size_mm) for one in lesions] == printed
+    assert [len(one.key_images) for one in lesions] == [2, 2]
+    assert (version.ai_category, version.report.examined) == ("4/5", None)
+
+
+def test_the_banner_shows_an_open_follow_up_and_a_signed_report_takes_keys_only_in_an_addendum(qapp, session):
+    session.change_settings(signer="Dr Reader")
+    prior = read_exam(session, [Still(at("left", 2))], a_study(day=date(2025, 9, 2)))
+    signed(session, prior, a_lesion())
+    study = read_exam(session, [Still(at("left", 2))])
     with Driver(session) as user:
-        user.press("Return", "N", "S")
-        assert worklist.get_study(session, first).category == "1"
-        assert (user.reading.study_id, user.reading.patient.text()) == (later, "<b>Sample</b>, Berta")
-        user.press("S")
-        assert "Choose a category" in user.message
-        user.press("N", "S")
-        assert user.window.pages["Worklist"].isVisible()
-        assert user.window.pages["Worklist"].table.rows == []
-
-
-def test_two_lesions_with_a_prior_and_an_addendum(qapp, session):
-    prior = imported(session, scan(a_study(day=date(2025, 9, 2)))[0])
-    old = signed(session, prior, a_lesion()).latest.report.lesions[0]
-    header = a_study()
-    (left, box), (right, _) = scan(header, 1), scan(header, 2, CANCER, Side.RIGHT)
-    left.SeriesNumber = 0
-    study = imported(session, left, right)
-    with Driver(session) as user:
-        user.press("Return", "F", "M")
-        reading, form = user.reading, user.reading.report.lesion_form
-        user.drag((box.x, box.centre[1]), (box.right, box.centre[1]))
-        user.press("D")
-        assert reading.draft.lesion.size_mm[0] == pytest.approx(14, abs=0.5)
-        user.type(form.sizes[1], "0,8")
-        user.pick(form.link, 1)
-        assert "consider biopsy" in form.growth.text()
-        user.press("Esc", "P")
-        assert [(pane.study.id, pane.is_prior) for pane in reading.viewer.panes[:2]] == [(study, False), (prior, True)]
-
-        user.press("Right", "A", "4", "4", "4", "4")
-        user.click(form.clock_face, form.clock_face.point(Side.RIGHT, 10, 6))
-        form.terms["margin"].ticks["spiculated"].trigger()
-        form.terms["margin"].ticks["angular"].trigger()
-        assert "margin" not in reading.draft.lesion.accepted
-        assert reading.bar.overall.text() == "BI-RADS 4C"
-        user.press("S")
-        assert "Lesion 1 has grown" in user.dialog.text.text()
-        assert not user.dialog.yes.isEnabled()
-        user.answer("Patient declines")
-
-        first, second = drafts.report_state(session, study).latest.report.lesions
-        assert (first.track, first.clock, first.size_mm[1], first.category) == (old.track, 2, 0.8, "3")
-        assert (second.side, second.clock, second.descriptors["margin"]) == ("right", 10, ("angular", "spiculated"))
-
         user.open(study)
-        user.press("2")
+        page = user.reading
+        assert page.banner.follow_ups.isVisible() and "category 3" in page.banner.follow_ups.text()
+        user.press("F12")
+        assert [pane.study.id for pane in page.viewer.panes[:2]] == [study, prior]
+        assert page.prior_panel.isVisible() and "probably benign" in page.prior_panel.text.toPlainText()
+        user.press("F12")
+        assert (page.viewer.count, page.prior_panel.isVisible()) == (1, False)
+
+        user.open(prior)
+        user.press("Ctrl+2")
         assert "addendum" in user.message
         user.push("Addendum")
-        user.press("4", "4", "S")
-        user.answer("Growth")
-        if QApplication.activeModalWidget():
-            user.answer("Echo pattern unclear")
-        versions = drafts.report_state(session, study).versions
-        assert [(v.kind, v.report.lesions[0].category) for v in versions] == [("original", "3"), ("addendum", "4A")]
-        user.press("Ctrl+Shift+C")
-        assert "Growth" in QApplication.clipboard().text()
+        user.press("Ctrl+4", "Ctrl+4")
+        assert page.bar.overall.text() == "BI-RADS 4A"
 
 
 def test_a_caliper_on_a_vendor_file_agrees_with_the_scanners_own(qapp, session):
     assert import_paths(session, [shared("dicom/files/philips_palette.dcm")], Progress()).added == 1
     with Driver(session, (1920, 1080)) as user:
-        user.press("Return", "M")
+        user.press("Return", "Ctrl+M")
         user.drag((460, 426), (499, 437))
         (caliper,) = viewing.list_marks(session, user.pane.player.image.id)
         assert user.pane.canvas.calibration.measure(*caliper.points).mm == pytest.approx(10.6, abs=0.15)
@@ -165,18 +169,18 @@ def test_a_caliper_on_a_vendor_file_agrees_with_the_scanners_own(qapp, session):
 def test_marks_are_saved_edited_and_undone(qapp, session):
     imported(session, scan(a_study(), mass=None)[0])
     with Driver(session, (1920, 1080)) as user:
-        user.press("Return", "M")
+        user.press("Return", "Ctrl+M")
         image = user.pane.player.image.id
         user.drag((40, 60), (120, 120))
         (caliper,) = viewing.list_marks(session, image)
         assert user.pane.canvas.calibration.measure(*caliper.points).mm == pytest.approx(100 * MM_PER_PIXEL, abs=0.1)
-        user.press("B")
+        user.press("Ctrl+B")
         user.drag((200, 200), (300, 280))
-        user.press("L")
+        user.press("F9")
         user.drag((300, 280), (340, 300))
         assert viewing.list_marks(session, image)[1].box.iou(Box(200, 200, 140, 100)) > 0.95
         assert user.reading.draft.lesion.key_images[0].box.iou(Box(200, 200, 140, 100)) > 0.95
-        user.press("Del")
+        user.press("Ctrl+Del")
         assert viewing.list_marks(session, image) == [caliper]
         user.press("Ctrl+Z", "Ctrl+Z")
         assert viewing.list_marks(session, image)[1].box.iou(Box(200, 200, 100, 80)) > 0.95
@@ -184,28 +188,48 @@ def test_marks_are_saved_edited_and_undone(qapp, session):
         assert viewing.list_marks(session, image)[1].box.w > 130
 
 
-def test_the_reader_corrects_an_outline_or_asks_for_one_with_a_click(qapp, session):
+def test_the_reader_corrects_an_outline_and_overrules_her_dismissal(qapp, session):
     dataset, box = scan(a_study())
     imported(session, dataset)
     with Driver(session) as user:
         user.press("Return")
-        found = user.reading.ai.opinion
+        found = user.reading.verdict.opinion
         assert found.box.iou(box) > 0.7
-        user.press("A")
+        user.press("F5")
         x, y = max(found.contour)
         user.drag((x, y), (x + 40, y))
-        corrected = user.reading.ai.opinion
-        assert (corrected.outlined_by, len(user.pane.canvas.findings)) == ("reader", 1)
+        corrected = user.reading.verdict.opinion
+        assert (corrected.outlined_by, len(user.pane.canvas.overlays)) == ("reader", 1)
         assert corrected.size_mm[0] == pytest.approx(found.size_mm[0] + 40 * MM_PER_PIXEL, abs=0.5)
-        user.press("A")
+        user.press("F5")
         assert [lesion.size_mm[:2] for lesion in user.reading.draft.report.lesions] == [corrected.size_mm]
-        user.press("Ctrl+Z", "O")
-        assert user.reading.ai.opinion == found
-        user.reading.annotations.analyses.clear()
-        user.pane.refresh()
+        user.press("Ctrl+Z", "Ctrl+Z", "Ctrl+O")
+        assert user.reading.verdict.opinion == found
+        assert user.reading.draft.lesion.key_images[0].box == found.box
+
+        # A reader's mark on a dismissed finding overrules the dismissal.
+        user.press("Ctrl+Z", "F8")
+        (dismissal,) = viewing.list_marks(session, user.pane.image.id)
+        assert dismissal.kind == "dismissal" and dismissal.box.iou(box) > 0.6
+        user.press("Ctrl+B")
+        user.drag((box.x, box.y), (box.right, box.bottom))
+        assert [one.mark.kind for one in user.pane.canvas.overlays] == ["box"]
+        assert [line.state for line in user.reading.findings.lines] == ["Open"]
+        user.press("F8")
+        assert {mark.kind for mark in viewing.list_marks(session, user.pane.image.id)} == {"dismissal"}
+
+
+def test_with_the_ai_on_request_a_click_asks_for_an_outline(qapp, session):
+    session.change_settings(ai_on_request=True)
+    dataset, box = scan(a_study())
+    imported(session, dataset)
+    with Driver(session) as user:
+        user.press("Return", "Ctrl+O")
+        assert user.pane.canvas.overlays == user.reading.findings.lines == []
         user.drag(box.centre)
+        assert [line.is_current for line in user.reading.findings.lines] == [True]
         assert user.pane.selected.mark.kind == "spot"
-        assert user.reading.ai.opinion.box.iou(box) > 0.7
+        assert user.reading.verdict.opinion.box.iou(box) > 0.7
 
 
 def test_a_late_answer_never_shows_under_the_next_patient(qapp, session, monkeypatch):
@@ -229,24 +253,12 @@ def test_a_late_answer_never_shows_under_the_next_patient(qapp, session, monkeyp
         assert user.pane.player.image.study == other
 
 
-def test_read_first_shows_nothing_of_the_ai_until_a_category_is_chosen(qapp, session):
-    session.change_settings(read_first=True)
-    imported(session, scan(a_study())[0])
-    with Driver(session) as user:
-        user.press("Return", "A")
-        assert (user.pane.canvas.findings, user.reading.draft.report.lesions) == ([], ())
-        assert "Read first" in user.reading.ai.note.text()
-        assert "AI" not in user.reading.viewer.thumbnails.item(0).text()
-        user.press("3")
-        assert user.reading.ai.opinion is not None
-
-
 def test_two_readers_get_a_conflict_and_lose_nothing(qapp, session):
     study, other = imported(session), imported(session)
     with Driver(session) as user:
         user.open(study)
         signed(session, study, remarks="Theirs")
-        user.type(user.reading.report.remarks, "Mine")
+        user.type(user.reading.report.study_form.remarks, "Mine")
         assert "Not saved" in user.reading.bar.fault.text()
         user.open(other)
         assert user.reading.study_id == study
@@ -262,7 +274,8 @@ def test_a_draft_survives_a_killed_window(session):
     script = (
         "import os; from PySide6.QtWidgets import QApplication; from cadx.app.session import Session;"
         "from support.driver import Driver; app = QApplication([]); user = Driver(Session.open());"
-        "user.press('Return'); user.type(user.reading.report.history, 'Lump since May'); os.kill(os.getpid(), 9)"
+        "user.press('Return'); user.type(user.reading.report.study_form.history, 'Lump since May');"
+        "os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT / "tests").returncode == -signal.SIGKILL
     assert drafts.report_state(session, study).draft.history == "Lump since May"
@@ -277,18 +290,20 @@ def test_a_clip_from_the_archive_plays_and_its_key_frame_joins_a_lesion(qapp, se
         store(archive, [clip])
         archives.save_archive(session, archive)
         with Driver(session) as user:
-            user.press("Return", ".", ".", ",")
+            user.press("Return")
             pane = user.pane
+            pane.seek(0)
+            user.press("Shift+Right", "Shift+Right", "Shift+Left")
             assert (pane.player.frame, pane.player.rate) == (1, 10)
             pane.toggle_play()
             user.until(lambda: pane.player.frame > 3)
             pane.toggle_play()
             user.settle()
             assert np.array_equal(pane.player.pixels, clip.pixel_array[pane.player.frame])
-            assert "not been validated on real video" in user.reading.ai.together.text()
-            user.click(pane.key_frames.keep_buttons[0])
+            assert "not been validated on real video" in user.reading.verdict.caveats.text()
+            user.click(pane.clip.key_frames.keep_buttons[0])
             (key,) = user.reading.draft.lesion.key_images
-            assert key.frame == pane.curve.sweep.key_frames[0]
+            assert key.frame == pane.clip.curve.sweep.key_frames[0]
             assert sections[key.frame] > 0
             assert key.box is not None
 
@@ -310,13 +325,13 @@ def test_the_window_locks_when_idle_and_shows_each_role_its_own_pages(qapp, sess
         log_in("ada", "a guess")
         assert (window.locked, window.pages) == (True, {})
         log_in("ada")
-        user.press("Return", "S")
+        user.press("Return", "Ctrl+Return", "Ctrl+Return")
         assert (user.reading.study_id, worklist.get_study(session, study).status) == (study, "draft")
         window.idle_watch.last_input -= 11 * 60
         window.idle_watch.check()
         user.settle()
         assert window.locked
-        assert not user.reading.patient.isVisible()
+        assert not user.reading.banner.patient.isVisible()
         log_in("rex")
         assert [window.tabs.tabText(index) for index in range(window.tabs.count())] == ["Statistics", "Research"]
         assert "Read" not in window.pages
@@ -331,4 +346,4 @@ def test_erasing_from_the_worklist_takes_the_word_and_closes_her_study(qapp, ses
             page.ask_to_erase(page.table.current)
             user.answer(word)
             assert len(worklist.list_studies(session, StudyFilter())) == left
-        assert (user.reading.study_id, user.reading.patient.text()) == (None, "")
+        assert (user.reading.study_id, user.reading.banner.patient.text()) == (None, "")
