@@ -68,14 +68,14 @@ class Prefetch(QObject):
             lane=Lane.PRIORS,
         )
 
-    def _ended(self, study: int, outcome: Retrieved | Exception) -> None:
+    def _ended(self, study: int, outcome: Retrieved | Exception | None) -> None:
         self._busy = False
         if isinstance(outcome, Retrieved) and outcome.studies:
             self.fetched.emit(study, outcome.studies)
         if isinstance(outcome, NotFoundError) or (isinstance(outcome, Retrieved) and not outcome.failures):
             self._answered.add(study)
             del self._failed[study]
-        elif not isinstance(outcome, CancelledError):
+        elif outcome is not None and not isinstance(outcome, CancelledError):
             self._failed.setdefault(study, 0)
             # The archive may be down, so the others wait for the next round.
             self._queue.clear()

@@ -108,7 +108,7 @@ def fetch(day: Annotated[str, typer.Option("--date", help="Default: today.")] = 
         raise typer.BadParameter("Give one day.", param_hint="--date")
     with open_session() as session, progress_bar() as progress:
         result = fetch_day(session, since or date.today(), progress)
-        earlier = [fetch_latest_prior(session, study, progress) for study in result.studies]
+        earlier = [one for study in result.studies if (one := fetch_latest_prior(session, study, progress))]
     count = sum(len(one.studies) for one in earlier)
     say(f"Retrieved {len(result.studies)} studies{f', and {count} earlier ones of their patients' * bool(count)}.")
     finish(list(dict.fromkeys(failure for one in (result, *earlier) for failure in one.failures)))

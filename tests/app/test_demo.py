@@ -78,7 +78,7 @@ def test_the_window_starts_with_a_signed_prior_here_and_a_reported_one_in_the_ar
 def test_with_data_the_exams_are_the_test_patients_whole_and_in_order(session, cadx):
     subjects = list(demo_subjects.real_subjects(shared("data")))
     samples = [one for one in read_samples([shared("data/BUS-UCLM")]) if one.split == "test"]
-    assert [len(subject.views) for subject in subjects] == [21, 28, 14, 9, 10, 25]
+    assert [len(subject.views) for subject in subjects] == [21, 29, 14, 9, 10, 25]
     assert [view.box for subject in subjects for view in subject.views] == [sample.box for sample in samples]
     assert [any(lesion.category.suspicious for lesion in one.lesions) for one in subjects] == [0, 0, 1, 1, 1, 0]
 

@@ -36,9 +36,10 @@ def reports_on(session: Session, study_id: int) -> list[PriorReport]:
         by = f"{version.signer} on {version.signed_at.astimezone().date()}"
         if version.kind == "withdrawal":
             return [PriorReport(f"The report was withdrawn by {by}", version.reason)]
-        # The impression leads, since the panel is small.
-        sections = sorted(version.sections, key=lambda section: section[0] not in ("Impression", "Assessment"))
-        return [PriorReport(f"Signed by {by}", "\n\n".join(f"{title}: {body}" for title, body in sections))]
+        # The conclusion leads, since the panel is small.
+        lead = "Impression" if "Impression" in dict(version.sections) else "Assessment"
+        sections = sorted(version.sections, key=lambda section: section[0] != lead)
+        return [PriorReport(f"Signed by {by}", "\n".join(f"{title}: {body}" for title, body in sections))]
     ranked = sorted((_read(store, study, image) for image in _documents(store, study_id)), key=lambda one: one[0])
     return [report for _, report in reversed(ranked)]
 

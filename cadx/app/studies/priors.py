@@ -41,12 +41,15 @@ def awaiting_priors(session: Session) -> list[int]:
     return [study.id for study in studies.matching(session.store, StudyFilter(statuses=_TO_READ, limit=_MOST_WAITING))]
 
 
-def fetch_latest_prior(session: Session, study_id: int, progress: Progress) -> Retrieved:
-    """Retrieve the patient's last breast ultrasound before a study that waits to be read, unless it is here."""
+def fetch_latest_prior(session: Session, study_id: int, progress: Progress) -> Retrieved | None:
+    """Retrieve the patient's last breast ultrasound before a study, unless it is here.
+
+    None means that no archive was asked: the setting is off, or the study does not wait to be read.
+    """
     session.require(Right.FETCH)
     study = studies.get(session.store, study_id)
     if not (session.settings.fetch_priors and study.date and study.status in _TO_READ) or study.for_comparison:
-        return Retrieved()
+        return None
     found, failures = [], []
     for archive in archives.list_archives(session):
         try:

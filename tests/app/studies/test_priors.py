@@ -80,7 +80,8 @@ def test_a_recent_exam_is_listed_and_an_erased_or_misfiled_one_is_not_fetched(se
         archives.save_archive(session, archive)
         store(archive, [an_image(one) for one in (yesterday, older, erased, aged(500, patient=BERTA), misfiled)])
         session.change_settings(fetch_priors=False)
-        assert priors.fetch_latest_prior(session, anna, Progress()).studies == priors.awaiting_priors(session) == []
+        assert priors.fetch_latest_prior(session, anna, Progress()) is None
+        assert priors.awaiting_priors(session) == []
         session.change_settings(fetch_priors=True)
 
         assert priors.fetch_latest_prior(session, berta, Progress()) == archives.Retrieved()
