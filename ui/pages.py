@@ -54,9 +54,8 @@ def build_page(title: Title, window: "Window") -> Page:
             reading = ReadingPage(session, jobs)
             reading.finished.connect(window.open_next)
             reading.left.connect(lambda: window.show_page(Title.WORKLIST))
-            reading.signed.connect(window.background.send_reports)
             reading.looking_at.connect(window.background.make_way)
-            reading.bar.edited.connect(window.status.retract)
+            reading.bar.edited.connect(window.status.move_on)
             return reading
         case Title.PACS:
             from cadx.ui.worklist.pacs_page import PacsPage

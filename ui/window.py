@@ -19,6 +19,7 @@ from cadx.ui.reading.shortcuts import ShortcutList
 from cadx.ui.widgets.blocks import button, column, label, panel, row
 from cadx.ui.widgets.dialogs import Question
 from cadx.ui.widgets.failure_bar import FailureBar
+from cadx.ui.widgets.keys import RepeatGuard
 from cadx.ui.widgets.page import Page
 from cadx.ui.widgets.status import Status
 
@@ -43,6 +44,8 @@ class Window(QMainWindow):
         self.setStatusBar(self.status)
         self.background = Background(self, session, self.jobs, self.status)
         self.background.changed.connect(self._studies_changed)
+        # A signature may end after its study has been closed.
+        self.jobs.succeeded.connect(lambda _: self.background.send_reports())
 
         self.tabs, self._stack, self._who = QTabBar(), QStackedWidget(), label(style="muted")
         self.tabs.setDrawBase(False)
@@ -63,6 +66,7 @@ class Window(QMainWindow):
         self.setCentralWidget(self._cover)
         self.idle_watch = IdleWatch(self, session, self.jobs)
         self.idle_watch.expired.connect(self.lock)
+        RepeatGuard(self)
         self.jobs.lasting = (self, self.lock_screen, self.idle_watch, self.background)
         QShortcut(QKeySequence("F1"), self, lambda: ShortcutList(self))
         # The viewer may be in a window of its own.

@@ -61,6 +61,15 @@ def user(qapp, session):
         yield user
 
 
+@pytest.fixture
+def sole_user(qapp, session):
+    session.change_settings(signer="Test Reader")
+    study = imported(session, an_image(a_study(description="US BREAST BILATERAL")))
+    with Driver(session) as user:
+        user.open(study)
+        yield user
+
+
 @contextmanager
 def down(server, url):
     server.stop()
@@ -203,7 +212,8 @@ def berta(session):
     return imported(session, an_image(a_study(Patient("99", "Sample^Berta"))))
 
 
-def test_a_signature_that_fails_after_the_reader_moved_on_stands_and_leads_back(user, session):
+def test_a_signature_that_fails_after_the_reader_moved_on_stands_and_leads_back(sole_user, session):
+    user = sole_user
     hers, other, bar = user.reading.study_id, berta(session), user.reading.bar
     user.press("F4")
     with full_disk(drafts, "sign"), waiting(user):
@@ -254,7 +264,8 @@ def test_an_unsaved_draft_waits_for_its_reader_and_is_shown_to_nobody_else(user,
     assert (state.draft.remarks, "adiologist" in state.author) == ("Lump since May", True)
 
 
-def test_a_mark_that_was_not_saved_is_told_under_her_name_and_saved_later(user, session):
+def test_a_mark_that_was_not_saved_is_told_under_her_name_and_saved_later(sole_user, session):
+    user = sole_user
     image, other = user.pane.player.image.id, berta(session)
     with full_disk(viewing, "save_mark"):
         user.press("Ctrl+M")
@@ -286,7 +297,8 @@ def test_a_failure_of_a_page_that_is_gone_or_out_of_sight_stands_for_its_own_use
     assert window.failure_bar.texts == ["Work that you began was not finished. No."]
 
 
-def test_a_complaint_goes_when_it_no_longer_applies(user, session):
+def test_a_complaint_goes_when_it_no_longer_applies(sole_user, session):
+    user = sole_user
     other = berta(session)
     for mend in (lambda: user.click(user.reading.report.study_form.category.buttons["1"]), lambda: user.open(other)):
         user.press("Ctrl+Z", "Ctrl+Return")

@@ -39,13 +39,8 @@ class Status(QStatusBar):
     def complain(self, text: str) -> None:
         self._show(text, "danger", 30)
 
-    def retract(self) -> None:
-        """Take away a complaint, since what it spoke of has changed."""
-        if self.message.property("look") == "danger":
-            self.message.clear()
-
     def move_on(self) -> None:
-        """Take away what was said of the page or study being left, but for a write's success, which names her."""
+        """Take away what was said of a page, study or report that has since changed. A write's success stays."""
         if not self._lasting:
             self.message.clear()
 

@@ -85,13 +85,13 @@ class Draft(QObject):
         self._replace(Change("discarding the unsaved changes"), self._store.saved)
 
     def follow(self, answer: ExamAnswer) -> None:
-        """Fill in what was examined from the labels, unless the reader has said it. An unread study stays unread."""
+        """Fill in what was examined from the labels, unless the reader has said it.
+
+        It is stored with her next edit or step, so that looking at a study changes nothing.
+        """
         self._answer = answer
         if self.editable and (report := self._covered(self.report)) != self.report:
             self.report = report
-            if self._store.wanted:
-                self._store.wanted = report
-                self.save()
             self.changed.emit()
 
     def save(self) -> None:
@@ -118,7 +118,7 @@ class Draft(QObject):
 
         Nothing before the step can be undone afterwards.
         """
-        store, report = self._store, self._store.wanted
+        store, report = self._store, self._store.wanted and self.report
         write = Write(
             failure, self.study, ("step", self.study.id), repeatable=False, success=success, told_in_place=True
         )

@@ -1,10 +1,11 @@
 """Keep typing and dictation out of the coded fields."""
 
+from collections.abc import Callable
 from typing import cast
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QInputMethodEvent, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QAbstractItemView, QApplication, QComboBox, QMenu, QWidget
 
 from cadx.ui.widgets.keys import ENTER, TAB, is_plain
 
@@ -37,9 +38,9 @@ def leave(field: QWidget) -> None:
 class PopupGuard(QObject):
     """Closes an open list or menu when text arrives, and sends the text on. Enter chooses only after an arrow."""
 
-    def __init__(self, popup: QWidget) -> None:
+    def __init__(self, popup: QMenu | QAbstractItemView) -> None:
         super().__init__(popup)
-        self._steered = False
+        self._popup, self._steered = popup, False
         popup.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -50,15 +51,33 @@ class PopupGuard(QObject):
         key = cast(QKeyEvent, event)
         if key.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
             self._steered = True
-        if not is_plain(key) or (self._steered and key.key() in ENTER):
+        if not is_plain(key):
             return False
         if event.type() == QEvent.Type.KeyPress:
+            chosen = self._highlighted() if self._steered and key.key() in ENTER else None
             while popup := QApplication.activePopupWidget():
                 popup.close()
-            if (focus := QApplication.focusWidget()) and focus is not watched:
+            if chosen:
+                chosen()
+            elif (focus := QApplication.focusWidget()) and focus is not watched:
                 QApplication.sendEvent(focus, key)
         event.accept()
         return True
+
+    def _highlighted(self) -> Callable[[], object] | None:
+        """Give the call that chooses the entry under the arrow.
+
+        Qt's own list would choose before the key is pressed, and the Enter would then fall into a text.
+        """
+        if isinstance(self._popup, QMenu):
+            return entry.trigger if (entry := self._popup.activeAction()) else None
+        box, index = cast(QComboBox, self._popup.window().parent()), self._popup.currentIndex().row()
+
+        def choose() -> None:
+            box.setCurrentIndex(index)
+            box.activated.emit(index)
+
+        return choose
 
 
 class NumberGuard(QObject):

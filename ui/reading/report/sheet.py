@@ -3,6 +3,7 @@
 from functools import partial
 from typing import NamedTuple, cast
 
+import shiboken6
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent, QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QApplication, QLineEdit, QScrollArea, QWidget
@@ -12,6 +13,7 @@ from cadx.domain.lesion import Side
 from cadx.domain.report import Examined
 from cadx.ui import theme
 from cadx.ui.reading.report.draft import Draft
+from cadx.ui.reading.report.fields import Moment, Number
 from cadx.ui.reading.report.report_text import ReportText
 from cadx.ui.reading.shortcuts import hint
 from cadx.ui.widgets.blocks import button, column, keyless, label, panel, row
@@ -49,6 +51,7 @@ class Sheet(QWidget):
         super().__init__(parent)
         # None while they are being worked out.
         self.checks: Checks | None = None
+        self._came_from: QWidget | None = None
         self._answered: set[str] = set()
         self.patient, self.facts = label(style="title", wrap=True), label(wrap=True)
         self.overall, self.text = label(style="title"), ReportText(wide=True)
@@ -109,6 +112,10 @@ class Sheet(QWidget):
         self.reason.setVisible(bool(draft.state.versions))
         for part in (self.unviewed, self.signer, self.override):
             part.hide()
+        if not self.isVisible():
+            focus = page.focusWidget()
+            # A number that was being typed has ended.
+            self._came_from = None if focus is None or isinstance(focus, Number | Moment) else focus
         if self.parentWidget() is not page:
             self.setParent(page)
             page.installEventFilter(self)
@@ -170,9 +177,14 @@ class Sheet(QWidget):
             event.ignore()
 
     def focusNextPrevChild(self, forward: bool) -> bool:
-        lines = self._asked()
+        """Keep Tab among the questions. Qt also asks this when the sheet closes, and the keyboard goes back."""
+        lines, page = self._asked(), self.parentWidget()
         if not self.isVisible():
-            return super().focusNextPrevChild(forward)
+            if not (page and page.isVisible()):
+                return super().focusNextPrevChild(forward)
+            back = self._came_from
+            (back if back and shiboken6.isValid(back) and back.isVisible() else page).setFocus()
+            return True
         place = next((i for i, line in enumerate(lines) if line.hasFocus()), None)
         (self if place is None else lines[(place + (1 if forward else -1)) % len(lines)]).setFocus()
         return True

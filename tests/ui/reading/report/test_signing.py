@@ -1,7 +1,9 @@
 """A report is signed only with its final text and its warnings in view."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 from cadx.app.reporting import drafts
 from support.reading import a_lesion, drafted, imported
@@ -28,7 +30,7 @@ def test_the_chord_signs_only_the_text_that_is_in_view(user, session, study):
         user.press("Ctrl+Return")
         assert (sheet.isVisible(), versions(session, study)) == (True, ())
         slip()
-        assert not sheet.isVisible()
+        assert (sheet.isVisible(), user.reading.isAncestorOf(QApplication.focusWidget())) == (False, True)
     user.press("Ctrl+Return")
     shown = sheet.text.toPlainText()
     assert (sheet.patient.text(), "<b>as typed</b>x" in shown) == ("Testerová, Anna", True)
@@ -39,7 +41,7 @@ def test_the_chord_signs_only_the_text_that_is_in_view(user, session, study):
     assert user.message == "Testerová, Anna (ID 0012345): report signed, BI-RADS 2."
 
 
-def test_a_double_click_on_sign_does_not_sign(user, session, study):
+def test_neither_a_double_click_nor_a_held_chord_signs(user, session, study):
     drafted(session, study)
     user.open(study)
     button = user.reading.bar.sign_button
@@ -47,7 +49,14 @@ def test_a_double_click_on_sign_does_not_sign(user, session, study):
     for _ in range(2):
         QTest.mouseClick(user.window.windowHandle(), Qt.MouseButton.LeftButton, pos=place)
         user.settle()
-    assert versions(session, study) == ()
+    user.press("Ctrl+Return")
+    # A repeat as X11 sends it, which Qt has not known for one.
+    for kind in (QEvent.Type.KeyRelease, QEvent.Type.KeyPress):
+        repeat = QKeyEvent(kind, Qt.Key.Key_Return, Qt.KeyboardModifier.ControlModifier)
+        repeat.setTimestamp(9427)
+        QApplication.sendEvent(user.window.windowHandle(), repeat)
+    user.settle()
+    assert (user.reading.bar.sheet.isVisible(), versions(session, study)) == (True, ())
 
 
 def test_warnings_need_a_reason_which_never_covers_a_later_one(user, session):
