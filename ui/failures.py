@@ -36,7 +36,9 @@ class Failure:
 
     @property
     def text(self) -> str:
-        return about(self.write.study, f"{self.write.failure}. {describe(self.error)}")
+        study = self.write.study
+        exam = f" for the exam of {study.date}" if study and study.date else ""
+        return about(study, f"{self.write.failure}{exam}. {describe(self.error)}")
 
     @property
     def may_pass(self) -> bool:

@@ -70,7 +70,7 @@ class Window(QMainWindow):
         self.jobs.lasting = (self, self.lock_screen, self.idle_watch, self.background)
         QShortcut(QKeySequence("F1"), self, lambda: ShortcutList(self))
         # The viewer may be in a window of its own.
-        QShortcut(QKeySequence("Ctrl+L"), self, self.lock, context=Qt.ShortcutContext.ApplicationShortcut)
+        QShortcut(QKeySequence("Ctrl+L"), self, self.lock).setContext(Qt.ShortcutContext.ApplicationShortcut)
         if self.idle_watch.has_accounts:
             self.lock()
         else:

@@ -215,14 +215,16 @@ def berta(session):
 def test_a_signature_that_fails_after_the_reader_moved_on_stands_and_leads_back(sole_user, session):
     user = sole_user
     hers, other, bar = user.reading.study_id, berta(session), user.reading.bar
-    user.press("F4")
     with full_disk(drafts, "sign"), waiting(user):
+        user.reading.act("normal")
         bar.sign()
         user.window.open_study(other)
     assert user.reading.study_id == other
     user.window.jobs.retry()
     user.go("Worklist")
-    assert "Testerová, Anna (ID 0012345): The report was not signed. The disk is full." in on_screen(user)
+    assert "Anna (ID 0012345): The report was not signed for the exam of 2026-03-02. The disk is full." in on_screen(
+        user
+    )
     assert drafts.report_state(session, hers).status == "draft"
 
     user.push("Open the study")

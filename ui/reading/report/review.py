@@ -7,7 +7,9 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from cadx.app.reporting import drafts
+from cadx.app.session import Session
 from cadx.domain.checks import Seen, WarningsError
+from cadx.domain.errors import CadxError
 from cadx.domain.report import Examined, Report, ReportState
 from cadx.ui.reading.report.draft import Draft
 from cadx.ui.reading.report.sheet import Checks, Sheet
@@ -15,6 +17,14 @@ from cadx.ui.reading.shortcuts import hint
 from cadx.ui.widgets.page import Page
 
 _NOT_SIGNED = "The report was not signed"
+
+
+class _NoSignerError(CadxError):
+    """There are no accounts, and nobody has given a name to sign with."""
+
+
+def _lacks_signer(session: Session) -> bool:
+    return not (session.has_accounts or session.settings.signer)
 
 
 class Review(QObject):
@@ -26,8 +36,6 @@ class Review(QObject):
         self._bar, self._seen = bar, seen
         self._draft: Draft | None = None
         self._in_view: Report | None = None
-        # The second chord came before the checks did.
-        self._eager = False
         self._looks = 0
         self.sheet = Sheet(bar)
         self.sheet.sign_asked.connect(self.step)
@@ -48,15 +56,13 @@ class Review(QObject):
         """Show the final text, or sign it if it is in view."""
         # An input method may be holding the last word.
         QGuiApplication.inputMethod().commit()
-        draft, checks = self._draft, self.sheet.checks
+        draft = self._draft
         if draft is None or not draft.editable:
             return
         if not (self.sheet.isVisible() and draft.report == self._in_view):
             self.look()
-        elif checks is None:
-            self._eager = True
         elif not self.sheet.insist():
-            self._sign(draft, checks)
+            self._sign(draft)
 
     def look(self) -> None:
         if (draft := self._draft) is None:
@@ -65,14 +71,14 @@ class Review(QObject):
             self._ask_for_category(draft)
             return
         report, seen, session = draft.report, self._seen(), draft.session
-        self._in_view, self._eager = report, False
+        self._in_view = report
         looks = self._looks = self._looks + 1
 
         def check(_: object) -> Checks:
             return Checks(
                 drafts.warnings_of(session, draft.study.id, report, seen),
                 drafts.notices_of(session, draft.study.id, report),
-                not (session.has_accounts or session.settings.signer),
+                _lacks_signer(session),
                 len(seen.listed - seen.viewed) if seen else 0,
             )
 
@@ -84,27 +90,29 @@ class Review(QObject):
                 draft.fail(checks, _NOT_SIGNED)
                 return
             self.sheet.show_checks(checks)
-            if self._eager and not checks.warnings:
-                self.step()
 
         self.sheet.lay_over(self._page(), draft)
         draft.jobs.run(draft, check, ended, ended)
 
-    def _sign(self, draft: Draft, checks: Checks) -> None:
+    def _sign(self, draft: Draft) -> None:
+        """Sign past the warnings in view and no others. If the checks have yet to come, that is none."""
+        accepted = self.sheet.checks.warnings if self.sheet.checks else []
         session, seen, study = draft.session, self._seen(), draft.study
         signer, reason, override = (line.text() for line in (self.sheet.signer, self.sheet.reason, self.sheet.override))
 
         def sign(revision: int) -> ReportState:
-            if checks.needs_signer:
+            if _lacks_signer(session):
+                if not signer.strip():
+                    raise _NoSignerError("It needs the signer's name.")
                 session.change_settings(signer=signer.strip())
             return drafts.sign(
-                session, study.id, revision, reason=reason, override=override, seen=seen, accepted=checks.warnings
+                session, study.id, revision, reason=reason, override=override, seen=seen, accepted=accepted
             )
 
         def failed(error: Exception) -> None:
-            if isinstance(error, WarningsError) and self.sheet.isVisible():
+            if isinstance(error, WarningsError | _NoSignerError) and self.sheet.isVisible():
                 self.look()
-                self.sheet.fault.setText("Not signed: there is a new warning.")
+                self.sheet.fault.setText("Not signed: answer this first.")
             else:
                 self.sheet.hide()
                 draft.fail(error, _NOT_SIGNED)

@@ -63,7 +63,7 @@ class Sheet(QWidget):
         }
         self._which = panel(column(label("Which breasts were examined?", "warning"), row(*self.examined.values())))
         for value, (_, key) in _EXAMINED.items():
-            QShortcut(QKeySequence(key), self._which, self.examined[value].click, autoRepeat=False)
+            QShortcut(QKeySequence(key), self._which, self.examined[value].click)
         self.signer = QLineEdit(placeholderText="Your name, for this and later reports", maxLength=64)
         self.reason = QLineEdit(placeholderText="Reason for the addendum")
         self.override = QLineEdit(placeholderText="Reason for signing despite the warnings")

@@ -101,9 +101,18 @@ def test_the_sheet_leads_to_the_images_not_viewed(user, session):
 
 def test_the_breasts_examined_are_asked_for_and_the_signers_name_once(user, session, study):
     session.change_settings(signer="")
-    unsided = imported(session)
+
+    def sign_at_once():
+        user.open(study)
+        with waiting(user):
+            user.reading.act("normal")
+            user.reading.bar.sign()
+        return [version.signer for version in versions(session, study)]
+
+    assert sign_at_once() == []
+    unsided, sheet = imported(session), user.reading.bar.sheet
+    assert sheet.signer.isVisible()
     user.open(unsided)
-    sheet = user.reading.bar.sheet
     user.press("F4", "Ctrl+Return")
     assert (sheet.fault.text(), versions(session, unsided)) == ("Say which breasts were examined.", ())
     user.press("Alt+L")
@@ -113,9 +122,4 @@ def test_the_breasts_examined_are_asked_for_and_the_signers_name_once(user, sess
     user.press("Ctrl+Return")
     (version,) = versions(session, unsided)
     assert (version.signer, version.report.examined) == ("Test Signer", "left")
-
-    user.open(study)
-    with waiting(user):
-        user.reading.act("normal")
-        user.reading.bar.sign()
-    assert [version.signer for version in versions(session, study)] == ["Test Signer"]
+    assert sign_at_once() == ["Test Signer"]
