@@ -99,7 +99,7 @@ class Canvas(ImageView):
             box = overlay.key_image.box if overlay.key_image else None
             place = view.map(QPointF(box.x, box.y)) - QPointF(0, 8) if box else QPointF(2, line)
             room = QRectF(place.x(), place.y() - line, painter.fontMetrics().horizontalAdvance(overlay.title), line)
-            step = -line if room.top() > line * len(self.titles) else line
+            step = -2 if room.top() > line * len(self.titles) else 2
             while any(area.intersects(room) for area, _ in self.titles):
                 room.translate(0, step)
             area = overlays.paint_title(painter, room.bottomLeft(), overlay, selected=selected, current=current)

@@ -75,7 +75,7 @@ def paint_title(painter: QPainter, place: QPointF, overlay: Overlay, *, selected
 def _colour(overlay: Overlay) -> str:
     if overlay.finding and overlay.finding.verdict:
         return grade_colour(overlay.finding.verdict)
-    return theme.MUTED if overlay.is_faint else theme.TEXT
+    return theme.TEXT
 
 
 def _placed(view: QTransform, points: Sequence[Point]) -> QPolygonF:
