@@ -69,7 +69,7 @@ def findings(study: StudyId, as_json: AsJson = False) -> None:
     if as_json:
         print_json(_fields(answer))
     else:
-        numbers = {image.id: image.number for image in answer.images}
+        numbers = {image.id: place for place, image in enumerate(answer.images, 1)}
         rows = [
             {
                 "finding": place,

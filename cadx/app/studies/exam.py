@@ -183,8 +183,8 @@ def _whole(session: Session, parts: _Parts, failures: dict[int, str] | None = No
     if parts.stored.answer and parts.stored.basis == basis and not failures:
         return parts.stored.answer
     reads, failures = _read_images(parts), failures or {}
-    numbers = {image.id: image.number for image in parts.images}
-    problems = [f"Image {numbers[image]} was not read. {why}" for image, why in failures.items() if image in numbers]
+    names = {read.image.id: f"Image {place}" for place, read in enumerate(reads, 1)}
+    problems = [f"{names.get(image, 'A structured report')} was not read. {why}" for image, why in failures.items()]
     problems += filter(None, [parts.model_fault, None if parts.study.complete else "Not every image has arrived."])
     waiting = sum(_is_due(read) and read.image.id not in failures for read in reads)
     unread = any(image.id not in parts.markups for image in parts.images)
