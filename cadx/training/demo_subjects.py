@@ -9,7 +9,7 @@ from cadx.app.demo.exams import View
 from cadx.app.demo.studies import Subject, lesion_at
 from cadx.app.demo.views import RADIAL, place, survey_labels
 from cadx.domain.errors import BadInputError
-from cadx.domain.lesion import Side
+from cadx.domain.lesion import Lesion, Side
 from cadx.training.datasets import Sample, read_samples
 
 _STUDIES = 12
@@ -38,7 +38,7 @@ def _subject(number: int, samples: Sequence[Sample]) -> Subject:
     sides = (Side.RIGHT, Side.LEFT) if number % 2 else (Side.LEFT, Side.RIGHT)
     surveys = {side: itertools.cycle(survey_labels(side)[:-1]) for side in sides}
     views: list[View] = []
-    lesions = []
+    lesions: list[Lesion] = []
     for (is_normal, malignant), group in itertools.groupby(samples, lambda one: (one.is_normal, one.malignant)):
         run, side = list(group), sides[2 * len(views) >= len(samples)]
         spot = place(side, _LESION_CLOCKS[len(lesions) % 3], 2 + len(lesions))

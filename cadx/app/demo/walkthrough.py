@@ -37,7 +37,7 @@ def walk_through(session: Session, cast: Cast, progress: Progress) -> Walked:
             boxes = known_views(opened, made, gravest) if gravest else []
             opinions = [suggestions.assess_mark(session, one.image, Mark.around(one.box)) for one in boxes if one.box]
             verdict = suggestions.combine_views(session, opinions) if opinions else None
-            row = {
+            row: dict[str, Any] = {
                 "id": study.id,
                 "patient": study.patient.display_name,
                 "date": study.date,
