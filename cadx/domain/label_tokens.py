@@ -41,7 +41,8 @@ _REPAIRS = [
         # R1 and R2 are settings, and L 1 and L 2 name calipers.
         (r"^([RL] (?:[3-9]|1[012]))$", r"\1 OC"),
         (r"#\s*\d+", " LESION "),
-        # A number that may have lost a digit.
+        # A number that may have lost a digit, or been read as two.
+        (r"(?<![\d.:])1 [012]$", " ? "),
         (r"~(?!(?:1[012]|[3-9]):)\d[\d.:]*|\?\d[\d.:]*|(?<![\d.:])(?:\d+\.?\?[\d.:]*|1~|\d+\.~)", " ? "),
     )
 ]
@@ -51,6 +52,19 @@ _PIECE = re.compile(r"\d+(?:[.:-]\d+)*|[?~]*[^\W\d_](?:[^\W\d_]|[?~])*|[+?]")
 def plain(text: str) -> str:
     """Put text in capitals without accents."""
     return "".join(sign for sign in unicodedata.normalize("NFKD", text).upper() if not unicodedata.combining(sign))
+
+
+def without_tops(text: str) -> str:
+    """Doubt what a line may seem to say when its top is cut off: rt then looks like lt, and 7 like 1."""
+    return re.sub(r"\b[Il1|](?=t)|(?<![\d.])1(?!\d)", ILLEGIBLE, text)
+
+
+def without_feet(text: str) -> str:
+    """Restore the sides of a line whose foot is cut off: L then looks like I, E like F, and R like P."""
+    text = re.sub(
+        r"\b[IL] ?(?=[Tt](?![A-Za-z]))|\b[IL] ?[EF](?=FT)", lambda cut: "LE" if cut[0][-1] in "EF" else "L", text
+    )
+    return re.sub(r"\b[PD](?=I[GC]HT)|^P(?=T ?(?:\d|[UL][OI]|B[RP]|AX))", "R", text).replace("·", ":")
 
 
 def tokens(text: str) -> list[str]:

@@ -44,7 +44,8 @@ def printed_lengths(lines: Sequence[TextLine]) -> list[PrintedLength]:
                 continue
             # A depth is set in steps of a millimetre at the finest, and most often of five.
             finer = any(mm % 1 for mm in millimetres) or bool(re.search(r"\.\d\d" if scale == 10 else r"\.", match[1]))
-            sure = len(numbers) > 1 or bool(_CALIPER_NAME.search(name)) or (finer and millimetres[0] % 5 != 0)
+            could_be_depth = millimetres[0] >= 20 and millimetres[0] % 5 == 0
+            sure = len(numbers) > 1 or bool(_CALIPER_NAME.search(name)) or (finer and not could_be_depth)
             found += [PrintedLength(mm, sure) for mm in millimetres if 0 < mm <= _LONGEST_MM]
     return found
 
@@ -52,7 +53,7 @@ def printed_lengths(lines: Sequence[TextLine]) -> list[PrintedLength]:
 def _repaired(text: str) -> str:
     text = re.sub(r"(?<=\d) ?[.,] ?(?=\d)", ".", plain(text))
     text = re.sub(r"(?<![A-Z])O(?=\.\d)|(?<=\d\.)O|(?<=\.\d)O", "0", text)
-    text = re.sub(r"(?<=\d)[ .]?M M\b", " MM", re.sub(r"(?<=\d)[ .]?[CEO] ?M", " CM", text))
+    text = re.sub(r"(?<=\d)[ .]*M ?M\b", " MM", re.sub(r"(?<=\d)[ .]*[CEO] ?M", " CM", text))
     # The space between a caliper's name and its value was lost: D10.86cm.
     return re.sub(r"\b(D[1-9])(?=\d+\.\d)", r"\1 ", text)
 

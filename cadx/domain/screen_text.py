@@ -45,7 +45,7 @@ class TextLine:
 def label_on_screen(lines: Sequence[TextLine], height: int, names: Collection[str] = ()) -> Label:
     """Read the label. `names` are the words of the names in the header, which a banner may show."""
     names = {plain(name) for name in names}
-    in_banner = [line for line in lines if _in_banner(line, lines, height, names)]
+    in_banner = _banner(lines, height, names)
     usable = [line for line in lines if _is_surely_label(line) or (line not in in_banner and _may_be_label(line))]
     usable = [line for line in usable if not _is_name(line, names) or (line not in in_banner and len(names) > 1)]
     usable = [line for line in usable if not _on_a_ruler(line, lines)]
@@ -103,16 +103,17 @@ def _is_name(line: TextLine, names: Collection[str]) -> bool:
     return bool(words) and all(word in names for word in words) and not line.label.clock
 
 
-def _in_banner(line: TextLine, lines: Sequence[TextLine], height: int, names: Collection[str]) -> bool:
-    """Tell whether a line is in a row with a date, an ID or a name, or is near the top among them."""
-    at_top = line.box.centre[1] < _BANNER_DEPTH * height
-    for other in lines:
-        certain = _BANNER.search(plain(other.text)) or (_is_name(other, names) and len(other.text) > 2)
-        if other.shares_a_row(line.box) and (certain or (at_top and other.meanings.count(UNKNOWN) > 1)):
-            return True
-        if at_top and certain and line.box.y < other.box.bottom + line.box.h:
-            return True
-    return False
+def _banner(lines: Sequence[TextLine], height: int, names: Collection[str]) -> list[TextLine]:
+    """List the lines that are in a row with a date, an ID or a name, or are near the top among them."""
+    at_top = [line for line in lines if line.box.centre[1] < _BANNER_DEPTH * height]
+    certain = [
+        line for line in lines if _BANNER.search(plain(line.text)) or (_is_name(line, names) and len(line.text) > 2)
+    ]
+    wordy = [line for line in at_top if line.meanings.count(UNKNOWN) > 1]
+    beside = [line for line in lines if any(other.shares_a_row(line.box) for other in certain + wordy)]
+    return beside + [
+        line for line in at_top if any(abs(line.box.y - other.box.y) < 3 * line.box.h for other in certain)
+    ]
 
 
 def _blocks(lines: Sequence[TextLine]) -> list[list[TextLine]]:

@@ -4,6 +4,7 @@ import pytest
 
 from cadx.domain.geometry import Box
 from cadx.domain.label_parser import parse_label
+from cadx.domain.label_tokens import without_feet, without_tops
 from cadx.domain.label_words import SPELLINGS
 from cadx.domain.printed_lengths import printed_lengths
 from cadx.domain.screen_text import TextLine, label_on_screen
@@ -71,6 +72,7 @@ TYPED = {
     "~T BREAST 9:00 4 CM FN": "9 4cm",
     "~2:00 LEFT": "left",
     "LEFT 1~": "left",
+    "lt 1 1": "left",
     "LEFT ?2:00": "left",
     "10:00 3 CM FN L~": "10 3cm",
     # In doubt.
@@ -115,6 +117,16 @@ def test_a_typed_label_gives_its_place(text, place):
 
 def test_names_probes_and_settings_give_no_place():
     assert {text: short(parse_label(text)) for text in NO_LABELS} == dict.fromkeys(NO_LABELS, "")
+
+
+def test_letters_cut_by_the_foot_are_restored_and_those_cut_by_the_top_are_doubted():
+    feet = ["IT 3 OC", "I FFT 5·00", "PT 10:00", "PT AREA 10 OC"]
+    assert [short(parse_label(without_feet(text))) for text in feet] == ["left 3", "left 5", "right 10", "10"]
+    assert [short(parse_label(without_tops(text))) for text in ("It 9:00", "RT 1:00", "RT 11:00")] == [
+        "",
+        "right",
+        "right 11",
+    ]
 
 
 def test_no_spelling_has_two_meanings():

@@ -13,7 +13,7 @@ from cadx.domain.geometry import Point
 from cadx.domain.markup import Measurement, Source
 from cadx.domain.printed_lengths import PrintedLength
 from cadx.domain.screen_text import TextLine
-from cadx.imaging.markup.signs import Sign, find_signs, ink_plane
+from cadx.imaging.markup.signs import Sign, find_signs, ink_plane, twin_of
 from cadx.imaging.picture import Array
 
 # A pair needs one sign with this contrast, a printed value that fits it, or another pair across it.
@@ -43,7 +43,12 @@ def measurements(
     rgb: Array, lines: Sequence[TextLine], printed: Sequence[PrintedLength], calibration: Calibration
 ) -> tuple[Measurement, ...]:
     ink = ink_plane(rgb)
-    signs = _free_signs(find_signs(ink), lines, calibration)
+    crosses = find_signs(ink)
+    signs = _free_signs(crosses, lines, calibration)
+    for shape in sorted({sign.shape for sign in signs}):
+        alike = [sign for sign in signs if sign.shape == shape]
+        if len(alike) % 2 and alike[0].contrast > 1.5 * _CLEAR and (twin := twin_of(alike[0], ink, crosses)):
+            signs += _free_signs([twin], lines, calibration)
     pairs = [pair for two in itertools.combinations(signs, 2) if (pair := _pair(two, ink, calibration))]
     matched: dict[int, _Pair] = {}
     fits = [(pair, index) for pair in pairs for index, value in enumerate(printed) if pair.error(value.mm) < 1]
@@ -82,11 +87,14 @@ def _free_signs(signs: list[Sign], lines: Sequence[TextLine], calibration: Calib
         if not any(box.holds(sign.at) for box in words)
         and (not calibration.regions or any(region.box.holds(sign.at) for region in calibration.regions))
     ]
+    if len(free) > _MOST_SIGNS:
+        # Coarse noise is full of crosses, so real ones must stand out from them.
+        free = [sign for sign in free if sign.contrast > 1.5 * free[_MOST_SIGNS].contrast]
     return [
         sign
         for sign in free
         if all(sum(abs(o.at[axis] - sign.at[axis]) < 1 and o.shape == sign.shape for o in free) < 4 for axis in (0, 1))
-    ][:_MOST_SIGNS]
+    ]
 
 
 def _pair(signs: tuple[Sign, Sign], ink: Array, calibration: Calibration) -> _Pair | None:

@@ -12,9 +12,10 @@ from cadx.imaging.picture import Array
 
 # What the detector may see of one frame, in pixels after scaling.
 _BUDGET = 90_000
-# The height of type, in pixels, that is scaled for the detector.
+# Type is scaled to this height, in pixels.
 _TYPE_HEIGHT = 12
 _FAINTEST = 15
+_MOST_PLACES = 8
 
 
 def detected_rows(rgb: Array, edges: Array, rows: Sequence[Box]) -> list[Box]:
@@ -26,8 +27,9 @@ def detected_rows(rgb: Array, edges: Array, rows: Sequence[Box]) -> list[Box]:
             unexplained[row.grown(2, 0.4 * row.h).clipped(*edges.shape[::-1]).slices] = 0
     found: list[Box] = []
     seen, left = np.zeros(edges.shape, bool), float(_BUDGET)
-    for place in _places(unexplained):
-        if seen[place.slices].mean() > 0.8:
+    for rank, place in enumerate(_places(unexplained)[:_MOST_PLACES]):
+        # Most small places are calipers and icons.
+        if seen[place.slices].mean() > 0.8 or (rank > 1 and place.w < 70):
             continue
         beside = [row for row in rows if place.grown(60, 0).overlap(row).area]
         height = max(beside, key=lambda row: row.w).h if beside else _TYPE_HEIGHT

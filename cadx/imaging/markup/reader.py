@@ -4,7 +4,7 @@ import cv2
 from pydicom import Dataset
 
 from cadx.domain.label_parser import merged
-from cadx.domain.markup import Markup
+from cadx.domain.markup import Label, Markup
 from cadx.domain.printed_lengths import printed_lengths
 from cadx.domain.screen_text import label_on_screen
 from cadx.imaging.markup.calipers import measurements
@@ -16,6 +16,8 @@ from cadx.imaging.picture import Picture
 
 # Stored readings are kept under this name. A change that could alter one adds to the number.
 VERSION = "markup 2"
+# In pixels. A smaller picture has no room for a word.
+_SMALLEST = 16
 
 
 def read_markup(picture: Picture, header: Dataset) -> Markup:
@@ -23,6 +25,8 @@ def read_markup(picture: Picture, header: Dataset) -> Markup:
 
     A clip has the label on which its first and last frames agree, and the measurements of its first.
     """
+    if min(picture.width, picture.height) < _SMALLEST:
+        return with_header(Label(), header)
     labels, lengths = [], []
     for index in sorted({0, picture.frames - 1}):
         frame = picture.frame(index)

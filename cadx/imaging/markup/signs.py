@@ -1,7 +1,8 @@
 """Find the signs at the ends of a measurement: small upright or slanted crosses, with or without a middle."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -13,12 +14,14 @@ _ARMS = {"+": ((1, 0), (0, 1)), "x": ((1, 1), (1, -1))}
 # The stretches of an arm that are looked at, and how far beside it the ground is, in steps from the centre.
 _STRETCHES = {
     "+": ((2, 3, 2), (3, 4, 3), (3, 5, 2), (5, 7, 3), (7, 10, 3)),
-    "x": ((2, 3, 1), (2, 4, 2), (4, 6, 2), (6, 8, 2)),
+    "x": ((2, 3, 1), (2, 3, 2), (3, 5, 2), (4, 6, 2), (6, 8, 2)),
 }
 _PAD = 40
 # In grey levels by which the faintest arm outshines the ground on both of its sides.
 _FAINTEST = 16
 _MOST = 60
+# The correlation between a sign and its other end.
+_ALIKE = 0.66
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,37 @@ def find_signs(ink: Array) -> list[Sign]:
         if len(signs) < _MOST and all(math.dist((x, y), sign.at) > max(4, sign.reach) for sign in signs):
             if reach := _reach(padded, (x + _PAD, y + _PAD), shape, near, side, contrast):
                 signs.append(Sign((x, y), shape, contrast, reach))
-    return signs
+    return [replace(sign, shape="*") if _is_star(padded, sign) else sign for sign in signs]
+
+
+def twin_of(sign: Sign, ink: Array, known: Sequence[Sign]) -> Sign | None:
+    """Look for a sign's other end by its likeness, since bright tissue may hide an arm of it."""
+    half = round(sign.reach) + 2
+    strokes = cv2.morphologyEx(ink, cv2.MORPH_TOPHAT, np.ones((7, 7), np.uint8))
+    strokes = cv2.copyMakeBorder(strokes, *[half] * 4, cv2.BORDER_CONSTANT)
+
+    def patch(at: Point) -> Array:
+        return np.asarray(strokes[int(at[1]) :, int(at[0]) :][: 2 * half + 1, : 2 * half + 1])
+
+    likeness = cv2.matchTemplate(strokes, patch(sign.at), cv2.TM_CCOEFF_NORMED)
+    for other in known:
+        cv2.circle(likeness, (int(other.at[0]), int(other.at[1])), half, 0, cv2.FILLED)
+    _, best, _, (x, y) = cv2.minMaxLoc(likeness)
+    strength = float(patch((x, y)).std() / patch(sign.at).std())
+    return replace(sign, at=(x, y), contrast=_FAINTEST) if best > _ALIKE and strength > 0.4 else None
+
+
+def _is_star(plane: Array, sign: Sign) -> bool:
+    """Tell whether a cross has the other kind's arms too."""
+
+    def arms(ways: Sequence[tuple[float, float]]) -> Array:
+        tips = 0.75 * sign.reach * np.array([np.divide(way, math.hypot(*way)) for way in ways])
+        x, y = np.round(np.add(sign.at, _PAD) + np.concatenate([tips, -tips])).astype(int).T
+        return np.asarray(plane[y, x])
+
+    between = np.median(arms(((5, 2), (2, 5), (-2, 5), (-5, 2))))
+    fainter, brighter = sorted(float(np.median(arms(ways)) - between) for ways in _ARMS.values())
+    return fainter > max(0.6 * brighter, _FAINTEST)
 
 
 def _ridge(plane: Array, way: tuple[int, int], side: int) -> Array:

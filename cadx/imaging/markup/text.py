@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from cadx.domain.geometry import Box
-from cadx.domain.label_tokens import CUT, ILLEGIBLE, UNKNOWN
+from cadx.domain.label_tokens import CUT, ILLEGIBLE, UNKNOWN, without_feet, without_tops
 from cadx.domain.markup import Label
 from cadx.domain.screen_text import TextLine
 from cadx.imaging.markup.detected import detected_rows
@@ -28,14 +28,20 @@ def read_text(rgb: Array, edges: Array) -> list[TextLine]:
         # A lone sign is no word, unless it is as large as the R and L of a split screen.
         if left <= 0 or box.w <= (0.5 if box.h > 9 else 1.25) * box.h:
             continue
-        rivals = [line for line in lines if line.box.overlap(box).area > 0.4 * min(box.area, line.box.area)]
+        rivals = [line for line in lines if _same_ink(line.box, box)]
         if any(box.w < 0.7 * line.box.w or (box.w < line.box.w + box.h and not _is_partial(line)) for line in rivals):
             continue
         left -= box.w / box.h
         line = _read(rgb, edges, box)
         if len(rivals) < 2:
             lines = [*(other for other in lines if other not in rivals), reduce(_better, [*rivals, line])]
-    return [line for line in lines if line.text.strip(f"{ILLEGIBLE}{CUT} ")]
+    kept: list[TextLine] = []
+    for line in sorted(lines, key=_worth, reverse=True):
+        # A second reading of the same ink would double a length. One that names another side must still be heard.
+        twice = any(_same_ink(line.box, other.box) and line.label.side in (None, other.label.side) for other in kept)
+        if line.text.strip(f"{ILLEGIBLE}{CUT} ") and not twice:
+            kept.append(line)
+    return kept
 
 
 def _read(rgb: Array, edges: Array, box: Box) -> TextLine:
@@ -49,10 +55,23 @@ def _read(rgb: Array, edges: Array, box: Box) -> TextLine:
         pixels = _ink_alone(rgb[inside.slices], rgb[box.slices], edges[box.slices]) if closely else rgb[inside.slices]
         ground = np.median(pixels, axis=(0, 1)).tolist()
         padded = cv2.copyMakeBorder(pixels, *borders, cv2.BORDER_CONSTANT, value=ground)
-        return TextLine(start + _remembered(padded.tobytes(), len(padded), 1 if closely else _SQUEEZE) + end, box)
+        text = _remembered(padded.tobytes(), len(padded), 1 if closely else _SQUEEZE)
+        if box.y <= 1 and _is_inked(edges, box, 0):
+            text = without_tops(text)
+        if box.bottom >= len(edges) - 1 and _is_inked(edges, box, -1):
+            text = without_feet(text)
+        return TextLine(start + text + end, box)
 
     line = reading(closely=False)
     return _better(line, reading(closely=True)) if _is_partial(line) else line
+
+
+def _same_ink(one: Box, other: Box) -> bool:
+    return one.overlap(other).area > 0.3 * min(one.area, other.area)
+
+
+def _is_inked(edges: Array, box: Box, row: int) -> bool:
+    return bool((edges[row, box.x : box.right] > 0.4 * edges[box.slices].max()).sum() > 2)
 
 
 def _better(one: TextLine, other: TextLine) -> TextLine:
