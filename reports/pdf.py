@@ -228,8 +228,8 @@ def _figure(figure: Illustration, x: float, y: float, scale: float, painter: QPa
         pixels = np.ascontiguousarray(figure.pixels)
         kind = QImage.Format.Format_RGB888 if pixels.ndim == 3 else QImage.Format.Format_Grayscale8
         image = QImage(pixels.data, pixels.shape[1], pixels.shape[0], pixels[0].size, kind).copy()
-        if figure.is_scan and (across := round(figure.size[0] * scale * _SCAN_DENSITY)) < image.width():
-            image = image.scaledToWidth(max(1, across), Qt.TransformationMode.SmoothTransformation)
+        if figure.is_scan and (dots := round(figure.size[0] * scale * _SCAN_DENSITY)) < image.width():
+            image = image.scaledToWidth(max(1, dots), Qt.TransformationMode.SmoothTransformation)
         painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering, not figure.is_scan)
         painter.drawImage(frame, image)
     for outline in figure.outlines:

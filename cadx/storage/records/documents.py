@@ -26,9 +26,9 @@ def keep_first(store: Store, study: int, version: int, form: str, content: bytes
 
 def lacking(store: Store, form: str, having: str, among_latest: int) -> list[tuple[int, int]]:
     """List the study and number of each lately signed version that has one form and lacks another."""
-    latest = select(versions.c["id", "study", "number"]).order_by(versions.c.id.desc()).limit(among_latest).subquery()
+    latest = select(*versions.c["id", "study", "number"]).order_by(versions.c.id.desc()).limit(among_latest).subquery()
     held = exists().where(documents.c.study == latest.c.study, documents.c.version == latest.c.number)
-    query = select(latest.c["study", "number"]).where(
+    query = select(latest.c.study, latest.c.number).where(
         held.where(documents.c.form == having), ~held.where(documents.c.form == form)
     )
     with store.database.read() as db:
