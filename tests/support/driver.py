@@ -71,9 +71,10 @@ class Driver:
 
     def _is_quiet(self):
         QApplication.processEvents()
+        if not self.window.jobs.idle:
+            return False
         due = [timer for timer in self.window.findChildren(QTimer) if timer.isSingleShot() and timer.interval() == 0]
-        waiting = any(timer.isActive() for timer in (*due, self.window.background._settle))
-        return self.window.jobs.idle and not waiting
+        return not any(timer.isActive() for timer in (*due, self.window.background._settle))
 
     def press(self, *keys):
         for key in keys:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from cadx.domain.errors import BadInputError
 from cadx.domain.lesion import Lesion
-from cadx.ui.reading import finding_keys, priors, regrouping, report_keys
+from cadx.ui.reading import finding_keys, links, priors, regrouping, report_keys
 from cadx.ui.reading.calipers import Calipers
 from cadx.ui.reading.navigator import Navigator
 from cadx.ui.reading.viewer.panes import LAYOUTS, TOOLS
@@ -28,7 +28,9 @@ class Acts:
             "split": regrouping.split,
             "merge": regrouping.merge,
             "lesion": report_keys.new_lesion,
-            "echo": report_keys.step_echo,
+            "link": links.link,
+            "echo": partial(report_keys.step_descriptor, name="echo_pattern", first="hypoechoic"),
+            "posterior": partial(report_keys.step_descriptor, name="posterior", first="none"),
             "key_image": report_keys.add_key_image,
             "dimension": Calipers().use,
         }
@@ -46,14 +48,14 @@ class Acts:
             "sign": self._sign,
             "copy": page.bar.copy,
             "print": page.bar.print,
-            "skip": lambda: page.finished.emit(study),
+            "skip": self._skip,
             "next_image": partial(viewer.step_image, 1),
             "previous_image": partial(viewer.step_image, -1),
             "next_page": partial(viewer.step_page, 1),
             "previous_page": partial(viewer.step_page, -1),
             "unviewed": viewer.show_unviewed,
-            "panes": lambda: viewer.split(LAYOUTS[(LAYOUTS.index(viewer.count) + 1) % len(LAYOUTS)]),
-            "prior": self._show_prior,
+            "panes": self._step_panes,
+            "prior": self._toggle_prior,
             "find_priors": lambda: priors.offer_priors(
                 page, navigator.annotations, page.say, lambda: page.study_changed(study)
             ),
@@ -140,21 +142,25 @@ class Acts:
         if not (pane.selected and (mark := pane.selected.mark)):
             self._page.say("No mark of yours is selected.")
         elif mark.kind == "dismissal" and not pane.is_prior:
-            self.write(finding_keys.restore)
+            self.write(partial(finding_keys.restore, mark=mark))
         else:
             pane.delete_selected()
 
-    def _show_prior(self) -> None:
-        """Show a prior beside the study: the last to show the selected lesion, at its key image, else the newest."""
-        page, lesion, earlier = self._page, self._navigator.draft.lesion, self._navigator.annotations.opened.priors
-        if not earlier:
+    def _step_panes(self) -> None:
+        viewer, finding = self._page.viewer, self._navigator.current
+        viewer.split(LAYOUTS[(LAYOUTS.index(viewer.count) + 1) % len(LAYOUTS)])
+        if finding and viewer.count > 1 and not any(pane.is_prior for pane in viewer.panes):
+            self._navigator.show(finding)
+
+    def _skip(self) -> None:
+        self._page.keyboard.begin_rest()
+        self._page.finished.emit(self._navigator.draft.study.id)
+
+    def _toggle_prior(self) -> None:
+        page, viewer = self._page, self._page.viewer
+        if not self._navigator.annotations.opened.priors:
             page.say("This workspace holds no earlier study of this patient. Try Priors on the PACS.")
-        elif any(pane.is_prior for pane in page.viewer.panes[1:]) and page.viewer.count == 2:
-            page.viewer.split(1)
+        elif viewer.count == 2 and viewer.panes[1].is_prior:
+            viewer.split(1)
         else:
-            seen = [(prior, old) for prior in earlier for old, _ in prior.lesions]
-            linked = [pair for pair in seen if lesion and pair[1].track == lesion.track]
-            newest = [pair for pair in seen if pair[0] is earlier[0]]
-            linked = linked or [pair for pair in newest if lesion and pair[1].side is lesion.side] or newest
-            prior, key_images = (linked[0][0], linked[0][1].key_images) if linked else (earlier[0], ())
-            page.viewer.show_beside(prior.study, next(iter(key_images), None))
+            viewer.show_beside(*links.prior_to_show(self._navigator))

@@ -8,6 +8,7 @@ from cadx.domain.grouping import contradict
 from cadx.domain.lesion import Earlier, KeyImage, Lesion
 from cadx.domain.marks import Mark
 from cadx.domain.markup import Label
+from cadx.ui.reading.links import proposal
 from cadx.ui.reading.navigator import Navigator
 from cadx.ui.reading.shortcuts import hint
 from cadx.ui.reading.viewer.pane import Pane
@@ -55,6 +56,9 @@ class Calipers:
         if date is None or draft.study.date is None or date >= draft.study.date:
             raise BadInputError("That study is not dated before this one, so it gives no earlier size.")
         _check_side(label, lesion, draft.selected)
+        # An earlier size would end the form's offer to link, and with it the lesion's follow-up would stay behind.
+        if (proposed := proposal(navigator, lesion)) and proposed[1].date == date:
+            lesion = lesion.linked_to(*proposed)
         lengths = self._on_priors.setdefault((lesion.track, date), {})
         same_day = lesion.earlier if lesion.earlier and lesion.earlier.date == date else None
         if same_day is None or same_day.diameter_mm not in lengths.values():

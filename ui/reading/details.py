@@ -18,7 +18,7 @@ from cadx.ui.widgets.blocks import button, column, label, row, to_qimage
 _NAMES = {"vgg16": "VGG-16", "resnet50": "ResNet-50", "densenet121": "DenseNet-121"}
 _CLASSES = {"2": "BI-RADS 2", "3": "BI-RADS 3", "4/5": "BI-RADS 4 or 5"}
 _TILE = 200
-_CLASSICAL = "Classical second opinion (PHOG, whole scan; much weaker, and not part of the verdict): "
+_CLASSICAL = "PHOG on the whole scan, much weaker and not in the verdict: "
 
 
 def _shares(probabilities: dict[str, float], between: str) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from cadx.domain.errors import BadInputError
 from cadx.domain.exam import Finding, Origin, View
 from cadx.domain.lesion import Lesion
+from cadx.domain.marks import Mark
+from cadx.ui.reading.links import growth_warning
 from cadx.ui.reading.navigator import Navigator
 from cadx.ui.reading.shortcuts import hint
 
@@ -18,11 +20,12 @@ def accept(navigator: Navigator) -> str:
     index = take(navigator, finding)
     lesion = navigator.draft.report.lesions[index]
     ask = f" Choose its category: {hint('category')}." * (lesion.category is None)
-    return f"{navigator.name_of(finding)} is lesion {index + 1}.{_left_empty(finding, lesion)}{ask}"
+    done = f"{navigator.name_of(finding)} is lesion {index + 1}."
+    return done + _left_empty(finding, lesion) + (ask or growth_warning(navigator, lesion))
 
 
 def accept_as(navigator: Navigator, *, act: str, template: Change, anyway: bool = False) -> str:
-    """Accept the finding as a template describes it, and move on to the next that is open."""
+    """Accept the finding as a template describes it, and move on to the next that is open, unless it has grown."""
     draft, finding = navigator.draft, navigator.current or _lone_view(navigator)
     if navigator.current is None and draft.lesion and not draft.lesion.key_images and draft.lesion.category:
         finding = None
@@ -40,7 +43,7 @@ def accept_as(navigator: Navigator, *, act: str, template: Change, anyway: bool 
     index = take(navigator, finding, template)
     lesion = draft.report.lesions[index]
     done = f"{navigator.name_of(finding)} is lesion {index + 1}, a {act}, category {lesion.category}."
-    return done + _left_empty(finding, lesion) + _move_on(navigator)
+    return done + _left_empty(finding, lesion) + (growth_warning(navigator, lesion) or _move_on(navigator))
 
 
 def dismiss(navigator: Navigator) -> str:
@@ -60,11 +63,15 @@ def dismiss(navigator: Navigator) -> str:
     return f"{name}{grade} is dismissed. {hint('undo')} takes that back.{more}"
 
 
-def restore(navigator: Navigator) -> str:
-    if (finding := navigator.current) is None or not finding.dismissed:
+def restore(navigator: Navigator, mark: Mark | None = None) -> str:
+    """Take back the dismissal of the finding on screen, or else one dismissal, such as that of a faint mark."""
+    if (finding := navigator.current) and finding.dismissed:
+        navigator.annotations.restore(finding)
+        return f"{navigator.name_of(finding)} is open again."
+    if not (mark and navigator.view):
         raise BadInputError("No dismissed finding is on screen.")
-    navigator.annotations.restore(finding)
-    return f"{navigator.name_of(finding)} is open again."
+    navigator.annotations.change_mark(navigator.view.image, mark, None)
+    return "The dismissal is taken back."
 
 
 def take(navigator: Navigator, finding: Finding, change: Change = lambda lesion: lesion) -> int:
@@ -113,8 +120,6 @@ def _left_empty(finding: Finding, lesion: Lesion) -> str:
 def _move_on(navigator: Navigator) -> str:
     if navigator.advance():
         return ""
-    if navigator.annotations.feed.is_reading:
-        return " The exam is still being read."
-    return f" No finding is open. {hint('sign' if navigator.draft.report.overall else 'normal')} ends the report." * (
-        bool(navigator.draft.report.overall) or not navigator.draft.report.lesions
-    )
+    if not navigator.annotations.answer.complete:
+        return " The list is not complete yet."
+    return " No finding is open." + f" {hint('sign')} shows the final text." * bool(navigator.draft.report.overall)

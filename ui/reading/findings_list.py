@@ -63,7 +63,7 @@ class Row(QFrame):
         self.setObjectName("finding")
         self.line: Line | None = None
         self._place, self._state, self._grade = label(style="heading"), label(), label()
-        self._sizes, self._conflicts = label(style="muted"), label(style="warning", wrap=True)
+        self._sizes, self._conflicts = label(), label(style="warning", wrap=True)
         self._place.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         top = row(self._place, self._state)
         top.setStretch(0, 1)
@@ -82,7 +82,9 @@ class Row(QFrame):
         self._conflicts.setText(line.conflicts)
         self._conflicts.setVisible(bool(line.conflicts))
         self._grade.setStyleSheet(f"color: {line.colour}")
-        self._state.setStyleSheet(f"color: {theme.ACCENT if line.state == 'Open' else theme.MUTED}")
+        quiet = theme.TEXT if line.is_current else theme.MUTED
+        self._sizes.setStyleSheet(f"color: {quiet}")
+        self._state.setStyleSheet(f"color: {theme.TEXT if line.state == 'Open' else quiet}")
         ground = theme.SELECTED if line.is_current else theme.PANEL
         self.setStyleSheet(f"#finding {{ background: {ground}; border-left: 3px solid {line.colour}; }}")
 
@@ -157,10 +159,13 @@ class FindingsList(QWidget):
 
     def _show_status(self, navigator: Navigator) -> None:
         feed, answer = navigator.annotations.feed, navigator.annotations.answer
-        declined = sum(bool(image.declined) for image in answer.images)
+        declined = [str(navigator.number_of(image.id)) for image in answer.images if image.declined]
         notes = [*filter(None, [answer.withheld]), *answer.notes]
         if declined and not answer.withheld:
-            notes.append(f"The AI gave no opinion on {counted(declined, 'image')}.")
+            which = f"image{'s' * (len(declined) > 1)} {', '.join(declined)}"
+            notes.append(
+                f"The AI gave no opinion on {which if len(declined) < 8 else counted(len(declined), 'image')}."
+            )
         if answer.complete:
             status = "" if answer.findings or answer.withheld else NONE_RAISED
         elif feed.is_reading:

@@ -52,6 +52,7 @@ class ReadingPage(Page):
         self.navigator: Navigator | None = None
         self._acts: Acts | None = None
         self._opening: int | None = None
+        self._awaits_image = False
         self.banner, self.findings, self.viewer = Banner(), FindingsList(), Viewer()
         self.verdict, self.report, self.bar = VerdictPanel(), ReportPanel(), SigningBar(session, jobs)
         self.prior_panel, self.keyboard = PriorPanel(), Keyboard(self)
@@ -218,6 +219,7 @@ class ReadingPage(Page):
             annotations.feed.read()
         self._moved()
         self.viewer.setFocus()
+        self._awaits_image = True
         self.keyboard.begin_rest()
 
     def _annotations_changed(self) -> None:
@@ -226,6 +228,9 @@ class ReadingPage(Page):
             self.viewer.refresh()
 
     def _moved(self) -> None:
+        if self._awaits_image and self.viewer.active.canvas.has_image:
+            self._awaits_image = False
+            self.keyboard.begin_rest()
         if self.navigator:
             self.findings.refresh(self.navigator)
             self.verdict.refresh(self.navigator)

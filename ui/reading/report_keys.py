@@ -9,12 +9,12 @@ from cadx.domain.lesion import KeyImage, Lesion
 from cadx.domain.study import Image
 from cadx.ui.reading import finding_keys
 from cadx.ui.reading.annotations import Annotation
+from cadx.ui.reading.links import growth_warning
 from cadx.ui.reading.navigator import Navigator
 from cadx.ui.reading.report.draft import Draft
 from cadx.ui.reading.shortcuts import hint
 
 _FOURS = [Category(name) for name in ("4", "4A", "4B", "4C")]
-_ECHO = "echo_pattern"
 
 
 def normal(navigator: Navigator) -> str:
@@ -58,21 +58,22 @@ def choose_category(navigator: Navigator, digit: int) -> str:
         return lesion.but(category=chosen, management=None)
 
     lesion = _change(navigator, categorised)
-    return f"Lesion {draft.selected + 1} is category {lesion.category}."
+    return f"Lesion {draft.selected + 1} is category {lesion.category}.{growth_warning(navigator, lesion)}"
 
 
-def step_echo(navigator: Navigator) -> str:
+def step_descriptor(navigator: Navigator, name: str, first: str) -> str:
+    """Give the descriptor its next value. One that was not assessed begins at `first`."""
+
     def stepped(lesion: Lesion) -> Lesion:
-        descriptor = next((one for one in navigator.draft.report.lexicon.of(lesion.kind) if one.name == _ECHO), None)
+        descriptor = next((one for one in navigator.draft.report.lexicon.of(lesion.kind) if one.name == name), None)
         if descriptor is None:
-            raise BadInputError(f"A {lesion.kind} has no echo pattern.")
-        # Most solid masses are hypoechoic.
-        values = sorted(descriptor.values, key=lambda value: value != "hypoechoic")
-        place = values.index(lesion.descriptors[_ECHO][0]) + 1 if _ECHO in lesion.descriptors else 0
-        return lesion.described(_ECHO, (values[place % len(values)],))
+            raise BadInputError(f"That descriptor does not apply to a {lesion.kind}.")
+        values = sorted(descriptor.values, key=lambda value: value != first)
+        now = lesion.descriptors.get(name, ("",))[0]
+        return lesion.described(name, (values[(values.index(now) + 1) % len(values) if now in values else 0],))
 
     lesion = _change(navigator, stepped)
-    return f"Lesion {navigator.draft.selected + 1} is {lesion.descriptors[_ECHO][0]}."
+    return f"Lesion {navigator.draft.selected + 1}, {name.replace('_', ' ')}: {lesion.descriptors[name][0]}."
 
 
 def add_key_image(navigator: Navigator) -> str:

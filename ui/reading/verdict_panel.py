@@ -16,6 +16,7 @@ from cadx.ui.reading.shortcuts import hint
 from cadx.ui.widgets.blocks import button, column, keyless, label, row
 
 _FAINT = "Faint: it may be normal tissue."
+_HOLDS = "The figure holds where one lesion in three is a cancer."
 _ASK = "Draw a box for an opinion on any area."
 
 
@@ -51,7 +52,7 @@ class VerdictPanel(QFrame):
         layout.setStretch(2, 1)
         self.setLayout(layout)
         # A steady height keeps the report's fields from moving under the pointer.
-        self.setMinimumHeight(128)
+        self.setMinimumHeight(130)
 
     def refresh(self, navigator: Navigator) -> None:
         self._navigator, view, annotations = navigator, navigator.view, navigator.annotations
@@ -84,7 +85,7 @@ class VerdictPanel(QFrame):
         note = " · ".join(filter(None, facts)) + "\n"
         if verdict:
             figure = f"AI: {percent(verdict.malignancy)} malignant"
-            note += ", ".join(terms).capitalize()
+            note += "\n".join(filter(None, [", ".join(terms).capitalize(), _HOLDS]))
             self._say(grade_words(verdict), grade_colour(verdict), note, figure, caveats)
         else:
             self._say("No verdict", theme.MUTED, note + _why_none(navigator), caveats=caveats)

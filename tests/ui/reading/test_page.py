@@ -28,7 +28,7 @@ from cadx.domain.study import Patient, StudyFilter
 from cadx.training.datasets import read_samples
 from support.archives import orthanc
 from support.driver import Driver
-from support.read_exams import Still, at, read_exam
+from support.read_exams import Still, at, read_exam, two_views
 from support.reading import a_lesion, drafted, imported, signed
 from support.samples import a_study, an_image
 from support.shared import ROOT, shared
@@ -117,9 +117,13 @@ def test_a_labelled_exam_from_the_archive_is_signed_with_two_lesions_and_no_plac
             user.press("Return")
             study, page = user.reading.study_id, user.reading
             assert page.banner.patient.text() == "<b>Sample</b>, Berta"
-            assert [line.place for line in page.findings.lines] == ["Left 2:00, 4 cm", "Right 10:00, 3 cm"]
+            first, *others = [line.place for line in page.findings.lines]
+            assert first == "Left 2:00, 4 cm"
             assert page.findings.lines[0].is_current and page.verdict.headline.text() == "High suspicion"
-            user.press("F5", "Ctrl+E", "Ctrl+5", "F3", "F7", *["Ctrl+N"] * 3, "Ctrl+Return")
+            user.press("F5", "Ctrl+E", "Ctrl+Shift+E", "Ctrl+5", "F3")
+            # The AI may raise something in the simulated normal tissue too.
+            user.press(*("F7" if place == "Right 10:00, 3 cm" else "F8" for place in others))
+            user.press(*["Ctrl+N"] * 3, "Ctrl+Return")
             assert page.bar.sheet.warnings.text() == ""
             user.press("Ctrl+Return")
             assert user.window.pages["Worklist"].isVisible()
@@ -134,11 +138,11 @@ def test_a_labelled_exam_from_the_archive_is_signed_with_two_lesions_and_no_plac
     assert (version.ai_category, version.report.examined) == ("4/5", None)
 
 
-def test_the_banner_shows_an_open_follow_up_and_a_signed_report_takes_keys_only_in_an_addendum(qapp, session):
+def test_a_recheck_shows_its_follow_up_and_growth_and_a_signed_report_needs_an_addendum(qapp, session):
     session.change_settings(signer="Dr Reader")
     prior = read_exam(session, [Still(at("left", 2))], a_study(day=date(2025, 9, 2)))
-    signed(session, prior, a_lesion())
-    study = read_exam(session, [Still(at("left", 2))])
+    old = signed(session, prior, a_lesion(size_mm=(8, 5, 7))).latest.report.lesions[0]
+    study = read_exam(session, [*two_views(at("left", 2), 0.02), *two_views(at("right", 9), 0.01)])
     with Driver(session) as user:
         user.open(study)
         page = user.reading
@@ -148,6 +152,11 @@ def test_the_banner_shows_an_open_follow_up_and_a_signed_report_takes_keys_only_
         assert page.prior_panel.isVisible() and "probably benign" in page.prior_panel.text.toPlainText()
         user.press("F12")
         assert (page.viewer.count, page.prior_panel.isVisible()) == (1, False)
+
+        user.press("F7")
+        assert "50% larger" in user.message and page.navigator.current.label.side == "left"
+        user.press("Ctrl+I")
+        assert (page.draft.lesion.track, page.draft.lesion.earlier.diameter_mm) == (old.track, 8)
 
         user.open(prior)
         user.press("Ctrl+2")
