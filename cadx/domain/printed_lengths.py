@@ -13,11 +13,11 @@ _LENGTHS = re.compile(
     rf"(?<![\d.:?~])((?:{_NUMBER} ?(?:[CM]M ?)?[X×*] ?){{0,2}}{_NUMBER}) ?([CM]M)(?![A-WYZ^]|[23](?![\d. ])| ?/ ?S)"
 )
 _CALIPER_NAME = re.compile(
-    r"(?:[+×*]|\b(?:X|D ?\d|\d ?[DL]|[LWH]\d?|AP|DIST\w*(?: ?[A-D\d])?|DIAM\w*|LENGTH|WIDTH|HEIGHT|SIZE|[LB]ANGE|ABSTAND))"
-    r"[ :=.]*$"
+    r"(?:[+×*]|\b(?:X|D ?\d|\d ?[DL]|[LWH]\d?|AP|DIST\w*(?: ?[A-D\d])?|DIAM\w*|LENGTH|WIDTH|HEIGHT|SIZE"
+    r"|LANGE|BREITE|HOHE|ABSTAND))[ :=.]*$"
 )
 _OTHER_NAME = re.compile(
-    r"\b(?:DEPTH|TIEFE|PROF\w*|FOC\w*|FOK\w*|SVD?|GATE|SIZE SV|VOL\w*|AREA|CIRC\w*|C|PERI\w*|UMFANG|SKIN\w*|HAUT\w*"
+    r"\b(?:DEPTH|TIEFE|PROF\w*|FOC\w*|FOK\w*|SVD?|GATE|VOL\w*|AREA|CIRC\w*|C|PERI\w*|UMFANG|SKIN\w*|HAUT\w*"
     r"|R|ZOOM)[ :=.+]*$"
 )
 _LONGEST_MM = 200

@@ -44,20 +44,23 @@ class TextLine:
 
 def label_on_screen(lines: Sequence[TextLine], height: int, names: Collection[str] = ()) -> Label:
     """Read the label. `names` are the words of the names in the header, which a banner may show."""
-    names = {plain(name) for name in names}
+    # The Breast of a clinic's name is still a label's word.
+    names = {plain(name) for name in names if len(name) > 1 and tokens(name) in ([UNKNOWN], ["right"], ["left"])}
     in_banner = _banner(lines, height, names)
     usable = [line for line in lines if _is_surely_label(line) or (line not in in_banner and _may_be_label(line))]
-    usable = [line for line in usable if not _is_name(line, names) or (line not in in_banner and len(names) > 1)]
     usable = [line for line in usable if not _on_a_ruler(line, lines)]
     parts = [_label_of_block(block) for block in _blocks(usable)]
     parts += [line.label for line in usable if line.label.side or line.label.both_sides]
     label = merged(parts)
-    if (label.side or label.both_sides) and not any(part.clock for part in parts):
-        # The hour was typed apart from the side. Where no banner was seen, one at the top could still be the time.
+    if (label.side or label.both_sides) and not (
+        label.area or label.site is Site.AXILLA or any(p.clock for p in parts)
+    ):
+        # The hour was typed apart from the side. Where no banner was seen, one at the top or foot could still be the time.
         apart = [
             label_of(line.meanings, beside_a_label=True)
             for line in usable
-            if line.box.y > _BANNER_DEPTH * height or any(o.label.side and o.shares_a_row(line.box) for o in usable)
+            if _BANNER_DEPTH < line.box.y / height < 1 - _BANNER_DEPTH / 2
+            or any(o.label.side and o.shares_a_row(line.box) for o in usable)
         ]
         label = merged([label, *(part for part in apart if part.clock)])
     rights, lefts = ([line for line in usable if line.text == letter] for letter in "RL")
@@ -106,9 +109,7 @@ def _is_name(line: TextLine, names: Collection[str]) -> bool:
 def _banner(lines: Sequence[TextLine], height: int, names: Collection[str]) -> list[TextLine]:
     """List the lines that are in a row with a date, an ID or a name, or are near the top among them."""
     at_top = [line for line in lines if line.box.centre[1] < _BANNER_DEPTH * height]
-    certain = [
-        line for line in lines if _BANNER.search(plain(line.text)) or (_is_name(line, names) and len(line.text) > 2)
-    ]
+    certain = [line for line in lines if _BANNER.search(plain(line.text)) or _is_name(line, names)]
     wordy = [line for line in at_top if line.meanings.count(UNKNOWN) > 1]
     beside = [line for line in lines if any(other.shares_a_row(line.box) for other in certain + wordy)]
     return beside + [

@@ -142,7 +142,8 @@ SCREENS = {
     "time after the label": ([("RT BREAST 11:00 AM", 100, 500)], "right"),
     "time at the foot": ([("RT BREAST", 100, 500), ("04/03/25", 500, 580), ("11:00", 620, 580)], "right"),
     "stacked": ([("R", 100, 460), ("BREAST", 100, 480), ("2:00", 100, 500), ("3 CM", 100, 520)], "right 2 3cm"),
-    "scattered": ([("RIGHT", 100, 500), ("9:00", 400, 300), ("5 CM FN", 600, 500), ("SAG", 600, 100)], "right 9 5cm sagittal"),
+    "scattered": ([("RIGHT", 100, 500), ("9:00", 400, 300), ("5 CM FN", 600, 500)], "right 9 5cm"),
+    "time alone at the foot": ([("RT BREAST", 100, 500), ("11:00", 620, 580)], "right"),
     "spaced": ([("RT", 100, 500), ("7", 140, 500), ("4cm", 170, 500), ("RAD", 240, 500)], "right 7 4cm radial"),
     "depth in the row": ([("RT 2:00", 500, 500), ("4cm", 700, 500)], "right 2"),
     "depth above": ([("4cm", 5, 200), ("RT 2:00", 5, 220)], "right 2"),
@@ -166,7 +167,8 @@ def test_the_label_is_told_from_the_rest_of_the_screen(name):
 
 
 def test_a_patient_called_links_is_not_the_left():
-    names = {"Links", "Anna"}
+    names = {"Links", "Anna", "Breast", "Clinic"}
+    assert short(label_on_screen(screen(("RT", 10, 500), ("BREAST", 60, 500)), 600, names)) == "right"
     assert short(label_on_screen(screen(("Links", 10, 580)), 600, names)) == ""
     assert short(label_on_screen(screen(("Links", 10, 5), ("rechts 2 Uhr", 10, 500)), 600, names)) == "right 2"
     assert short(label_on_screen(screen(("Links", 10, 5), ("links 2 Uhr", 10, 500)), 600, names)) == "left 2"

@@ -23,7 +23,7 @@ from support.markup import SCAN_ORIGIN, TUNING, Style, marked_up, with_banner
 from support.shared import shared
 
 PLACE = Label(side="left", site="breast", clock=2, distance_cm=4, plane="antiradial")
-LINES = (((150, 150), (290, 166)), ((224, 122), (216, 196)))
+LINES = (((330, 150), (470, 166)), ((404, 122), (396, 196)))
 
 
 @cache

@@ -129,7 +129,7 @@ def _without(pairs: list[_Pair], taken: _Pair) -> list[_Pair]:
 
 
 def _by_layout(pairs: list[_Pair]) -> tuple[list[_Pair], list[_Pair]]:
-    """Pair by dotted lines, by having no rival, and as a length across a width. Gives those, and guesses at the rest."""
+    """Pair by dotted lines, by having no rival, and as a length across a width. The second list holds guesses."""
     certain, doubtful = [], []
     while pairs:
         dotted = [pair for pair in pairs if pair.dotted]

@@ -54,9 +54,9 @@ def find_signs(ink: Array) -> list[Sign]:
                 peaks.append((int(faintest[y, x]), x, y, shape, near, side))
     signs: list[Sign] = []
     for contrast, x, y, shape, near, side in sorted(peaks, reverse=True)[: 10 * _MOST]:
-        if len(signs) < _MOST and all(math.dist((x, y), sign.at) > max(4, sign.reach) for sign in signs):
-            if reach := _reach(padded, (x + _PAD, y + _PAD), shape, near, side, contrast):
-                signs.append(Sign((x, y), shape, contrast, reach))
+        is_new = len(signs) < _MOST and all(math.dist((x, y), sign.at) > max(4, sign.reach) for sign in signs)
+        if is_new and (reach := _reach(padded, (x + _PAD, y + _PAD), shape, near, side, contrast)):
+            signs.append(Sign((x, y), shape, contrast, reach))
     return [replace(sign, shape="*") if _is_star(padded, sign) else sign for sign in signs]
 
 
