@@ -74,12 +74,15 @@ def _items(parent: Dataset, depth: int = 0) -> Iterator[tuple[int, Dataset]]:
 
 
 def _lines(header: Dataset) -> Iterator[str]:
+    heading = ""
     for depth, item in _items(header):
         name, value = _meaning(item), _value(item)
         if text(item, "ValueType") == "CONTAINER":
+            heading = name
             yield "\n" * (not depth) + "  " * depth + name
         elif value and not name.startswith(("Language of", "Country of", "Observer Type")):
-            yield "  " * depth + ": ".join(filter(None, [name, value]))
+            # A "Finding" under "Findings" needs no name of its own.
+            yield "  " * depth + (value if not name or heading in (name, f"{name}s") else f"{name}: {value}")
     for observer in header.get("VerifyingObserverSequence") or ():
         yield f"\nVerified by {text(observer, 'VerifyingObserverName').replace('^', ' ')}"
 
