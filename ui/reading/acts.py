@@ -35,8 +35,8 @@ class Acts:
             "dimension": Calipers().use,
         }
         for act, name in (("cyst", "simple cyst"), ("fibroadenoma", "fibroadenoma")):
-            self._writing[act] = partial(finding_keys.accept_as, act=act, template=partial(self._fill, name))
-            self._writing[f"{act}_anyway"] = partial(self._writing[act], anyway=True)
+            accept = partial(finding_keys.accept_as, act=act, template=partial(self._fill, name))
+            self._writing |= {act: accept, f"{act}_anyway": partial(accept, anyway=True)}
         self._others: dict[str, Callable[[], object]] = {
             "next_finding": partial(self._go, partial(navigator.step, 1), "The list has no finding."),
             "previous_finding": partial(self._go, partial(navigator.step, -1), "The list has no finding."),

@@ -226,8 +226,8 @@ class StudyAnnotations(QObject):
     def _answered(self) -> None:
         if self.answer.withheld != self._withheld:
             self._withheld = self.answer.withheld
-            for image in reversed(self._looked_at.values()):
-                self._ask_about(image)
+            for seen in reversed(self._looked_at.values()):
+                self._ask_about(seen)
         for image, analysis in self.analyses.items():
             self._assess_calipers(image, analysis)
         self.changed.emit()

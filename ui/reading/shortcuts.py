@@ -103,7 +103,9 @@ class ShortcutList(QDialog):
         groups["Lists and mouse"] = list(_OTHERS)
         grids = []
         for titles in (("Findings", "Marks"), ("Report",), ("Images", "Lists and mouse")):
-            grid = QGridLayout(horizontalSpacing=12, verticalSpacing=4)
+            grid = QGridLayout()
+            grid.setHorizontalSpacing(12)
+            grid.setVerticalSpacing(4)
             for title in titles:
                 grid.addWidget(label(title, "heading"), grid.rowCount(), 0, 1, 2)
                 for line, (key, meaning) in enumerate(groups[title], grid.rowCount()):
