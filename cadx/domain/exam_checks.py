@@ -51,6 +51,7 @@ def of_sides(report: Report, answer: ExamAnswer) -> Iterator[str]:
 
 def of_findings(report: Report, answer: ExamAnswer, marks: Mapping[int, Sequence[Mark]]) -> Iterator[str]:
     numbers = {image.id: number for number, image in enumerate(answer.images, 1)}
+    undecided = []
     for finding, index in _reported_as(report, answer.findings):
         place = f" ({finding.label.place})" if finding.label.place else ""
         where = f"on {_images(numbers[image] for image in finding.images if image in numbers)}{place}"
@@ -67,9 +68,13 @@ def of_findings(report: Report, answer: ExamAnswer, marks: Mapping[int, Sequence
         elif _is_hers(finding):
             yield f"Your own mark {where} is not in the report."
         elif finding.is_suspicious:
-            yield f"The suspicious finding {where} is neither accepted nor dismissed."
+            undecided.append(where)
         elif finding.measured and not report.benign_findings.strip():
             yield Notice(f"What the sonographer measured {where} is not in the report.")
+    if len(undecided) > 1:
+        yield f"{len(undecided)} suspicious findings are neither accepted nor dismissed: {'; '.join(undecided)}."
+    elif undecided:
+        yield f"The suspicious finding {undecided[0]} is neither accepted nor dismissed."
     if not (report.lesions or report.benign_findings.strip()):
         # A caliper, or a click that the AI could not outline, makes no finding.
         settled = {view.image for one in answer.findings for view in one.views if one.dismissed or _is_hers(one)}

@@ -49,6 +49,14 @@ def test_a_finding_against_the_report(finding, lesions, expected):
     assert [words[: len(expected or "")] for words in said] == ([expected] if expected else [])
 
 
+def test_several_undecided_findings_are_one_warning():
+    other = a_finding().but(label={}, views=[View(key_image=KeyImage(image=102), origin="model")])
+    said = exam_checks.of_findings(Report(category="1"), ExamAnswer(images=IMAGES, findings=[a_finding(), other]), {})
+    assert list(said) == [
+        "2 suspicious findings are neither accepted nor dismissed: on images 8 to 11 (Left 2:00, 4 cm); on image 2."
+    ]
+
+
 def test_a_readers_caliper_on_a_normal_study():
     marks = {103: [Mark(kind="caliper", points=[(0, 0), (9, 9)])]}
     said = exam_checks.of_findings(Report(category="1"), ExamAnswer(images=IMAGES), marks)

@@ -68,7 +68,7 @@ def continued(
 
 def _tracks(state: ReportState) -> Iterator[str]:
     """A draft or a withdrawn report may yet be signed, so its tracks count too."""
-    for report in filter(None, [state.draft, state.latest and state.latest.report]):
+    for report in filter(None, [state.draft, state.latest.report if state.latest else None]):
         yield from (lesion.track for lesion in report.lesions)
 
 

@@ -71,7 +71,7 @@ def outstanding(records: Records) -> list[FollowUp]:
     """List the follow-ups, soonest due first. The records must hold every exam of each patient in them."""
     lesions = grouped(records.lesions, attrgetter("study"))
     results = grouped(records.pathology, attrgetter("patient", "track"))
-    found = []
+    found: list[FollowUp] = []
     for patient, exams in grouped(records.exams, attrgetter("patient")).items():
         exams.sort(key=attrgetter("date", "study"))
         tracks: dict[str, list[_Sighting]] = {}
@@ -148,8 +148,8 @@ def _imaging_awaited(
         later = [[]]
     if lesion.category == _INCOMPLETE:
         if not all(later):
-            due = lesion.recheck_on or add_months(exam.date, 1)
-            yield _asked_by(history[-1], Kind.INCOMPLETE, due, "further imaging")
+            soon = lesion.recheck_on or add_months(exam.date, 1)
+            yield _asked_by(history[-1], Kind.INCOMPLETE, soon, "further imaging")
         return
     # A later exam that finds nothing in the breast ends it. One that finds other lesions may not have seen this one.
     if all(any(not seen for seen in visits) for visits in later):
