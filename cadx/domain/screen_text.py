@@ -55,7 +55,7 @@ def label_on_screen(lines: Sequence[TextLine], height: int, names: Collection[st
     if (label.side or label.both_sides) and not (
         label.area or label.site is Site.AXILLA or any(p.clock for p in parts)
     ):
-        # The hour was typed apart from the side. Where no banner was seen, one at the top or foot could still be the time.
+        # The hour was typed apart from the side. At the top or the foot it could be the time of day.
         apart = [
             label_of(line.meanings, beside_a_label=True)
             for line in usable

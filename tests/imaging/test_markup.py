@@ -170,6 +170,8 @@ def test_real_calipers_lie_at_their_lesion_and_real_normal_tissue_has_none():
         return read(cv2.imread(str(next((folder / "images").glob(f"{name}.*"))), cv2.IMREAD_COLOR_RGB))
 
     assert [markup(name) for name in normal[:6]] == [Markup()] * 6
+    # Bright echoes cross the sides of these Doppler boxes.
+    assert markup("ALWI_019") == markup("DAPA_020") == Markup()
     left, _, width, _ = cv2.boundingRect(cv2.imread(str(folder / "masks/ALWI_000.png"), cv2.IMREAD_GRAYSCALE))
     (length,) = markup("ALWI_000").measurements
     assert math.dist([x for x, _ in length.ends], (left, left + width)) < 25

@@ -101,6 +101,9 @@ def _pair(signs: tuple[Sign, Sign], ink: Array, calibration: Calibration) -> _Pa
     one, other = signs
     length = calibration.measure(one.at, other.at)
     alike = one.shape == other.shape and abs(one.reach - other.reach) <= 1.5 + 0.25 * max(one.reach, other.reach)
+    upright = abs(one.at[0] - other.at[0]) <= 2 + length.pixels / 15
+    if (one.on_a_line or other.on_a_line) and not (upright and min(one.contrast, other.contrast) > 2 * _CLEAR):
+        return None
     if not alike or length.pixels < 10 or (calibration.regions and not 0.1 < (length.mm or 0) < _LONGEST_MM):
         return None
     return _Pair(signs, length.pixels, length.mm, _is_dotted(ink, one, other))
@@ -146,7 +149,7 @@ def _by_layout(pairs: list[_Pair]) -> tuple[list[_Pair], list[_Pair]]:
         elif crossed:
             taken = list(min(crossed, key=lambda two: two[0].pixels + two[1].pixels))
             certain += taken
-        elif faint.contrast < _CLEAR:
+        elif faint.contrast < max(_CLEAR, 0.3 * max(sign.contrast for pair in pairs for sign in pair.signs)):
             taken, pairs = [], [pair for pair in pairs if faint not in pair.signs]
         else:
             # Of three signs, the farthest two most likely span the lesion. Four are two lesions.

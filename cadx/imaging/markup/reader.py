@@ -4,7 +4,7 @@ import cv2
 from pydicom import Dataset
 
 from cadx.domain.label_parser import merged
-from cadx.domain.markup import Label, Markup
+from cadx.domain.markup import Label, Markup, Measurement
 from cadx.domain.printed_lengths import printed_lengths
 from cadx.domain.screen_text import label_on_screen
 from cadx.imaging.markup.calipers import measurements
@@ -27,7 +27,7 @@ def read_markup(picture: Picture, header: Dataset) -> Markup:
     """
     if min(picture.width, picture.height) < _SMALLEST:
         return with_header(Label(), header)
-    labels, lengths = [], []
+    labels, lengths = [], list[Measurement]()
     for index in sorted({0, picture.frames - 1}):
         frame = picture.frame(index)
         rgb = with_overlays(cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB) if frame.ndim == 2 else frame, header, index)

@@ -31,6 +31,8 @@ class Sign:
     contrast: float
     # How far its arms reach, in pixels.
     reach: float
+    # An upright line runs on from it: its own, or the side of a Doppler box that a bright echo crosses.
+    on_a_line: bool
 
 
 def ink_plane(rgb: Array) -> Array:
@@ -42,29 +44,33 @@ def ink_plane(rgb: Array) -> Array:
 
 def find_signs(ink: Array) -> list[Sign]:
     """List the crosses, the clearest first. Letters may be among them."""
-    padded = cv2.copyMakeBorder(ink, *[_PAD] * 4, cv2.BORDER_CONSTANT)
+    padded = np.pad(ink, _PAD)
     peaks = []
     for shape, stretches in _STRETCHES.items():
         ridges = {(way, side): _ridge(padded, way, side) for way in _ARMS[shape] for side in {s[2] for s in stretches}}
         for near, far, side in stretches:
             arms = [arm for way in _ARMS[shape] for arm in _arms(ridges[way, side], way, near, far)]
             faintest = cv2.min(cv2.min(arms[0], arms[1]), cv2.min(arms[2], arms[3]))
-            found = cv2.findNonZero(cv2.compare(faintest, _FAINTEST, cv2.CMP_GE))
-            for x, y in [] if found is None else found.reshape(-1, 2).tolist():
+            for index in np.flatnonzero(faintest >= _FAINTEST).tolist():
+                y, x = divmod(index, faintest.shape[1])
                 peaks.append((int(faintest[y, x]), x, y, shape, near, side))
     signs: list[Sign] = []
     for contrast, x, y, shape, near, side in sorted(peaks, reverse=True)[: 10 * _MOST]:
         is_new = len(signs) < _MOST and all(math.dist((x, y), sign.at) > max(4, sign.reach) for sign in signs)
         if is_new and (reach := _reach(padded, (x + _PAD, y + _PAD), shape, near, side, contrast)):
-            signs.append(Sign((x, y), shape, contrast, reach))
+            up, down = (_line_beyond(padded, x + _PAD, y + _PAD, sense, round(reach)) for sense in (-1, 1))
+            if min(up[:6].mean(), down[:6].mean()) < 0.8 and min(up.mean(), down.mean()) < 0.6:
+                signs.append(Sign((x, y), shape, contrast, reach, bool(max(up.mean(), down.mean()) > 0.75)))
     return [replace(sign, shape="*") if _is_star(padded, sign) else sign for sign in signs]
 
 
 def twin_of(sign: Sign, ink: Array, known: Sequence[Sign]) -> Sign | None:
     """Look for a sign's other end by its likeness, since bright tissue may hide an arm of it."""
+    if sign.on_a_line:
+        return None
     half = round(sign.reach) + 2
     strokes = cv2.morphologyEx(ink, cv2.MORPH_TOPHAT, np.ones((7, 7), np.uint8))
-    strokes = cv2.copyMakeBorder(strokes, *[half] * 4, cv2.BORDER_CONSTANT)
+    strokes = np.pad(strokes, half)
 
     def patch(at: Point) -> Array:
         return np.asarray(strokes[int(at[1]) :, int(at[0]) :][: 2 * half + 1, : 2 * half + 1])
@@ -88,6 +94,12 @@ def _is_star(plane: Array, sign: Sign) -> bool:
     between = np.median(arms(((5, 2), (2, 5), (-2, 5), (-5, 2))))
     fainter, brighter = sorted(float(np.median(arms(ways)) - between) for ways in _ARMS.values())
     return fainter > max(0.6 * brighter, _FAINTEST)
+
+
+def _line_beyond(plane: Array, x: int, y: int, sense: int, reach: int) -> Array:
+    """Mark the pixels above or below a cross's arm that lie on an upright line."""
+    rows = plane[y + sense * np.arange(reach + 2, _PAD)].astype(int)
+    return np.asarray(rows[:, x - 1 : x + 2].max(axis=1) - np.maximum(rows[:, x - 3], rows[:, x + 3]) > _FAINTEST / 2)
 
 
 def _ridge(plane: Array, way: tuple[int, int], side: int) -> Array:

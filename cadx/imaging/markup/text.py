@@ -105,7 +105,7 @@ def _ink_alone(crop: Array, tight: Array, edges: Array) -> Array:
     ink = colours[vivid >= np.quantile(vivid, 0.85)].mean(axis=0)
     distance = np.linalg.norm(crop - ink, axis=2)
     nearness = np.clip(1.15 - distance / max(float(np.median(distance)), 1), 0, 1)
-    return cv2.cvtColor((255 * nearness).astype(np.uint8), cv2.COLOR_GRAY2RGB)
+    return np.dstack([(255 * nearness).astype(np.uint8)] * 3)
 
 
 @lru_cache(maxsize=256)
