@@ -92,7 +92,7 @@ class PhrasebookEditor(QWidget):
         self.use.fill(((use, use) for use in uses), _use(entry))
         self._terms = dict(template.descriptors) if template else {}
         self.category.choose(template and template.category)
-        self.remove.setEnabled(entry in self._book.templates or entry in self._book.phrases.items())
+        self.remove.setEnabled(entry in (*self._book.templates, *self._book.phrases.items()))
         self.note.clear()
         self._show_terms()
 

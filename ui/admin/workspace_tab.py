@@ -177,12 +177,12 @@ class WorkspaceTab(Page):
     def _check(self, mend: bool) -> None:
         session = self.session
 
-        def check(progress: Progress) -> list[doctor.Annotation]:
+        def check(progress: Progress) -> list[doctor.Finding]:
             workspace = [doctor.check_key(session.store.folder), *doctor.check_workspace(session, progress, mend=mend)]
             progress.report("Checking the installation")
             return [*doctor.check_installation(), doctor.check_models(session.settings.models), *workspace]
 
-        def done(findings: list[doctor.Annotation]) -> None:
+        def done(findings: list[doctor.Finding]) -> None:
             faults = sum(finding.state == "fault" for finding in findings)
             lines = (f"{one.part.capitalize()}, {one.state}: {one.text} {one.remedy}" for one in findings)
             self._tell(f"Faults found: {faults}." if faults else "No fault was found.", *lines)

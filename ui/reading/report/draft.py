@@ -25,6 +25,8 @@ class Draft(QObject):
     restored = Signal(str, object)
     # The reader wants to see the final text, in order to sign it.
     review_asked = Signal()
+    # The exam's answer has changed, and with it perhaps the warnings.
+    answered = Signal()
 
     def __init__(self, parent: QObject, session: Session, jobs: Jobs, opened: OpenStudy, history: QUndoStack) -> None:
         super().__init__(parent)
@@ -89,10 +91,12 @@ class Draft(QObject):
 
         It is stored with her next edit or step, so that looking at a study changes nothing.
         """
-        self._answer = answer
+        is_new, self._answer = answer != self._answer, answer
         if self.editable and (report := self._covered(self.report)) != self.report:
             self.report = report
             self.changed.emit()
+        if is_new:
+            self.answered.emit()
 
     def save(self) -> None:
         store = self._store

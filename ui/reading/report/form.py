@@ -25,7 +25,7 @@ class Form(QWidget):
         self._attempt(lambda draft: draft.edit(change(draft.report), typed=typed))
 
     def change_lesion(self, change: Callable[[Lesion], Lesion], typed: Hashable = None) -> None:
-        self._attempt(lambda draft: draft.lesion and draft.edit_lesion(change(draft.lesion), typed=typed))
+        self._attempt(lambda draft: draft.edit_lesion(change(draft.lesion), typed=typed) if draft.lesion else None)
 
     def focusNextPrevChild(self, forward: bool) -> bool:
         """Keep Tab among the prose fields. Qt also asks this when the field with the keyboard is hidden."""

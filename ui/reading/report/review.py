@@ -47,6 +47,7 @@ class Review(QObject):
             self._draft = draft
             self.sheet.forget()
             draft.review_asked.connect(self.look)
+            draft.answered.connect(self._check)
         elif draft.state.locked:
             self.sheet.forget()
         elif draft.report != self._in_view:
@@ -70,8 +71,15 @@ class Review(QObject):
         if draft.report.overall is None:
             self._ask_for_category(draft)
             return
+        self._in_view = draft.report
+        self.sheet.lay_over(self._page(), draft)
+        self._check()
+
+    def _check(self) -> None:
+        draft = self._draft
+        if draft is None or draft.busy or not self.sheet.isVisible():
+            return
         report, seen, session = draft.report, self._seen(), draft.session
-        self._in_view = report
         looks = self._looks = self._looks + 1
 
         def check(_: object) -> Checks:
@@ -91,7 +99,6 @@ class Review(QObject):
                 return
             self.sheet.show_checks(checks)
 
-        self.sheet.lay_over(self._page(), draft)
         draft.jobs.run(draft, check, ended, ended)
 
     def _sign(self, draft: Draft) -> None:

@@ -53,12 +53,14 @@ class SigningBar(QWidget):
         self.acts = {
             "copy": more.entries.addAction(f"Copy the signed text\t{hint('copy')}", self.copy),
             "print": more.entries.addAction(f"Print…\t{hint('print')}", self.print),
-            "history": more.entries.addAction("History…", lambda: self._draft and show_history(self, self._draft)),
+            "history": more.entries.addAction(
+                "History…", lambda: show_history(self, self._draft) if self._draft else None
+            ),
             "withdraw": more.entries.addAction("Withdraw…", self._ask_to_withdraw),
             "delete": more.entries.addAction("Delete the draft…", self._ask_to_delete),
         }
         self.fault, self.resolve = label(style="danger", wrap=True), keyless(button("Resolve…", self._resolve))
-        self._discard = keyless(button("Discard", lambda: self._draft and self._draft.discard(), "danger"))
+        self._discard = keyless(button("Discard", lambda: self._draft.discard() if self._draft else None, "danger"))
         self._trouble = panel(row(self.fault, self._discard, self.resolve, wide=self.fault))
         words = column(self.overall, self.state, spacing=0)
         self.setLayout(column(self._trouble, row(words, more, self.addendum, self.sign_button, wide=words)))

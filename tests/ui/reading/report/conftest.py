@@ -1,6 +1,7 @@
 import pytest
 
 from cadx.app.studies import suggestions
+from cadx.ui.background import Background
 from support.driver import Driver
 from support.reading import imported
 from support.samples import a_study, an_image
@@ -15,6 +16,9 @@ def study(session):
 
 @pytest.fixture
 def user(qapp, session, study, monkeypatch):
+    """A window that neither fetches studies nor renders documents, which the form does not need."""
     monkeypatch.setattr(suggestions, "warm_up", lambda _: None)
+    monkeypatch.setattr(Background, "send_reports", lambda _: None)
+    monkeypatch.setattr(Background, "run_round", lambda _: None)
     with Driver(session) as user:
         yield user

@@ -6,6 +6,7 @@ from datetime import date
 from PySide6.QtWidgets import QLabel, QPushButton
 
 from cadx.app.reporting import drafts
+from cadx.domain.exam import ExamAnswer
 from cadx.domain.lesion import Biopsy, Earlier, Side
 from cadx.domain.lexicon import LEXICONS, Descriptor, Kind
 from support.reading import a_lesion, drafted, imported, signed
@@ -149,3 +150,20 @@ def test_a_sites_phrase_and_template_go_from_the_settings_into_a_report(user, se
     (lesion,) = report.lesions
     assert (lesion.descriptors, lesion.category) == ({"echo_pattern": ("hyperechoic",)}, "2")
     assert (lesion.note, "multiple simple cysts" in report.benign_findings) == ("Discussed today.", True)
+
+
+def test_what_was_examined_follows_the_labels_until_the_reader_says_it(user, session):
+    def labelled(*sides):
+        return ExamAnswer(images=[{"id": 1, "number": 1, "markup": {"label": {"side": side}}} for side in sides])
+
+    study = imported(session)
+    user.open(study)
+    draft, form = user.reading.draft, user.reading.report.study_form
+    draft.follow(labelled("left"))
+    user.settle()
+    assert (form.examined.currentText(), stored(session, study)) == ("left breast", None)
+    choose(user, form.examined, Side.RIGHT)
+    draft.follow(labelled("left", "right"))
+    assert form.examined.currentText() == "right breast"
+    user.reading.annotations.history.undo()
+    assert form.examined.currentText() == "both breasts"

@@ -1,11 +1,15 @@
 """A report is signed only with its final text and its warnings in view."""
 
+import threading
+
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent
+from PySide6.QtPrintSupport import QPrintDialog
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from cadx.app.reporting import drafts
+from cadx.ui.jobs import Lane
 from support.reading import a_lesion, drafted, imported
 from support.report_form import dictate, waiting
 from support.samples import a_study, an_image
@@ -39,6 +43,10 @@ def test_the_chord_signs_only_the_text_that_is_in_view(user, session, study):
     assert version.report.overall == "2"
     assert all(line in shown for _, text in version.sections for line in text.splitlines())
     assert user.message == "Testerová, Anna (ID 0012345): report signed, BI-RADS 2."
+
+    user.open(study)
+    user.reading.bar.acts["print"].trigger()
+    assert isinstance(user.dialog, QPrintDialog)
 
 
 def test_neither_a_double_click_nor_a_held_chord_signs(user, session, study):
@@ -97,6 +105,20 @@ def test_the_sheet_leads_to_the_images_not_viewed(user, session):
     assert (sheet.isVisible(), user.pane.player.image.id == first) == (False, False)
     user.press("Ctrl+Return")
     assert sheet.warnings.text() == ""
+
+
+def test_a_warning_leaves_the_sheet_once_the_ai_has_read_the_exam(user, session):
+    study = imported(session, an_image(a_study(description="US BREAST BILATERAL")))
+    go_on, sheet = threading.Event(), user.reading.bar.sheet
+    user.window.jobs.run(user.window, lambda _: go_on.wait(), lane=Lane.ANALYSIS)
+    user.window.open_study(study)
+    user.until(lambda: user.reading.viewer.viewed)
+    user.reading.act("normal")
+    user.until(lambda: sheet.checks)
+    early = sheet.warnings.text()
+    go_on.set()
+    user.settle()
+    assert ("still reading" in early, sheet.isVisible(), sheet.warnings.text()) == (True, True, "")
 
 
 def test_the_breasts_examined_are_asked_for_and_the_signers_name_once(user, session, study):
