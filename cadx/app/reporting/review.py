@@ -38,7 +38,7 @@ def review(store: Store, study: Study, draft: Report, answer: ExamAnswer, seen: 
         said += ["This study is held as a prior. Its report would go to the archive under its old accession number."]
     said += exam_checks.of_images(study, images.of_study(store, study.id), seen, reports.last_image(store, study.id))
     if seen and answer.waiting and not answer.withheld:
-        said += [f"The AI is still reading this exam, with {answer.waiting} of its images to go."]
+        said += ["The AI is still reading this exam."]
     said += exam_checks.of_findings(report, answer, findings.marks_of_study(store, study.id))
     said += exam_checks.of_sides(report, answer)
     said += checks.of_report(report, study.date)

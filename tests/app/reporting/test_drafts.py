@@ -101,7 +101,7 @@ def test_images_that_the_signer_has_not_had_before_her(session):
     assert shown == [
         "Image 7 arrived after the study was opened.",
         "Images 1, 3 to 6 have not been viewed.",
-        "The AI is still reading this exam, with 7 of its images to go.",
+        "The AI is still reading this exam.",
     ]
     with pytest.raises(WarningsError, match="Image 7"):
         drafts.sign(session, study, state.revision, override="Seen elsewhere", seen=seen, accepted=shown[1:])
