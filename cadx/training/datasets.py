@@ -208,10 +208,10 @@ def _read_bus_uclm(folder: Path) -> Iterator[Sample]:
 
 def _read_export(folder: Path) -> Iterator[Sample]:
     names = ("patient", "split", "png", "mask", "x", "y", "w", "h", "category", "pathology")
-    for _, row, _ in read_table(folder / "labels.csv", dict.fromkeys((*names, "study_category"), ()), names):
+    for _, row, _ in read_table(folder / "labels.csv", dict.fromkeys((*names, "study_category", "kind"), ()), names):
         if row["png"] and not row["w"] and row.get("study_category") == "1":
             yield Sample("export", row["patient"], row["split"].lower(), folder / row["png"], malignant=False)
-        if not (row["png"] and row["w"]):
+        if not (row["png"] and row["w"]) or row.get("kind") == "node":
             continue
         yield Sample(
             source="export",

@@ -1,4 +1,4 @@
-"""Annotation the scan, and declining."""
+"""Finding the scan, and declining."""
 
 import csv
 

@@ -42,7 +42,7 @@ _COLUMNS: Columns = {
     "ID": lambda entry: entry.case.patient_id,
     "Exam": lambda entry: entry.case.date,
     "Category": lambda entry: entry.follow_up.category,
-    "Annotation": lambda entry: entry.follow_up.about,
+    "Finding": lambda entry: entry.follow_up.about,
     "Reader": lambda entry: entry.case.reader,
     "Notes": lambda entry: len(entry.notes) or None,
     "Awaited": lambda entry: entry.follow_up.awaited,

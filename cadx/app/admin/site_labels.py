@@ -69,7 +69,8 @@ def labelled_frame(session: Session, image: int, frame: int) -> Picture:
 
 
 def _labels(store: Store, study: Study, report: Report, results: Sequence[Pathology]) -> Iterator[SiteLabel]:
-    for lesion in report.lesions:
+    # The networks rate masses. A node is neither one of those nor normal tissue.
+    for lesion in (lesion for lesion in report.lesions if not lesion.is_node):
         malignant = {"malignant": True, "benign": False}.get(cohort.outcome(cohort.of(lesion, study, results)))
         for view in (view for view in lesion.key_images if view.box):
             yield SiteLabel(study.patient_row_id, view.image, view.frame, view.box, None, lesion.category, malignant)

@@ -19,7 +19,7 @@ from support.workspaces import PASSWORD, contents, imported, signed
 def faults(cadx, monkeypatch):
     """The workspace's faults. The installation and the models are slow to check, and have tests of their own."""
     monkeypatch.setattr(doctor, "check_installation", list)
-    monkeypatch.setattr(doctor, "check_models", lambda _: doctor.Annotation("models", "ok", ""))
+    monkeypatch.setattr(doctor, "check_models", lambda _: doctor.Finding("models", "ok", ""))
 
     def run(*options):
         done = cadx("doctor", "--json", *options)
