@@ -34,7 +34,7 @@ _REPAIRS = [
         # A space was lost after the minutes.
         (r"(?<=\d:[03]0)(?=\d)", " "),
         (r"(?<=\d),(?=\d)", "."),
-        (r"(?<=\d) ?[EO]M(?= ?FN|\b)", " CM"),
+        (r"(?<=\d) ?[EO]M(?= ?FN|\b)|(?<=\d) ?A[MN](?= ?FN)", " CM"),
         (r"(?<=\d) ?[-–/] ?(?=\d)", "-"),
         (r"(?<=\d)[:°'’](?![\dA-Z])|(?<=\d) ?O['’](?! ?C)", " OC"),
         (r"(?<=\d)H([03]0|15|45)\b", r":\1 H"),
@@ -70,7 +70,7 @@ def without_feet(text: str) -> str:
 def tokens(text: str) -> list[str]:
     """List a line's meanings, numbers, plus signs and `ILLEGIBLE` signs. Any other word becomes `UNKNOWN`."""
     # In most type a small L is a capital I.
-    text = plain(re.sub(r"(?<![\w?])[I1|](?=(?:e?f)?t(?: ?\d| \w))", "l", text))
+    text = plain(re.sub(r"(?<![\w?])[I1|](?=(?:e?f)?t(?: ?\d| \w|[UL][OI]Q))", "l", text))
     for pattern, replacement in _REPAIRS:
         text = pattern.sub(replacement, text)
     pieces, found = _PIECE.findall(text), []

@@ -62,4 +62,6 @@ def _name_before(line: TextLine, lines: Sequence[TextLine]) -> str:
     """In a table of results, a value's name stands well to its left."""
     reach = line.box.x - 8 * line.box.h
     before = [other for other in lines if other.shares_a_row(line.box) and reach < other.box.right <= line.box.x]
+    # A lone letter is as likely an icon.
+    before = [other for other in before if len(other.text) > 1 or other.text == "+"]
     return plain(max(before, key=lambda other: other.box.x).text) if before else ""

@@ -10,16 +10,19 @@ import numpy as np
 import pytest
 from pydicom import Dataset
 
+from cadx.app.demo.phantom import Phantom
 from cadx.domain.calibration import Calibration, Region
 from cadx.domain.geometry import Box
 from cadx.domain.markup import Label, Markup, Source, without_stale_series
 from cadx.imaging.dicom_file import read_dicom
 from cadx.imaging.dicom_picture import DicomPicture
+from cadx.imaging.markup.calipers import measurements
 from cadx.imaging.markup.header_label import with_header
 from cadx.imaging.markup.reader import read_markup
 from cadx.imaging.picture import Still
 from support import phantoms
 from support.markup import SCAN_ORIGIN, TUNING, Style, marked_up, with_banner
+from support.scans import tinted
 from support.shared import shared
 
 PLACE = Label(side="left", site="breast", clock=2, distance_cm=4, plane="antiradial")
@@ -84,6 +87,11 @@ def test_two_lesions_are_paired_by_their_dots_and_have_no_length_if_nothing_pair
     assert_measured(dotted, lines, [12.0, 9.6], Source.CALIPERS)
     bare = read(marked_up(tissue(), style, lines=lines), mm_per_pixel=0.1)
     assert [length.mm for length in bare.measurements] == [None, None]
+
+
+def test_the_crosses_that_coarse_speckle_forms_are_no_calipers():
+    found = [measurements(tinted(Phantom(seed, None).frame()[0]), [], [], Calibration()) for seed in range(12)]
+    assert found == [()] * 12
 
 
 def test_crosses_in_text_and_on_a_ruler_are_no_calipers():

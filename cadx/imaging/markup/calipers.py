@@ -16,8 +16,8 @@ from cadx.domain.screen_text import TextLine
 from cadx.imaging.markup.signs import Sign, find_signs, ink_plane, twin_of
 from cadx.imaging.picture import Array
 
-# A pair needs one sign with this contrast, a printed value that fits it, or another pair across it.
-_CLEAR = 26
+# In grey levels. The crosses that coarse speckle forms stay below one of these.
+_CLEAR, _CLEAR_MARGIN = 26, 42
 _MOST_SIGNS = 12
 _LONGEST_MM = 200
 
@@ -33,6 +33,13 @@ class _Pair:
     def ends(self) -> tuple[Point, Point]:
         first, second = sorted(sign.at for sign in self.signs)
         return first, second
+
+    @property
+    def is_clear(self) -> bool:
+        """Tell whether speckle could not have made this pair, which then needs no printed value to confirm it."""
+        fainter, brighter = sorted(sign.margin for sign in self.signs)
+        drawn = any(s.margin > _CLEAR_MARGIN and s.contrast > max(_CLEAR, 1.2 * s.roughness + 5) for s in self.signs)
+        return drawn and fainter > min(0.35 * brighter, _CLEAR_MARGIN)
 
     def error(self, mm: float) -> float:
         """How far a printed length is from this one, as a share of what rounding and a pixel at each end explain."""
@@ -52,10 +59,11 @@ def measurements(
     pairs = [pair for two in itertools.combinations(signs, 2) if (pair := _pair(two, ink, calibration))]
     matched: dict[int, _Pair] = {}
     fits = [(pair, index) for pair in pairs for index, value in enumerate(printed) if pair.error(value.mm) < 1]
-    for pair, index in sorted(fits, key=lambda fit: fit[0].error(printed[fit[1]].mm) - 2 * fit[0].dotted):
-        if index not in matched and pair in pairs:
+    fits.sort(key=lambda fit: (not fit[0].is_clear, not fit[0].dotted, fit[0].error(printed[fit[1]].mm)))
+    for pair, index in fits:
+        if index not in matched and pair in pairs and (pair.is_clear or printed[index].sure):
             matched[index], pairs = pair, _without(pairs, pair)
-    certain, doubtful = _by_layout([pair for pair in pairs if _is_clear(pair, pairs)])
+    certain, doubtful = _by_layout([pair for pair in pairs if pair.is_clear])
     unmatched = {index: value.mm for index, value in enumerate(printed) if value.sure and index not in matched}
     if not matched and _in_proportion(certain, list(unmatched.values())):
         by_length = sorted(certain, key=lambda pair: pair.pixels)
@@ -121,10 +129,6 @@ def _is_dotted(ink: Array, one: Sign, other: Sign) -> bool:
     lit = strip[:, 3:6].max(axis=1) - strip[:, [0, 1, 7, 8]].max(axis=1) > 0.35 * min(one.contrast, other.contrast) + 8
     stretches = np.array_split(lit, max(2, len(lit) // 20))
     return bool(np.mean([stretch.any() for stretch in stretches]) > 0.8)
-
-
-def _is_clear(pair: _Pair, pairs: list[_Pair]) -> bool:
-    return max(sign.contrast for sign in pair.signs) >= _CLEAR or any(_cross(pair, other) for other in pairs)
 
 
 def _without(pairs: list[_Pair], taken: _Pair) -> list[_Pair]:

@@ -20,6 +20,8 @@ _PAD = 40
 # In grey levels by which the faintest arm outshines the ground on both of its sides.
 _FAINTEST = 16
 _MOST = 60
+# The least margin over the tissue, in grey levels.
+_SLIMMEST = 18
 # The correlation between a sign and its other end.
 _ALIKE = 0.66
 
@@ -33,6 +35,9 @@ class Sign:
     reach: float
     # An upright line runs on from it: its own, or the side of a Doppler box that a bright echo crosses.
     on_a_line: bool
+    # In grey levels: how far its ink outshines all but a tenth of the tissue around it, and how rough that is.
+    margin: float = 0
+    roughness: float = 0
 
 
 def ink_plane(rgb: Array) -> Array:
@@ -61,6 +66,7 @@ def find_signs(ink: Array) -> list[Sign]:
             up, down = (_line_beyond(padded, x + _PAD, y + _PAD, sense, round(reach)) for sense in (-1, 1))
             if min(up[:6].mean(), down[:6].mean()) < 0.8 and min(up.mean(), down.mean()) < 0.6:
                 signs.append(Sign((x, y), shape, contrast, reach, bool(max(up.mean(), down.mean()) > 0.75)))
+    signs = [sign for sign in (_in_its_tissue(padded, sign) for sign in signs) if sign.margin > _SLIMMEST]
     return [replace(sign, shape="*") if _is_star(padded, sign) else sign for sign in signs]
 
 
@@ -80,7 +86,21 @@ def twin_of(sign: Sign, ink: Array, known: Sequence[Sign]) -> Sign | None:
         cv2.circle(likeness, (int(other.at[0]), int(other.at[1])), half, 0, cv2.FILLED)
     _, best, _, (x, y) = cv2.minMaxLoc(likeness)
     strength = float(patch((x, y)).std() / patch(sign.at).std())
-    return replace(sign, at=(x, y), contrast=_FAINTEST) if best > _ALIKE and strength > 0.4 else None
+    twin = _in_its_tissue(np.pad(ink, _PAD), replace(sign, at=(x, y), contrast=_FAINTEST))
+    return twin if best > _ALIKE and strength > 0.4 and twin.margin > _SLIMMEST else None
+
+
+def _in_its_tissue(plane: Array, sign: Sign) -> Sign:
+    """Compare a cross with its surroundings. One that speckle forms is no brighter than the other grains."""
+    half = round(sign.reach) + 4
+    down, across = abs(np.mgrid[-half : half + 1, -half : half + 1])
+    around = plane[int(sign.at[1]) + _PAD - half :, int(sign.at[0]) + _PAD - half :][: len(down), : len(down)]
+    aside, out = abs(down - across) / 1.5 if sign.shape == "x" else np.minimum(down, across), np.hypot(down, across)
+    ink = np.median(around[(aside == 0) & (out >= sign.reach / 2) & (out <= sign.reach + 0.1)])
+    # The arms of a star are not tissue.
+    tissue = (aside > 1.4) & ((out > sign.reach + 1) | (np.minimum(down, across) > 0) & (down != across))
+    low, high, top = np.quantile(around[tissue], (0.25, 0.75, 0.9))
+    return replace(sign, margin=float(ink - top), roughness=float(high - low))
 
 
 def _is_star(plane: Array, sign: Sign) -> bool:
