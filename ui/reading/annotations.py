@@ -239,6 +239,8 @@ class StudyAnnotations(QObject):
         def keep(analysis: Analysis | str) -> None:
             self.analyses[image.id] = analysis
             self._assess_calipers(image.id, analysis)
+            if not (self.answer.complete or self.feed.is_reading):
+                self.feed.refresh()
 
         for mark in self.marks.get(image.id, ()):
             self._assess(image.id, mark)

@@ -104,7 +104,7 @@ class FindingsList(QWidget):
         self._findings: list[Finding] = []
         self._current: Row | None = None
         self.title, self.status = label(style="heading"), label(wrap=True)
-        self.notes = label(style="muted", wrap=True)
+        self.notes, self.problems = label(style="muted", wrap=True), label(style="muted", wrap=True)
         self.read_on, self.split, self.merge, self.faint = (
             keyless(button(title, partial(self.asked.emit, act), "tight"))
             for title, act in (("Read again", "read"), ("Split", "split"), ("Merge", "merge"), ("", "faint"))
@@ -112,7 +112,7 @@ class FindingsList(QWidget):
         self.split.setToolTip(f"Make the view on screen a finding of its own  {hint('split')}")
         self.faint.setToolTip(f"What the AI saw in one view only, and doubts  {hint('faint')}")
         self._rows = column(spacing=2)
-        self._content = panel(column(self._rows, self.notes, None, spacing=4))
+        self._content = panel(column(self._rows, self.problems, None, spacing=4))
         self._scroll = keyless(QScrollArea(widgetResizable=True))
         self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._scroll.setWidget(self._content)
@@ -122,7 +122,7 @@ class FindingsList(QWidget):
         self._fitting.timeout.connect(self._fit)
         tools = row(self.split, self.merge, self.faint, spacing=3)
         top = row(self.title, None, self._keys)
-        self.setLayout(column(top, self.status, self.read_on, self._scroll, tools, spacing=4))
+        self.setLayout(column(top, self.status, self.read_on, self._scroll, self.notes, tools, spacing=4))
 
     @property
     def lines(self) -> list[Line]:
@@ -174,13 +174,15 @@ class FindingsList(QWidget):
         else:
             unread = f"{counted(answer.waiting, 'image')} not read." * bool(answer.waiting)
             status = " ".join(filter(None, ["This list is incomplete.", feed.stopped, unread]))
-            notes = [*answer.problems, *notes]
         self.status.setText(status)
         self.status.setVisible(bool(status))
         restyle(self.status, "" if answer.complete else "warning")
         self.read_on.setVisible(not (answer.complete or feed.is_reading))
         self.notes.setText("\n".join(notes))
         self.notes.setVisible(bool(notes))
+        restyle(self.notes, "warning" if answer.notes else "muted")
+        self.problems.setText("\n".join(answer.problems))
+        self.problems.setVisible(bool(answer.problems))
 
     def _fit(self) -> None:
         """Take the height that the rows need, but leave half of the column to the contact sheet."""

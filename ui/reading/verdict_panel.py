@@ -92,8 +92,13 @@ class VerdictPanel(QFrame):
 
     def _show_image(self, navigator: Navigator) -> None:
         annotations, analysis = navigator.annotations, _analysis(navigator)
+        image = navigator.view.image if navigator.view else None
         if navigator.viewer.active.is_prior:
             self._say("Another study", theme.MUTED, "The AI speaks only on the study that you are reading.")
+        elif image is None:
+            self._say("No image", theme.MUTED, "")
+        elif any(image in finding.images for finding in annotations.answer.findings):
+            self._say("No finding is selected", theme.MUTED, "This image shows one. Click its outline or its row.")
         elif annotations.answer.withheld:
             self._say("AI not shown", theme.MUTED, annotations.answer.withheld)
         elif not isinstance(analysis, Analysis):
@@ -101,10 +106,16 @@ class VerdictPanel(QFrame):
         elif analysis.panels and analysis.malignancy is not None:
             figure = f"AI: {percent(analysis.malignancy)} malignant"
             self._say("Photographed", theme.TEXT, "", figure, [analysis.note or ""])
-        elif analysis.status in ("ok", "no_lesion"):
-            faint = any(view.image == navigator.view.image for view in annotations.answer.faint if navigator.view)
-            note = f"It has a faint mark: click it, or press {hint('faint')}." if faint else NO_LESION
-            self._say("No finding on this image", theme.MUTED, f"{note} {_ASK}")
+        elif any(view.image == image for view in annotations.answer.faint):
+            self._say(
+                "No finding on this image", theme.MUTED, f"It has a faint mark: click it, or press {hint('faint')}."
+            )
+        elif analysis.status == "ok":
+            self._say(
+                "No finding is selected", theme.MUTED, "The AI outlined something in this image. Click it to choose it."
+            )
+        elif analysis.status == "no_lesion":
+            self._say("No finding on this image", theme.MUTED, f"{NO_LESION} {_ASK}")
         else:
             self._say("No opinion on this image", theme.MUTED, f"{analysis.reason} {_ASK}")
 

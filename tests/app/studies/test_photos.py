@@ -138,7 +138,7 @@ def test_a_dropped_photo_is_read_corrected_attached_and_shown_as_a_prior(qtbot, 
         assert "Attached to Sample, Ann" in user.message and page.sheet is None
 
         user.open(study)
-        user.press("P")
+        user.press("F12")
         (pane,) = [pane for pane in user.reading.viewer.panes if pane.is_prior]
         assert pane.caption.text().startswith("PHOTOGRAPHED") and "Not calibrated" in pane.caption.text()
         assert pane.player.pixels.shape[:2] == (picture.height(), picture.width())
