@@ -87,6 +87,9 @@ def test_search_retrieve_box_suggestion_save_and_reopen(qapp, tmp_path, cancer):
     with Session.open() as session, Driver(session) as user:
         assert [study.status for study in user.go("Reports").table.rows] == ["draft"]
         user.press("Return")
+        # The study opens on what is still open, if the AI raised more than this lesion.
+        tabs = user.reading.report.tabs
+        user.click(tabs, tabs.tabRect(1).center().toPointF())
         lesion = user.reading.draft.lesion
         assert (lesion.category, lesion.key_images[0].box) == ("5", opinion.box)
         assert "shape" in lesion.accepted
