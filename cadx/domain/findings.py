@@ -1,6 +1,5 @@
 """Make an exam's findings from what each of its images shows."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -14,13 +13,16 @@ from cadx.domain.suggestion import CLASSES, Opinion, Verdict
 
 Combine = Callable[[Sequence[Opinion]], Verdict]
 NODES_NOT_LEARNED = "The AI was not trained on the axilla or on lymph nodes."
+ONLY_MEASURED = "The AI looked here only because of the calipers. Its figure holds if this is a lesion."
 NOT_OUTLINED = "The sonographer measured something here that the AI did not outline. Box it for an opinion."
 
 
 def least_presence(images: int) -> float:
-    """How sure the AI must be of what it alone saw, in one still. Each image is one more try for chance."""
-    odds = 1.5 + 0.5 * math.log(max(1, images / 3))
-    return 0 if images <= 3 else 1 / (1 + math.exp(-odds))
+    """How sure the AI must be of what it alone saw, in one still. The odds grow with the tries that chance had.
+
+    They stop at the level that 95% of validation cancers pass.
+    """
+    return min(0.85, images / (images + 3.5))
 
 
 def findings_of(
@@ -110,6 +112,8 @@ def _finding(
     # A view that the networks were not trained for has a say only where there is no other.
     opinions = [opinion for opinion in opinions if not opinion.caveat] or opinions
     caveats = [opinion.caveat for opinion in opinions if opinion.caveat]
+    if opinions and all(one.origin is Origin.SONOGRAPHER and not one.opinion.presence for one in group if one.opinion):
+        caveats.append(ONLY_MEASURED)
     if opinions and label.site is Site.AXILLA:
         caveats.append(NODES_NOT_LEARNED)
     if not any(one.key_image.box for one in group) and any(one.origin is Origin.SONOGRAPHER for one in group):

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from cadx.domain.exam import ExamAnswer, ExamImage, Origin, merged, split
-from cadx.domain.findings import NODES_NOT_LEARNED, NOT_OUTLINED, findings_of
+from cadx.domain.findings import NODES_NOT_LEARNED, NOT_OUTLINED, ONLY_MEASURED, findings_of
 from cadx.domain.geometry import Box
 from cadx.domain.lesion import Lesion
 from cadx.domain.marks import Mark
@@ -86,7 +86,7 @@ def test_two_lesions_under_one_label_stay_apart_and_a_split_screen_is_one():
 
 
 def test_a_lone_mark_in_a_long_exam_must_be_surer_unless_measured_or_seen_twice():
-    unsure, normal = seen(presence=0.85), [view()] * 30
+    unsure, normal = seen(presence=0.7), [view()] * 30
     findings, faint, _ = findings_of(numbered([view(unsure), *normal]), COMBINE)
     assert (findings, [one.image for one in faint]) == ([], [1])
     for views in (
@@ -106,6 +106,7 @@ def test_calipers_are_always_analysed_and_raise_no_figure():
     opinion = seen(malignancy=0.02, presence=None)
     (finding,) = found(view(lengths=[(12, ACROSS), (8, DOWN)], opinions={mark.digest: opinion}))
     assert (finding.verdict, finding.views[0].origin) == (opinion.verdict, Origin.SONOGRAPHER)
+    assert finding.caveats == (ONLY_MEASURED,) and found(view(seen(), lengths=[(12, ACROSS)]))[0].caveats == ()
 
 
 def test_a_value_with_no_calipers_and_no_outline_is_still_raised_and_can_be_dismissed():

@@ -65,8 +65,9 @@ def coverage(shape, text, at, size=18, face="DejaVuSans.ttf", smooth=True):
 def write(pixels, text, at, colour=255, **style):
     """In place. Returns where the ink is."""
     alpha = coverage(pixels.shape, text, at, **style)
-    blend = alpha[..., None] if pixels.ndim == 3 else alpha
-    pixels[...] = (pixels * (1 - blend) + np.asarray(colour) * blend).round()
+    inked = alpha > 0
+    blend = alpha[inked][:, None] if pixels.ndim == 3 else alpha[inked]
+    pixels[inked] = (pixels[inked] * (1 - blend) + np.asarray(colour) * blend).round()
     return alpha > 0.25
 
 
