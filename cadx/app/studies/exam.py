@@ -1,7 +1,7 @@
 """The answer for a whole stored study. It is put together here and nowhere else, and stored."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -131,7 +131,7 @@ def _read_markups(
 
 
 def _run(
-    activity: str, steps: dict[int, Callable[[], None]], progress: Progress, advanced: Callable[[], object]
+    activity: str, steps: Mapping[int, Callable[[], None]], progress: Progress, advanced: Callable[[], object]
 ) -> dict[int, str]:
     """Runs a step for each image, and gives the failures by image."""
     failures = {}

@@ -33,8 +33,8 @@ def read(store: Store, image: Image) -> None:
         with stored_file(store, image) as file:
             picture = DicomPicture(file)
             markup = read_markup(picture, header)
-        size = {"width": picture.width, "height": picture.height}
-        content = ExamImage(id=image.id, number=image.number, markup=markup, **size).model_dump_json()
+        shown = ExamImage(id=image.id, number=image.number, width=picture.width, height=picture.height, markup=markup)
+        content = shown.model_dump_json()
     else:
         content = TypeAdapter(list[ReportedLesion]).dump_json(read_scanner_report(header)).decode()
     findings.put_suggestion(store, image.id, _SUBJECT, VERSION, content)
