@@ -36,6 +36,8 @@ def _finding(finding: "Finding") -> dict[str, Any]:
 
 
 def _fields(answer: "ExamAnswer") -> dict[str, Any]:
+    from cadx.domain.exam_checks import unjudged
+
     images = [
         {
             "id": image.id,
@@ -53,7 +55,7 @@ def _fields(answer: "ExamAnswer") -> dict[str, Any]:
         "category": answer.category,
         "images": images,
         "findings": list(map(_finding, answer.findings)),
-        "notes": [*answer.notes, *filter(None, [answer.withheld])],
+        "notes": [*answer.notes, *unjudged(answer), *filter(None, [answer.withheld])],
         "model": answer.model,
     }
 

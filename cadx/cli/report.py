@@ -90,7 +90,10 @@ def draft(
     with open_session() as session:
         session.require(Right.REPORT)
         with progress_bar() as progress:
-            exam.read_labels(session, study, progress)
+            answer = exam.read_labels(session, study, progress)
+            # An answer that was begun must take in late images too, or it would vouch for them at signing.
+            if 0 < answer.waiting < len(answer.images):
+                exam.read_exam(session, study, progress)
         with session.store.transaction():
             revision = _revision(session, study, revision)
             if addendum:
@@ -118,6 +121,8 @@ def sign(
         unsigned = drafts.report_state(session, study).draft
         notices = drafts.notices_of(session, study, unsigned) if unsigned else []
         drafts.sign(session, study, _revision(session, study, revision), reason=reason, override=override)
+        if not (session.has_accounts or session.settings.signer):
+            notices.append(f"The signer is given as {session.user.name}. Name her with `cadx settings signer=NAME`.")
         say("\n".join([*notices, "Signed."]))
         _deliver(session, study)
 
@@ -160,7 +165,8 @@ def export(
         signed = StudyFilter(statuses=(Status.SIGNED,), limit=None)
         chosen = chosen or [study.id for study in worklist.list_studies(session, signed)]
         failures = documents.save_all(session, chosen, form, out, progress)
-    say(f"Wrote {len(chosen) - len(failures)} reports.")
+    written = len(chosen) - len(failures)
+    say(f"Wrote {written} report{'s' * (written != 1)}.")
     finish(failures)
 
 

@@ -12,6 +12,7 @@ from cadx.domain.report import Report
 
 # Clocks differ, and a reader may sign as she picks up the telephone.
 _SOON = timedelta(minutes=30)
+_FARTHEST_CM = 20
 
 
 class WarningsError(CadxError):
@@ -60,6 +61,11 @@ def _description_faults(lesion: Lesion, report: Report) -> Iterator[str]:
     if lesion.side and lesion.in_breast and lesion.side not in report.breasts and report.examined != "unstated":
         examined = f"only the {report.examined}" if report.breasts else "neither"
         yield f"is on the {lesion.side}, but {examined} breast is reported as examined"
+    named, by_clock = (set((words or "").split()) for words in (lesion.area, lesion.quadrant))
+    if named & {"upper", "lower"} and not by_clock <= named:
+        yield f"is at {lesion.clock} o'clock on the {lesion.side}, which is not in the {lesion.area} quadrant"
+    if lesion.distance_cm and lesion.distance_cm > _FARTHEST_CM:
+        yield f"is said to lie {lesion.distance_cm:g} cm from the nipple. That may be millimetres"
     if lesion.category is None:
         return
     if lesion.category.reassuring and (suspicious := lesion.suspicious_terms(report.lexicon)):

@@ -141,6 +141,12 @@ class ExamAnswer(Value):
     def examined(self) -> list[Side]:
         return sides_in((image.markup.label for image in self.images), *Site)
 
+    @property
+    def unjudged(self) -> list[int]:
+        """The images that the AI declined, and that are no view of a finding."""
+        views = {image for finding in self.findings for image in finding.images}
+        return [image.id for image in self.images if image.declined and image.id not in views]
+
     def label_of(self, image: int) -> Label:
         return next((one.markup.label for one in self.images if one.id == image), Label())
 

@@ -1,7 +1,8 @@
 """Check a report against its exam: the images, their labels, the findings and the reader's marks."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import groupby, product
 
 from cadx.domain.checks import Notice, Seen
 from cadx.domain.coverage import breasts_shown
@@ -51,15 +52,14 @@ def of_sides(report: Report, answer: ExamAnswer) -> Iterator[str]:
 
 def of_findings(report: Report, answer: ExamAnswer, marks: Mapping[int, Sequence[Mark]]) -> Iterator[str]:
     numbers = {image.id: number for number, image in enumerate(answer.images, 1)}
-    undecided = []
-    for finding, index in _reported_as(report, answer.findings):
+    undecided, pairs = [], _reported_as(report, answer.findings)
+    yield from map(Notice, unjudged(answer))
+    for finding, index in pairs:
         place = f" ({finding.label.place})" if finding.label.place else ""
         where = f"on {_images(numbers[image] for image in finding.images if image in numbers)}{place}"
         is_high = finding.verdict is not None and finding.verdict.grade is Grade.HIGH_SUSPICION
         if index is not None:
-            if is_high and (category := report.lesions[index].category) and category.reassuring:
-                said = f"Lesion {index + 1} is category {category}, and the AI's suspicion of it is high."
-                yield said if category.negative_or_benign else Notice(said)
+            yield from _against_its_finding(report.lesions[index], index + 1, finding)
         elif finding.dismissed:
             if is_high and finding.measured:
                 yield f"The finding {where} is dismissed, though it was measured and the AI's suspicion is high."
@@ -75,12 +75,37 @@ def of_findings(report: Report, answer: ExamAnswer, marks: Mapping[int, Sequence
         yield f"{len(undecided)} suspicious findings are neither accepted nor dismissed: {'; '.join(undecided)}."
     elif undecided:
         yield f"The suspicious finding {undecided[0]} is neither accepted nor dismissed."
+    if undecided:
+        taken = {index for _, index in pairs}
+        for index in (
+            index for index, lesion in enumerate(report.lesions) if index not in taken and not lesion.key_images
+        ):
+            yield Notice(f"Lesion {index + 1} has no key image, and no finding lies at its side and place.")
     if not (report.lesions or report.benign_findings.strip()):
         # A caliper, or a click that the AI could not outline, makes no finding.
         settled = {view.image for one in answer.findings for view in one.views if one.dismissed or _is_hers(one)}
         loose = [image for image, own in marks.items() if any(mark.kind in ("caliper", "spot") for mark in own)]
         if loose := [numbers[image] for image in loose if image in numbers and image not in settled]:
             yield f"Your own mark on {_images(loose)} is not in the report."
+
+
+def unjudged(answer: ExamAnswer) -> Iterator[str]:
+    if declined := [number for number, image in enumerate(answer.images, 1) if image.id in answer.unjudged]:
+        yield f"The AI gave no opinion on {_images(declined)}, and nothing there is part of a finding."
+
+
+def _against_its_finding(lesion: Lesion, number: int, finding: Finding) -> Iterator[str]:
+    yield from (f"Check the place of lesion {number}. {conflict}" for conflict in finding.label.conflicts)
+    measured = max(filter(None, finding.size_mm), default=0) * finding.measured
+    if measured and (size := lesion.diameter_mm) and not 0.5 <= size / measured <= 2:
+        yield f"Lesion {number} is reported as {size:g} mm, but was measured as {measured:g} mm."
+    if finding.verdict and finding.is_suspicious and (category := lesion.category) and category.reassuring:
+        is_high = finding.verdict.grade is Grade.HIGH_SUSPICION
+        said = (
+            f"Lesion {number} is category {category}, and the AI's suspicion of it is {'high' if is_high else 'low'}."
+        )
+        if is_high or category.negative_or_benign:
+            yield said if is_high and category.negative_or_benign else Notice(said)
 
 
 def _is_hers(finding: Finding) -> bool:
@@ -90,20 +115,25 @@ def _is_hers(finding: Finding) -> bool:
 def _reported_as(report: Report, findings: Sequence[Finding]) -> list[tuple[Finding, int | None]]:
     """Pair each finding with its lesion's index.
 
-    A lesion with no key image, as a script writes it, stands for what lies at its place, or else for one finding
-    whose place is unknown. The most urgent of each go together.
+    A lesion with no key image, as a script writes it, stands for the one finding that is nearest to its place and size,
+    or else for one whose place is unknown. The most urgent of each go together.
     """
     paired = [finding.lesion_in(report) for finding in findings]
-    unpictured = [index for index, lesion in enumerate(report.lesions) if not lesion.key_images]
-    unpictured.sort(key=lambda index: (category := report.lesions[index].category) is not None and category.reassuring)
     places = [finding.accepted_into(Lesion()) for finding in findings]
-    for position, place in enumerate(places):
-        if paired[position] is None:
-            paired[position] = next((i for i in unpictured if gap(place, report.lesions[i]) is not None), None)
-    for position, place in enumerate(places):
-        if paired[position] is None and not findings[position].dismissed:
-            free = (index for index in unpictured if index not in paired)
-            paired[position] = next((index for index in free if _may_be(place, report.lesions[index])), None)
+    fits = []
+    for (index, lesion), (position, place) in product(enumerate(report.lesions), enumerate(places)):
+        apart = gap(place, lesion)
+        if not lesion.key_images and (
+            apart is not None or (_may_be(place, lesion) and not findings[position].dismissed)
+        ):
+            sizes = place.diameter_mm, lesion.diameter_mm
+            unlike = abs(math.log(sizes[0] / sizes[1])) if sizes[0] and sizes[1] else 0
+            is_calm = lesion.category is not None and lesion.category.reassuring
+            at_odds = is_calm == findings[position].is_suspicious
+            fits.append(((2 if apart is None else apart) + min(unlike, 0.7) + 0.3 * at_odds, position, index))
+    for _, position, index in sorted(fits):
+        if paired[position] is None and index not in paired:
+            paired[position] = index
     return list(zip(findings, paired, strict=True))
 
 

@@ -13,6 +13,7 @@ from cadx.domain.sightings import Sighting
 _NEAR = 3
 # Two planes through one lesion share its height and depth. These are the ratios that they may differ by.
 _ALIKE, _ALIKE_AT_ONE_PLACE = 1.6, 2.5
+_ODDS_APART = 20
 _PLACE = ("side", "site", "clock", "area", "distance_cm")
 
 
@@ -57,17 +58,30 @@ def joint_label(labels: Sequence[Label]) -> Label:
 
 def _cost(sighting: Sighting, group: Sequence[Sighting]) -> float | None:
     """How unlike the group the sighting is, or None if it is another lesion."""
-    if any(contradict(sighting.label, one.label) or _beside(sighting, one) for one in group):
+    if any(contradict(sighting.label, one.label) or _beside(sighting, one) or _at_odds(sighting, one) for one in group):
         return None
     costs = []
     for other in group:
         gap, unlikeness = abs(sighting.order - other.order), _unlikeness(sighting, other)
-        if name_one_place(sighting.label, other.label):
+        if name_one_place(sighting.label, other.label) or (gap <= _NEAR and _same_hour(sighting.label, other.label)):
             if unlikeness <= math.log(_ALIKE_AT_ONE_PLACE):
                 costs.append(unlikeness + 0.01 * gap)
         elif gap <= _NEAR and unlikeness <= math.log(_ALIKE) and not _measured_apart(sighting, other):
             costs.append(1 + unlikeness + 0.1 * gap)
     return min(costs, default=None)
+
+
+def _same_hour(one: Label, other: Label) -> bool:
+    return one.clock is not None and one.clock == other.clock
+
+
+def _at_odds(one: Sighting, other: Sighting) -> bool:
+    """Tell whether one looks benign and the other far worse. As one finding, a cyst would hide a cancer."""
+    verdicts = [each.opinion.verdict for each in (one, other) if each.opinion and not each.opinion.caveat]
+    if len({verdict.is_suspicious for verdict in verdicts}) < 2:
+        return False
+    low, high = sorted(verdict.malignancy for verdict in verdicts)
+    return high * (1 - low) > _ODDS_APART * low * (1 - high)
 
 
 def _beside(one: Sighting, other: Sighting) -> bool:

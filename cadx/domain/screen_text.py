@@ -10,10 +10,10 @@ from cadx.domain.label_parser import label_of, merged
 from cadx.domain.label_tokens import UNKNOWN, plain, tokens
 from cadx.domain.markup import Label, Site
 
+_ACOUSTIC_INDEX = r"\b(?:MI|TI[SBC]?)[ :=<]*\d\.\d"
 # A date, a time of day, an ID or an acoustic index.
-_BANNER = re.compile(
-    r"\d[/.-]\d\d?[/.-]\d\d|\d:\d\d:\d\d|\d ?[AP]M\b|\d{6}|\b(?:19|20)\d\d\b|\b(?:MI|TI[SBC]?)[ :=<]*\d\.\d"
-)
+_BANNER = re.compile(rf"\d[/.-]\d\d?[/.-]\d\d|\d:\d\d:\d\d|\d ?[AP]M\b|\d{{6}}|\b(?:19|20)\d\d\b|{_ACOUSTIC_INDEX}")
+_OPERATOR = re.compile(r"\b(?:OP|OPER|OPERATOR|TECH|SONO|SONOGRAPHER|REF|PHYS|BY|DR) ?[:.] ?\w+", re.IGNORECASE)
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?::\d\d| ?[AP]M\b)(?: ?[AP]M\b)?", re.IGNORECASE)
 # The meanings of a line that says nothing alone, but may beside a side.
 _FRAGMENT = re.compile(
@@ -32,7 +32,7 @@ class TextLine:
 
     @cached_property
     def meanings(self) -> list[str]:
-        return tokens(_TIME_OF_DAY.sub(" ? ", self.text))
+        return tokens(_OPERATOR.sub(" OPERATOR ", _TIME_OF_DAY.sub(" ? ", self.text)))
 
     @cached_property
     def label(self) -> Label:
@@ -85,6 +85,8 @@ def _on_a_ruler(line: TextLine, lines: Sequence[TextLine]) -> bool:
 
 def _is_surely_label(line: TextLine) -> bool:
     """Tell whether a line says too much to be a name, such as LINKS BREAST CLINIC, or a time."""
+    if re.search(_ACOUSTIC_INDEX, plain(line.text)):
+        return False
     label = line.label
     where = label.clock or label.area or (label.site and UNKNOWN not in line.meanings)
     return sum(map(bool, (label.side or label.both_sides, where, label.distance_cm is not None, label.plane))) > 1

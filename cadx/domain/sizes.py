@@ -9,7 +9,9 @@ from cadx.domain.sightings import Sighting
 
 def sizes_of(sightings: Sequence[Sighting]) -> tuple[Sizes, Source | None]:
     """The sightings come most telling first. The source is the least trusted of those used."""
-    lengths = _measured(sorted((one for one in sightings if one.lengths), key=lambda one: one.order))
+    measured = sorted((one for one in sightings if one.lengths), key=lambda one: one.order)
+    # Calipers on a Doppler view are mostly of something else, or a repeat.
+    lengths = _measured([one for one in measured if not (one.opinion and one.opinion.caveat)] or measured)
     if lengths:
         return sizes_from(lengths)
     outlined = [(one.label.plane, one.opinion.size_mm) for one in sightings if one.opinion and one.opinion.size_mm]
@@ -21,7 +23,9 @@ def sizes_of(sightings: Sequence[Sighting]) -> tuple[Sizes, Source | None]:
 
 
 def sizes_from(lengths: Sequence[Measurement]) -> tuple[Sizes, Source]:
-    """Keeps three lengths, the largest among them."""
+    """Keeps three lengths, the largest among them. One that nothing confirms never displaces a stated one."""
+    if len(stated := [one for one in lengths if one.source is not Source.CALIPERS]) >= 3:
+        lengths = stated
     chosen = list(lengths[:3])
     if (largest := max(lengths, key=lambda one: one.mm or 0)) not in chosen:
         chosen[-1] = largest

@@ -14,7 +14,7 @@ MALIGNANCY_MEANING = (
     "The malignancy figure holds where about one lesion in three is a cancer, as in the training data. "
     "In screening, cancers are far rarer and the true chance is lower."
 )
-_PLAIN = 0.95
+_PLAIN = 0.9
 NO_LESION = "The AI outlined no lesion here. That does not rule one out."
 VIDEO_NOT_VALIDATED = "The clip's figure comes from a model that has not been validated on real video."
 

@@ -13,6 +13,7 @@ from cadx.domain.report import Report
 LABEL = {"side": "left", "clock": 2, "distance_cm": 4}
 IMAGES = [ExamImage(id=100 + number, number=number, markup={"label": LABEL}) for number in range(1, 13)]
 VIEWS = [KeyImage(image=100 + number, box=(10, 10, 40, 30)) for number in range(8, 12)]
+CANCER = Lesion(side="left", clock=2, category="5")
 
 
 def a_finding(origin="model", malignancy=0.9, **fields):
@@ -34,7 +35,19 @@ def told(said):
         (a_finding(), [Lesion(side="left", clock=3, category="5")], None),
         (a_finding(), [Lesion(key_images=VIEWS[1:2], category="4A")], None),
         (a_finding(), [Lesion(key_images=VIEWS[1:2], category="2")], "warning: Lesion 1 is category 2, and the AI's"),
-        (a_finding(malignancy=0.2), [Lesion(key_images=VIEWS[1:2], category="2")], None),
+        (a_finding(malignancy=0.2), [Lesion(key_images=VIEWS[1:2], category="2")], "notice: Lesion 1 is category 2"),
+        (a_finding(malignancy=0.2), [Lesion(key_images=VIEWS[1:2], category="3")], None),
+        (
+            a_finding(measured=True, size_mm=(15, 12, None)),
+            [CANCER.but(size_mm=(1.5, 1.2, None))],
+            "warning: Lesion 1 is reported as 1.5 mm",
+        ),
+        (a_finding(measured=True, size_mm=(15, 12, None)), [CANCER.but(size_mm=(20, 12, None))], None),
+        (
+            a_finding().but(label={"clock": 2, "conflicts": ["The tag says right."]}),
+            [CANCER],
+            "warning: Check the place",
+        ),
         (a_finding(dismissed=True), [], "notice: The finding of high suspicion"),
         (a_finding(dismissed=True, measured=True), [], "warning: The finding on images 8 to 11"),
         (a_finding(malignancy=0.2, dismissed=True, measured=True), [], None),
@@ -46,6 +59,7 @@ def told(said):
 def test_a_finding_against_the_report(finding, lesions, expected):
     answer = ExamAnswer(images=IMAGES, findings=[finding])
     said = told(exam_checks.of_findings(Report(lesions=lesions), answer, {}))
+    said = [words for words in said if "has no key image" not in words]
     assert [words[: len(expected or "")] for words in said] == ([expected] if expected else [])
 
 
@@ -55,6 +69,36 @@ def test_several_undecided_findings_are_one_warning():
     assert list(said) == [
         "2 suspicious findings are neither accepted nor dismissed: on images 8 to 11 (Left 2:00, 4 cm); on image 2."
     ]
+
+
+def test_a_lesion_with_no_key_image_stands_for_one_finding_and_not_for_the_cancer_beside_it():
+    mass = a_finding(malignancy=0.01, size_mm=(11, 5, None)).but(
+        views=[{"key_image": {"image": 102}, "origin": "model"}]
+    )
+    answer = ExamAnswer(images=IMAGES, findings=[a_finding(size_mm=(15, 12, None)), mass])
+    reported = Lesion(side="left", clock=2, size_mm=(11, 5, None), category="3")
+    (said,) = told(exam_checks.of_findings(Report(lesions=[reported]), answer, {}))
+    assert said.startswith("warning: The suspicious finding on images 8 to 11")
+    assert list(exam_checks.of_findings(Report(lesions=[reported, CANCER]), answer, {})) == []
+
+
+def test_a_declined_image_outside_every_finding_is_named():
+    images = [image.but(declined="Doppler") if image.number in (3, 9) else image for image in IMAGES]
+    said = exam_checks.of_findings(Report(lesions=[CANCER]), ExamAnswer(images=images, findings=[a_finding()]), {})
+    assert told(said) == ["notice: The AI gave no opinion on image 3, and nothing there is part of a finding."]
+
+
+@pytest.mark.parametrize(
+    ("place", "fault"),
+    [
+        ({"area": "lower inner"}, "not in the lower inner quadrant"),
+        ({"distance_cm": 40}, "may be millimetres"),
+        ({"area": "upper outer", "clock": 12, "distance_cm": 9}, None),
+    ],
+)
+def test_a_place_that_cannot_be(place, fault):
+    said = checks.of_report(Report(indication="diagnostic", lesions=[CANCER.but(**place)]), None)
+    assert [fault in words for words in said if "lacks" not in words] == [True] * bool(fault)
 
 
 def test_a_readers_caliper_on_a_normal_study():

@@ -85,6 +85,24 @@ def test_two_lesions_under_one_label_stay_apart_and_a_split_screen_is_one():
     assert len(found(view(*halves, label=Label(both_sides=True)))) == 2
 
 
+def test_a_cyst_and_a_cancer_at_one_hour_are_not_averaged():
+    cyst, cancer, unsure = (view(seen(malignancy=figure), label=LEFT_TWO) for figure in (0.015, 0.37, 0.1))
+    assert [one.verdict.malignancy for one in found(cyst, cancer)] == [0.37, 0.015]
+    assert len(found(cyst, unsure)) == 1
+
+
+def test_a_disputed_side_does_not_part_two_planes():
+    disputed = LEFT_TWO.but(side=None, conflicts=["The tag says right."])
+    (finding,) = found(view(seen(), label=disputed), view(seen(BOX.grown(0, 30)), label=disputed))
+    assert (finding.label.side, finding.label.conflicts) == (None, disputed.conflicts)
+
+
+def test_calipers_on_a_doppler_view_displace_no_size():
+    wide = ((200, 140), (520, 140))
+    plain = view(seen(), label=LEFT_TWO, lengths=[(12, ACROSS), (8, DOWN)])
+    assert found(plain, view(seen(caveat="Doppler"), label=LEFT_TWO, lengths=[(32, wide)]))[0].size_mm == (12, 8, None)
+
+
 def test_a_lone_mark_in_a_long_exam_must_be_surer_unless_measured_or_seen_twice():
     unsure, normal = seen(presence=0.7), [view()] * 30
     findings, faint, _ = findings_of(numbered([view(unsure), *normal]), COMBINE)

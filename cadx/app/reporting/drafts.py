@@ -92,7 +92,7 @@ def save_draft(session: Session, study_id: int, revision: int, draft: Report) ->
     with store.transaction():
         study, before = studies.get(store, study_id), reports.state(store, study_id)
         if before.locked and before.revision == revision:
-            raise ConflictError("This report is signed. Start an addendum to change it.")
+            raise ConflictError(f"This report is {before.status}. Start an addendum to change it.")
         own = {image.id: image.frames for image in images.of_study(store, study_id)}
         if any(key.frame >= own.get(key.image, 0) for lesion in draft.lesions for key in lesion.key_images):
             raise BadInputError("A key image is not one of this study's images.")
@@ -204,7 +204,7 @@ def _draft_of(state: ReportState, revision: int) -> Report:
     if state.revision != revision:
         raise ConflictError(f"{state.author} changed this report in another window since it was opened here.")
     if state.draft is None:
-        raise ConflictError("This report is already signed." if state.versions else "This study has no draft.")
+        raise ConflictError(f"This report is already {state.status}." if state.versions else "This study has no draft.")
     return state.draft
 
 

@@ -9,12 +9,7 @@ from cadx.domain.lesion import Earlier, Lesion
 from cadx.domain.lexicon import NODE_CASES
 from cadx.domain.linking import counterparts
 from cadx.domain.report import Report
-from cadx.domain.value import Value
 from cadx.reports.prose import reworded
-
-
-class _Lesions(Value):
-    lesions: tuple[Lesion, ...]
 
 
 def with_fields(
@@ -25,12 +20,16 @@ def with_fields(
     lesions = report.lesions
     if "lesions" in fields:
         lexicon = Report.parse({"edition": fields.get("edition", report.edition)}).lexicon
-        parsed = _Lesions.parse({"lesions": fields["lesions"]}).lesions
+        if not isinstance(fields["lesions"], list | tuple):
+            raise BadInputError("lesions: give a list, in square brackets")
+        parsed = [_lesion(number, one) for number, one in enumerate(fields["lesions"], 1)]
         lesions = tuple(one.fitted(lexicon) if _is_node_case(one) else one for one in _tracked(parsed, report, earlier))
         tracks = {lesion.track for lesion in lesions}
         kept = [separation for separation in report.separations if tracks.issuperset(separation.tracks)]
         unassessed = {"category": None, "management": None} if lesions else {}
         fields = {"separations": kept, **unassessed, **fields, "lesions": lesions}
+    if isinstance(given.get("axillae"), dict):
+        fields["axillae"] = {**report.axillae, **given["axillae"]}
     if isinstance(given.get("separations"), list):
         fields["separations"] = [_by_track(separation, lesions) for separation in given["separations"]]
     if isinstance(wording := given.get("rewordings"), dict):
@@ -40,6 +39,22 @@ def with_fields(
         if rewording.basis is None:
             report = reworded(report, exam_date, heading, rewording.text)
     return report
+
+
+def _lesion(number: int, given: Any) -> Lesion:
+    """Takes fewer than three sizes, a lone term for a list of one, and a category without its quotes."""
+    if isinstance(given, dict):
+        given = dict(given)
+        if isinstance(sizes := given.get("size_mm"), list):
+            given["size_mm"] = sizes + [None] * (3 - len(sizes))
+        if isinstance(terms := given.get("descriptors"), dict):
+            given["descriptors"] = {name: [own] if isinstance(own, str) else own for name, own in terms.items()}
+        if type(given.get("category")) is int:
+            given["category"] = str(given["category"])
+    try:
+        return Lesion.parse(given)
+    except BadInputError as error:
+        raise BadInputError(f"Lesion {number}: {error}") from None
 
 
 def _is_node_case(lesion: Lesion) -> bool:

@@ -33,12 +33,16 @@ def review(store: Store, study: Study, draft: Report, answer: ExamAnswer, seen: 
     tracks = continued(draft, study, versions, others, records.pathology)
     report = tracks.report
     said: list[str] = []
-    # Scripts import a patient's old and new exams together and sign both, and no archive hears of those.
-    if study.is_prior and study.archive and not versions:
-        said += ["This study is held as a prior. Its report would go to the archive under its old accession number."]
+    if study.is_prior and not versions:
+        # Scripts import a patient's old and new exams together and sign both, and no archive hears of those.
+        sent = "This study is held as a prior. Its report would go to the archive under its old accession number."
+        said += [sent if study.archive else Notice("This study was held as a prior.")]
     said += exam_checks.of_images(study, images.of_study(store, study.id), seen, reports.last_image(store, study.id))
-    if seen and answer.waiting and not answer.withheld:
-        said += ["The AI is still reading this exam."]
+    if answer.waiting and not answer.withheld:
+        unread = Notice(
+            "The AI has not read every image, so its findings were not checked. `cadx findings` reads them."
+        )
+        said += ["The AI is still reading this exam." if seen else unread]
     said += exam_checks.of_findings(report, answer, findings.marks_of_study(store, study.id))
     said += exam_checks.of_sides(report, answer)
     said += checks.of_report(report, study.date)

@@ -25,7 +25,8 @@ class Imported:
     failures: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
-        counts = f"Imported {self.added} files; {self.already_held} were already here.{priors_note(self.priors)}"
+        counts = f"Imported {self.added} file{'s' * (self.added != 1)}; {self.already_held} were already here."
+        counts += priors_note(self.priors)
         return f"{counts} {len(self.failures)} were set aside." if self.failures else counts
 
 

@@ -98,3 +98,22 @@ def test_an_unreadable_image_or_missing_models_leave_the_answer_incomplete_and_s
     session.change_settings(models=str(tmp_path))
     done = cadx("findings", study, "--json")
     assert (done.code, json.loads(done.out)["examined"]) == (1, ["right"]) and "no models" in done.err
+
+
+def test_a_script_cannot_sign_a_late_cancer_away_as_normal(session, cadx, tmp_path):
+    cancer, _, normal = build_exam(views(), a_study()).datasets
+    study = imported(session, tmp_path, [normal])
+    cadx("findings", study)
+    imported(session, tmp_path, [cancer])
+    fields = tmp_path / "report.json"
+    fields.write_text('{"axillae": {"left": "normal"}}')
+    assert cadx("report", "draft", study, "--normal", "--from", fields).code == 0
+    refused = cadx("report", "sign", study)
+    assert refused.code == 1 and "suspicious finding on image 1 (Left 2:00, 4 cm)" in refused.err
+
+    lesion = {"side": "left", "clock": 2, "size_mm": [12, 11], "category": 5, "descriptors": {"shape": "irregular"}}
+    fields.write_text(json.dumps({"lesions": [lesion]}))
+    assert cadx("report", "draft", study, "--from", fields).code == 0
+    assert cadx("report", "sign", study).err.startswith("Lesion 1 lacks: orientation")
+    draft = json.loads(cadx("report", "show", study, "--json").out)["draft"]
+    assert draft["axillae"] == {"left": "normal", "right": "not examined"}
