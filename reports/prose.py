@@ -5,12 +5,22 @@ from collections.abc import Iterator
 from datetime import date
 
 from cadx.domain.dates import local_minute
-from cadx.domain.lesion import Lesion
+from cadx.domain.lesion import Lesion, Side
 from cadx.domain.report import Communication, Report, Sections
 from cadx.reports import conclusions
 from cadx.reports.changes import changes
 from cadx.reports.findings_prose import findings, technique
-from cadx.reports.wording import category_phrase, ended, joined, listed, place_phrase, sentence, size_phrase, whole_mm
+from cadx.reports.wording import (
+    category_phrase,
+    ended,
+    joined,
+    listed,
+    place_phrase,
+    sentence,
+    sentences,
+    size_phrase,
+    whole_mm,
+)
 
 __all__ = [
     "DEMONSTRATION",
@@ -84,6 +94,8 @@ def rewording_warnings(report: Report, exam_date: date | None) -> Iterator[str]:
             yield f"The {heading} section was reworded, and its fields have changed since."
         elif strange := [words for fact, words in _facts(rewording.text).items() if fact not in known]:
             yield f"The reworded {heading} section says {listed(strange)}, and the fields do not."
+        elif side := _blames_a_clear_side(report, rewording.text, plain):
+            yield f"The reworded {heading} section speaks of the {side} side, where the fields have no lesion."
         elif heading in ("Impression", "Findings"):
             for number, lesion in enumerate(report.lesions, 1):
                 if lacking := _left_out(lesion, rewording.text, with_details=heading == "Findings"):
@@ -127,6 +139,15 @@ def _facts(text: str) -> dict[tuple[str, ...], str]:
         for number in re.findall(r"[\d.]+", numbers):
             facts["length", str(whole_mm(float(number) * (10 if unit == "cm" else 1)))] = f"{number} {unit}"
     return facts
+
+
+def _blames_a_clear_side(report: Report, text: str, plain: Sections) -> Side | None:
+    """Find a sentence of the reader's that says something, other than that all is well, of a side with no lesion."""
+    affected, known = {lesion.side for lesion in report.lesions}, " ".join(words for _, words in plain)
+    own = [words.casefold() for words in sentences(text) if words not in known]
+    claims = [words for words in own if not re.search(r"\b(?:no|not|normal|negative|clear|unremarkable)\b", words)]
+    clear = [side for side in Side if affected and side not in affected]
+    return next((side for side in clear if any(re.search(rf"\b{side}\b", words) for words in claims)), None)
 
 
 def _left_out(lesion: Lesion, text: str, with_details: bool) -> list[str]:

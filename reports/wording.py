@@ -1,6 +1,7 @@
 """The small parts of a report's sentences."""
 
 import math
+import re
 from collections.abc import Iterable
 
 from cadx.domain.categories import Category
@@ -85,3 +86,7 @@ def ended(text: str) -> str:
 
 def joined(*sentences: str | None) -> str:
     return " ".join(filter(None, sentences))
+
+
+def sentences(text: str) -> list[str]:
+    return [words for words in re.split(r"(?<=[.!?])\s+|\n+", text.strip()) if words]

@@ -50,7 +50,10 @@ def of_sides(report: Report, answer: ExamAnswer) -> Iterator[str]:
             yield f"Lesion {number} is reported in the breast, but its key image is labelled axilla."
 
 
-def of_findings(report: Report, answer: ExamAnswer, marks: Mapping[int, Sequence[Mark]]) -> Iterator[str]:
+def of_findings(
+    report: Report, answer: ExamAnswer, marks: Mapping[int, Sequence[Mark]], *, listed: bool = False
+) -> Iterator[str]:
+    """`listed` says that the signer had the findings before her, and so has left an open one undecided."""
     numbers = {image.id: number for number, image in enumerate(answer.images, 1)}
     undecided, pairs = [], _reported_as(report, answer.findings)
     yield from map(Notice, unjudged(answer))
@@ -63,14 +66,17 @@ def of_findings(report: Report, answer: ExamAnswer, marks: Mapping[int, Sequence
         elif finding.dismissed:
             if is_high and finding.measured:
                 yield f"The finding {where} is dismissed, though it was measured and the AI's suspicion is high."
-            elif is_high:
-                yield Notice(f"The finding of high suspicion {where} is dismissed.")
+            elif is_high or finding.measured:
+                yield Notice(
+                    f"The {'finding of high suspicion' if is_high else 'measured finding'} {where} is dismissed."
+                )
         elif _is_hers(finding):
             yield f"Your own mark {where} is not in the report."
         elif finding.is_suspicious:
             undecided.append(where)
         elif finding.measured and not report.benign_findings.strip():
-            yield Notice(f"What the sonographer measured {where} is not in the report.")
+            said = f"What the sonographer measured {where} is not in the report."
+            yield said if listed else Notice(said)
     if len(undecided) > 1:
         yield f"{len(undecided)} suspicious findings are neither accepted nor dismissed: {'; '.join(undecided)}."
     elif undecided:
@@ -105,7 +111,7 @@ def _against_its_finding(lesion: Lesion, number: int, finding: Finding) -> Itera
             f"Lesion {number} is category {category}, and the AI's suspicion of it is {'high' if is_high else 'low'}."
         )
         if is_high or category.negative_or_benign:
-            yield said if is_high and category.negative_or_benign else Notice(said)
+            yield said if is_high else Notice(said)
 
 
 def _is_hers(finding: Finding) -> bool:

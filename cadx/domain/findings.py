@@ -13,7 +13,7 @@ from cadx.domain.suggestion import CLASSES, Opinion, Verdict
 
 Combine = Callable[[Sequence[Opinion]], Verdict]
 NODES_NOT_LEARNED = "The AI was not trained on the axilla or on lymph nodes."
-ONLY_MEASURED = "The AI looked here only because of the calipers. Its figure holds if this is a lesion."
+PASSED_OVER = "The AI saw no lesion here by itself. Its figure holds only if this is one."
 NOT_OUTLINED = "The sonographer measured something here that the AI did not outline. Box it for an opinion."
 
 
@@ -112,8 +112,8 @@ def _finding(
     # A view that the networks were not trained for has a say only where there is no other.
     opinions = [opinion for opinion in opinions if not opinion.caveat] or opinions
     caveats = [opinion.caveat for opinion in opinions if opinion.caveat]
-    if opinions and all(one.origin is Origin.SONOGRAPHER and not one.opinion.presence for one in group if one.opinion):
-        caveats.append(ONLY_MEASURED)
+    if opinions and all(one.passed_over for one in group if one.opinion):
+        caveats.append(PASSED_OVER)
     if opinions and label.site is Site.AXILLA:
         caveats.append(NODES_NOT_LEARNED)
     if not any(one.key_image.box for one in group) and any(one.origin is Origin.SONOGRAPHER for one in group):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cadx.domain.exam import Groups
+from cadx.domain.lesion import quadrant
 from cadx.domain.markup import Label, Site
 from cadx.domain.sightings import Sighting
 
@@ -34,7 +35,17 @@ def grouped(sightings: Sequence[Sighting], by_reader: Groups = ()) -> list[list[
 
 def contradict(one: Label, other: Label) -> bool:
     values = ((getattr(one, name), getattr(other, name)) for name in _PLACE)
-    return any(mine is not None and theirs is not None and mine != theirs for mine, theirs in values)
+    differ = any(mine is not None and theirs is not None and mine != theirs for mine, theirs in values)
+    return differ or _lies_outside(one, other) or _lies_outside(other, one)
+
+
+def _lies_outside(by_clock: Label, by_area: Label) -> bool:
+    if not (by_clock.clock and by_area.area) or by_clock.area:
+        return False
+    if by_area.area in ("retroareolar", "central"):
+        return (by_clock.distance_cm or 0) > 1
+    area = "upper outer" if by_area.area == "axillary tail" else by_area.area
+    return not set((quadrant(by_clock.side, by_clock.clock) or "").split()) <= set(area.split())
 
 
 def name_one_place(one: Label, other: Label) -> bool:

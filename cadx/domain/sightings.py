@@ -38,6 +38,8 @@ class Sighting:
     measurements: tuple[Measurement, ...] = ()
     in_clip: bool = False
     dismissed: bool = False
+    # The AI read the image, and outlined nothing here by itself.
+    passed_over: bool = False
 
     @property
     def view(self) -> View:
@@ -96,7 +98,10 @@ def _lesions(read: ReadImage) -> list[Opinion]:
 def _marked(blank: Sighting, mark: Mark, origin: Origin, read: ReadImage) -> Sighting:
     opinion = read.opinions.get(mark.digest)
     key_image = opinion.key_image(read.image.id) if opinion else mark.view_on(read.image.id)
-    return replace(blank, key_image=key_image, origin=origin, opinion=opinion)
+    own = (lesion.key_image(read.image.id) for lesion in _lesions(read))
+    is_read = read.analysis is not None and not read.image.declined and not _is_clip(read)
+    passed_over = is_read and not any(_coincide(key_image, one) for one in own)
+    return replace(blank, key_image=key_image, origin=origin, opinion=opinion, passed_over=passed_over)
 
 
 def _with(found: list[Sighting], new: Sighting, measurements: tuple[Measurement, ...] = ()) -> list[Sighting]:

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from cadx.domain.exam import ExamAnswer, ExamImage, Origin, merged, split
-from cadx.domain.findings import NODES_NOT_LEARNED, NOT_OUTLINED, ONLY_MEASURED, findings_of
+from cadx.domain.findings import NODES_NOT_LEARNED, NOT_OUTLINED, PASSED_OVER, findings_of
 from cadx.domain.geometry import Box
 from cadx.domain.lesion import Lesion
 from cadx.domain.marks import Mark
@@ -66,7 +66,16 @@ def test_two_planes_with_and_without_calipers_and_doppler_are_one_finding_with_t
     assert lesion.category is None and finding.lesion_in(Report(lesions=[Lesion(), lesion])) == 1
 
 
-@pytest.mark.parametrize("other", [{"side": "right"}, {"clock": 3}, {"distance_cm": 6}])
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"side": "right"},
+        {"clock": 3},
+        {"distance_cm": 6},
+        {"clock": None, "area": "retroareolar"},
+        {"clock": None, "area": "upper inner"},
+    ],
+)
 def test_twins_at_two_places_are_two_findings_the_worse_first(other):
     findings = found(view(seen(malignancy=0.01), label=LEFT_TWO), view(seen(), label=LEFT_TWO.but(**other)))
     assert [(one.images, one.verdict.grade) for one in findings] == [([2], "high suspicion"), ([1], "benign")]
@@ -124,7 +133,7 @@ def test_calipers_are_always_analysed_and_raise_no_figure():
     opinion = seen(malignancy=0.02, presence=None)
     (finding,) = found(view(lengths=[(12, ACROSS), (8, DOWN)], opinions={mark.digest: opinion}))
     assert (finding.verdict, finding.views[0].origin) == (opinion.verdict, Origin.SONOGRAPHER)
-    assert finding.caveats == (ONLY_MEASURED,) and found(view(seen(), lengths=[(12, ACROSS)]))[0].caveats == ()
+    assert finding.caveats == (PASSED_OVER,) and found(view(seen(), lengths=[(12, ACROSS)]))[0].caveats == ()
 
 
 def test_a_value_with_no_calipers_and_no_outline_is_still_raised_and_can_be_dismissed():

@@ -147,6 +147,8 @@ def test_a_rewording_keeps_the_verdict_and_is_flagged_when_it_leaves_the_fields(
     assert flags("Findings", "A 1.8 cm spiculated mass in the left breast at 2:00.") == ""
     assert "says right 2 o'clock" in flags("Findings", written.replace("the left breast at", "the right breast at"))
     assert "says 8 mm" in flags("Findings", written.replace("18 ×", "8 ×"))
+    assert "speaks of the right side" in flags("Findings", f"{written} Right breast biopsy booked.")
+    assert flags("Findings", f"{written} The right breast is clear.") == ""
     report = report.but(examined="left")
     assert "says both breasts" in flags("Technique", "Bilateral ultrasound.")
     assert "says BI-RADS 2" in flags("Impression", "Left mass, BI-RADS 2.")

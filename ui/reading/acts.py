@@ -74,6 +74,7 @@ class Acts:
 
     def carry_out(self, name: str, place: int) -> None:
         self._navigator.touch()
+        self._navigator.draft.end_typing()
         if name in self._others:
             self._others[name]()
             return

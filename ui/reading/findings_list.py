@@ -43,7 +43,7 @@ def _line(navigator: Navigator, finding: Finding) -> Line:
     state = "Dismissed" if finding.dismissed else "Open"
     if index is not None:
         lesion = navigator.draft.report.lesions[index]
-        state = f"Lesion {index + 1}: {lesion.category or '?'}"
+        state = f"Lesion {index + 1} ({lesion.category or '?'})"
         if lesion.side and finding.label.side and lesion.side is not finding.label.side:
             conflicts.append(f"The report has it on the {lesion.side}.")
         if finding.is_suspicious and lesion.category and lesion.category.reassuring:

@@ -1,6 +1,7 @@
 """Find the lesion on screen in the patient's earlier reports."""
 
 from cadx.domain.errors import BadInputError
+from cadx.domain.exam import Finding
 from cadx.domain.lesion import Earlier, KeyImage, Lesion
 from cadx.domain.linking import proposed_link
 from cadx.domain.study import Study
@@ -14,12 +15,23 @@ def proposal(navigator: Navigator, lesion: Lesion) -> tuple[Lesion, Earlier] | N
 
 
 def growth_warning(navigator: Navigator, lesion: Lesion) -> str:
+    return (said := _grown(navigator, lesion)) and f" {said} {hint('link')} links them."
+
+
+def _grown(navigator: Navigator, lesion: Lesion) -> str:
     """Say so if the lesion is not linked, and would have grown past the limit if it were."""
     proposed = proposal(navigator, lesion)
     growth = lesion.linked_to(*proposed).growth(navigator.draft.study.date) if proposed else None
     if not (proposed and growth and growth.flagged):
         return ""
-    return f" It is {growth.change:.0%} larger than a lesion there on {proposed[1].date}: {hint('link')} links them."
+    return f"It is {growth.change:.0%} larger than a lesion there on {proposed[1].date}."
+
+
+def growth_of(navigator: Navigator, finding: Finding) -> str:
+    """Say so before a finding is accepted, since a benign look says nothing of growth."""
+    index = navigator.lesion_of(finding)
+    lesion = finding.accepted_into(Lesion()) if index is None else navigator.draft.report.lesions[index]
+    return _grown(navigator, lesion)
 
 
 def link(navigator: Navigator) -> str:
@@ -27,6 +39,8 @@ def link(navigator: Navigator) -> str:
     draft, finding = navigator.draft, navigator.current
     if (lesion := draft.lesion) is None or (finding and navigator.lesion_of(finding) != draft.selected):
         raise BadInputError(f"Accept the finding with {hint('accept')}, or select its lesion, first.")
+    if lesion.earlier:
+        return f"Lesion {draft.selected + 1} is compared with {lesion.earlier.date} already."
     if (proposed := proposal(navigator, lesion)) is None:
         raise BadInputError("No link is proposed for this lesion. Choose one from the list in its form.")
     draft.edit_lesion(lesion.linked_to(*proposed))

@@ -86,6 +86,12 @@ class Navigator(QObject):
     def is_open(self, finding: Finding) -> bool:
         return not finding.dismissed and self.lesion_of(finding) is None
 
+    @property
+    def is_elsewhere(self) -> bool:
+        """Whether the finding on screen is not the selected lesion."""
+        finding = self.current
+        return finding is not None and not finding.dismissed and self.lesion_of(finding) != self.draft.selected
+
     def is_faint(self, finding: Finding) -> bool:
         return finding.views[0] in self.annotations.answer.faint
 

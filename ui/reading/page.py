@@ -147,7 +147,7 @@ class ReadingPage(Page):
         elif not is_plain(event):
             event.ignore()
         elif self.annotations and self._opening is None and not self.report.continue_typing(event):
-            self.say("Typing changes nothing here. Click a field to write in it; F1 lists the keys.")
+            self.complain("What you type is not being kept. Click a field to write in it; F1 lists the keys.")
 
     def focusNextPrevChild(self, forward: bool) -> bool:
         """On the images, Tab is text like any other. It must not lead to a button for the next Space to press."""
@@ -234,6 +234,7 @@ class ReadingPage(Page):
         if self.navigator:
             self.findings.refresh(self.navigator)
             self.verdict.refresh(self.navigator)
+            self.report.follow_screen(is_elsewhere=self.navigator.is_elsewhere)
             panes = (self.viewer.active, *self.viewer.panes)
             prior = next((pane.study.id for pane in panes if pane.is_prior and pane.study), None)
             self.prior_panel.show_prior(self.annotations if prior else None, prior)

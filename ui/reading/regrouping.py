@@ -27,6 +27,8 @@ def split(navigator: Navigator) -> str:
         if (own := parts[0]) and (others := parts[1]):
             with navigator.moving():
                 navigator.draft.edit(after_split(navigator.draft.report, finding, own, others))
+                # A merge that follows then takes the split back.
+                navigator.show(others)
                 navigator.show(own)
 
     annotations.regroup(exam.split(annotations.answer.groups, finding, [view]), "the split", follow)

@@ -11,6 +11,7 @@ from cadx.ui import theme
 from cadx.ui.reading.details import Details
 from cadx.ui.reading.findings_list import counted, size_words
 from cadx.ui.reading.grades import grade_colour, grade_words, percent
+from cadx.ui.reading.links import growth_of
 from cadx.ui.reading.navigator import Navigator
 from cadx.ui.reading.shortcuts import hint
 from cadx.ui.widgets.blocks import button, column, keyless, label, row
@@ -74,6 +75,7 @@ class VerdictPanel(QFrame):
     def _show_finding(self, navigator: Navigator, finding: Finding) -> None:
         verdict, analysis = finding.verdict, _analysis(navigator)
         caveats = [*finding.caveats, *[_FAINT] * navigator.is_faint(finding)]
+        caveats += filter(None, [growth_of(navigator, finding)])
         if verdict and self.opinion and self.opinion.caveat:
             caveats.append(self.opinion.caveat)
         if verdict and isinstance(analysis, Analysis) and analysis.note:

@@ -32,7 +32,8 @@ def review(store: Store, study: Study, draft: Report, answer: ExamAnswer, seen: 
     others = other_reports(store, study) if draft.lesions or versions else []
     tracks = continued(draft, study, versions, others, records.pathology)
     report = tracks.report
-    said: list[str] = []
+    # What may be a cancer comes first.
+    said = list(exam_checks.of_findings(report, answer, findings.marks_of_study(store, study.id), listed=bool(seen)))
     if study.is_prior and not versions:
         # Scripts import a patient's old and new exams together and sign both, and no archive hears of those.
         sent = "This study is held as a prior. Its report would go to the archive under its old accession number."
@@ -43,7 +44,6 @@ def review(store: Store, study: Study, draft: Report, answer: ExamAnswer, seen: 
             "The AI has not read every image, so its findings were not checked. `cadx findings` reads them."
         )
         said += ["The AI is still reading this exam." if seen else unread]
-    said += exam_checks.of_findings(report, answer, findings.marks_of_study(store, study.id))
     said += exam_checks.of_sides(report, answer)
     said += checks.of_report(report, study.date)
     said += rewording_warnings(draft, study.date)

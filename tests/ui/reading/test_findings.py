@@ -4,7 +4,9 @@ import threading
 from datetime import date
 
 import pytest
-from PySide6.QtWidgets import QLabel
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QLabel
 
 from cadx.app.reporting import drafts
 from cadx.app.studies import exam, viewing
@@ -185,7 +187,7 @@ def test_a_side_in_conflict_is_left_empty_and_a_faint_mark_can_be_reached_and_ac
     user.push("1 faint mark")
     assert "Faint" in user.reading.verdict.caveats.text()
     user.press("F5")
-    assert (rows(user)[1], lesions(user)[1].size_mm) == (("Right 4:00, 3 cm", "Lesion 2: ?"), (12, 8, None))
+    assert (rows(user)[1], lesions(user)[1].size_mm) == (("Right 4:00, 3 cm", "Lesion 2 (?)"), (12, 8, None))
 
 
 def test_a_click_selects_a_lesion_and_a_caliper_enters_only_the_lesion_that_it_measures(user, session):
@@ -258,3 +260,60 @@ def test_keys_pressed_ahead_never_land_on_the_next_patient(user, session, monkey
     user.reading.keyboard.rest.stop()
     user.press("F6")
     assert len(lesions(user)) == 1
+
+
+def say(user, text):
+    for letter in text:
+        QTest.keyClick(QApplication.focusWidget(), Qt.Key.Key_Tab if letter == "\t" else letter)
+    user.settle()
+
+
+def test_dictation_follows_the_finding_on_screen_and_is_undone_by_the_spell(user, session):
+    user.open(read_exam(session, [*CANCER, *CYST]))
+    report = user.reading.report
+    user.press("F5", "Ctrl+5")
+    say(user, "Hard.\t5 mm deep.")
+    user.press("F3")
+    say(user, "Soft.")
+    assert shown(user)[0].startswith("Right") and user.reading.draft.report.remarks == "Soft."
+    user.press("Ctrl+3")
+    assert [(one.category, one.note) for one in lesions(user)] == [("5", "Hard. 5 mm deep."), ("3", "")]
+
+    report.lesion_form.note.setFocus()
+    say(user, "Mobile.")
+    user.press("F2")
+    say(user, " Fixed.")
+    user.press("F8", "Ctrl+Z")
+    assert [one.note for one in lesions(user)] == ["Hard. 5 mm deep.", "Mobile."]
+
+
+def test_a_lesions_form_goes_while_another_finding_is_on_screen(user, session):
+    user.open(read_exam(session, [*CANCER, NORMAL, *CYST]))
+    form = user.reading.report.lesion_form
+    user.press("F5", "Ctrl+5")
+    user.reading.viewer.step_image(3)
+    user.settle()
+    assert shown(user)[0].startswith("Right") and not form.isVisible()
+    user.press("F2")
+    assert form.isVisible()
+    user.press(SIGN)
+    assert user.reading.bar.sheet.checks.warnings[0].startswith("What the sonographer measured on images 4, 5")
+
+
+def test_sizes_and_a_distance_can_be_said_with_their_units(user, session):
+    user.open(read_exam(session, CANCER))
+    form = user.reading.report.lesion_form
+    user.press("F5")
+    for field, words in ((form.sizes[0], "16 x 11 by 9 mm, hard"), (form.distance, "3 cm from the nipple. mobile")):
+        field.setFocus()
+        field.selectAll()
+        say(user, words)
+    (lesion,) = lesions(user)
+    assert (lesion.size_mm, lesion.distance_cm, lesion.note.split()) == ((16, 11, 9), 3, ["hard", "mobile"])
+
+
+def test_a_merge_after_a_split_takes_it_back(user, session):
+    user.open(read_exam(session, [*CANCER, *two_views(at("left", 8), 0.01)]))
+    before = rows(user)
+    user.press("F3", "F3", "Ctrl+Shift+S", "Ctrl+Shift+M")
+    assert rows(user) == before

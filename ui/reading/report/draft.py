@@ -38,6 +38,7 @@ class Draft(QObject):
         self.failure = ""
         self.busy = False
         self._answer: ExamAnswer | None = None
+        self._spell = 0
         self._key = "draft", self.study.id
         kept = jobs.failures.kept(self._key)
         self._store = kept if isinstance(kept, DraftStore) else DraftStore(session, opened.report)
@@ -53,6 +54,15 @@ class Draft(QObject):
     @property
     def unsaved(self) -> bool:
         return self._store.wanted is not self._store.saved
+
+    @property
+    def is_begun(self) -> bool:
+        """Whether the report was changed since the study opened. Text before that may be meant for the last patient."""
+        return self._history.count() > 0
+
+    def end_typing(self) -> None:
+        """Let what is typed next be undone apart from what was typed so far."""
+        self._spell += 1
 
     @property
     def lesion(self) -> Lesion | None:
@@ -71,7 +81,7 @@ class Draft(QObject):
             change = change_between(self.report, report)
             if len(report.lesions) < len(self.report.lesions):
                 self.selected = max(0, min(self.selected, len(report.lesions) - 1))
-            self._record(change, before, report, typed)
+            self._record(change, before, report, typed and (typed, self._spell))
         self.changed.emit()
 
     def edit_lesion(self, lesion: Lesion, index: int | None = None, *, typed: Hashable = None) -> None:

@@ -31,6 +31,9 @@ class Form(QWidget):
         """Keep Tab among the prose fields. Qt also asks this when the field with the keyboard is hidden."""
         fields = [field for field in self.prose if field.isVisible() and field.isEnabled()]
         if (place := next((i for i, field in enumerate(fields) if field.hasFocus()), None)) is not None:
+            if len(fields) == 1:
+                # With nowhere to go, a Tab must still part two words.
+                fields[0].insertPlainText(" ")
             fields[(place + (1 if forward else -1)) % len(fields)].setFocus()
             return True
         return super().focusNextPrevChild(forward)

@@ -1,5 +1,6 @@
 """Keep typing and dictation out of the coded fields."""
 
+import re
 from collections.abc import Callable
 from typing import cast
 
@@ -17,6 +18,9 @@ _EDITING = (
     QKeySequence.StandardKey.SelectAll,
 )
 _REST_SECONDS = 5
+# What is said after a number, and belongs to it.
+_TIMES = ("x", "×", "*", "by")
+_UNITS = ("cm from the nipple", "cm from nipple", "cm fn", "cm", "mm")
 
 
 def is_the_pages(event: QEvent) -> bool:
@@ -90,6 +94,7 @@ class NumberGuard(QObject):
         super().__init__(field)
         self._field, self._characters = field, characters
         self.following: QWidget | None = None
+        self._after = ""
         self.rest = QTimer(self, singleShot=True, interval=_REST_SECONDS * 1000)
         self.rest.timeout.connect(lambda: leave(field))
         field.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -98,6 +103,7 @@ class NumberGuard(QObject):
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.FocusOut, QEvent.Type.MouseButtonPress):
             self.rest.stop()
+            self._after = ""
         if event.type() == QEvent.Type.Wheel or is_the_pages(event):
             event.ignore()
             return True
@@ -106,13 +112,32 @@ class NumberGuard(QObject):
             return True
         if event.type() != QEvent.Type.KeyPress or not is_plain(key := cast(QKeyEvent, event)):
             return False
-        if key.key() == Qt.Key.Key_Backspace or (key.text() and key.text() in self._characters):
+        is_digit = key.key() == Qt.Key.Key_Backspace or (key.text() and key.text() in self._characters)
+        if is_digit and not self._after:
             self.rest.start()
             return False
         if key.key() == Qt.Key.Key_Tab and self.following:
             self.following.setFocus(Qt.FocusReason.TabFocusReason)
-        else:
+        elif key.key() in (*TAB, *ENTER, Qt.Key.Key_Backspace):
             leave(self._field)
-        # Tab and Enter end the number. Any other character goes up to the panel, as the start of a text.
-        event.setAccepted(key.key() in (*TAB, *ENTER))
+        else:
+            self._hear(key.text())
+        event.accept()
         return True
+
+    def _hear(self, character: str) -> None:
+        """Take the "x" or the unit after a number. Anything else goes up to the panel, as the start of a text."""
+        # A space before the number is no end of it.
+        if character == " " and not self.rest.isActive():
+            return
+        self._after += character
+        self.rest.start()
+        heard = self._after.lstrip().casefold()
+        if self.following and heard in _TIMES:
+            self.following.setFocus(Qt.FocusReason.TabFocusReason)
+        elif not any(words.startswith(heard) for words in (*_UNITS, *_TIMES)):
+            text = re.sub(rf"(?i)^\s*(?:(?:{'|'.join(_UNITS)})\b[.,]?)?\s*", "", self._after)
+            leave(self._field)
+            for letter in text:
+                typed = QKeyEvent(QEvent.Type.KeyPress, 0, Qt.KeyboardModifier.NoModifier, letter)
+                QApplication.sendEvent(self._field.window().focusWidget(), typed)

@@ -39,7 +39,7 @@ class LesionForm(Form):
         self.place.setMinimumContentsLength(7)
         self.distance = Number("", 2, partial(self._type, "distance_cm"))
         self.sizes = [
-            Number(name, 3, partial(self._size_typed, axis)) for axis, name in enumerate(("width", "height", "third"))
+            Number(name, 3, partial(self._size_typed, axis)) for axis, name in enumerate(("wide", "tall", "third"))
         ]
         for field, following in pairwise(self.sizes):
             field.guard.following = following

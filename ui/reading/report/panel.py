@@ -32,8 +32,6 @@ class _Typing(NamedTuple):
 
     field: Words
     page: int
-    # The lesion whose note it was.
-    track: str | None
 
 
 class ReportPanel(QWidget):
@@ -47,6 +45,8 @@ class ReportPanel(QWidget):
         self._draft: Draft | None = None
         self._opened: OpenStudy | None = None
         self._typing: _Typing | None = None
+        # Whether the finding on screen is not the selected lesion, and whether that took the lesion's form away.
+        self._is_elsewhere = self._was_put_aside = False
         self.study_form, self.lesion_form, self.wording_form = StudyForm(), LesionForm(), WordingForm()
         self.phrasebook, self.text = Phrasebook(), ReportText()
         self._pages = QStackedWidget()
@@ -75,13 +75,14 @@ class ReportPanel(QWidget):
         page = self._pages.currentIndex()
         if is_new:
             page, self._typing = _READING if draft.state.locked else _LESION, None
+            self._is_elsewhere = self._was_put_aside = False
             draft.restored.connect(self._show_change)
             self._load_phrases()
             for scroll in self.findChildren(QScrollArea):
                 scroll.verticalScrollBar().setValue(0)
         can_write = opened.may_report and not draft.state.locked
-        if page == _LESION and draft.lesion is None:
-            page = _STUDY
+        if page == _LESION and (draft.lesion is None or self._is_elsewhere):
+            page, self._was_put_aside = _STUDY, self._is_elsewhere
         elif page in (_WORDING, _READING):
             page = _WORDING if can_write else _READING
         self._put_in_front(page)
@@ -93,8 +94,14 @@ class ReportPanel(QWidget):
             self.wording_form.show_draft(draft)
         elif page == _READING:
             self._show_prose(draft)
-        if self.lesion_form.note.hasFocus() and draft.lesion:
-            self._typing = _Typing(self.lesion_form.note, _LESION, draft.lesion.track)
+
+    def follow_screen(self, *, is_elsewhere: bool) -> None:
+        """Never show one lesion's form beside another finding, where a click would change the wrong one."""
+        if is_elsewhere != self._is_elsewhere:
+            self._is_elsewhere = is_elsewhere
+            comes_back = self._was_put_aside and self._pages.currentIndex() == _STUDY
+            self._was_put_aside = False
+            self._turn_to(_LESION if comes_back else self._pages.currentIndex())
 
     def show_lesion(self) -> None:
         self._turn_to(_LESION)
@@ -107,11 +114,10 @@ class ReportPanel(QWidget):
             self._turn_to(_READING)
 
     def continue_typing(self, event: QKeyEvent) -> bool:
-        """Put a plain key into the prose field of this study that the reader last typed in, if there is one."""
+        """Put a plain key into a prose field, once the reader has begun this study's report."""
         if not is_plain(event) or (field := self._return_to_typing()) is None:
             return False
-        if event.key() not in TAB:
-            field.keyPressEvent(event)
+        field.insertPlainText(" ") if event.key() in TAB else field.keyPressEvent(event)
         return True
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -133,18 +139,19 @@ class ReportPanel(QWidget):
 
     def _focus_moved(self, _: QWidget | None, field: QWidget | None) -> None:
         if isinstance(field, Words) and self.isAncestorOf(field) and self._draft:
-            lesion = self._draft.lesion if field is self.lesion_form.note else None
-            self._typing = _Typing(field, self._pages.currentIndex(), lesion.track if lesion else None)
+            self._typing = _Typing(field, self._pages.currentIndex())
+            self._draft.end_typing()
 
     def _return_to_typing(self) -> Words | None:
+        """Go back to the last field. A note is always that of the lesion on screen, and without one the remarks."""
         draft, typing = self._draft, self._typing
-        if not (draft and typing and draft.editable and self.isVisible()):
+        if not (draft and draft.editable and self.isVisible() and (typing or draft.is_begun)):
             return None
-        if typing.track:
-            tracks = [lesion.track for lesion in draft.report.lesions]
-            if typing.track not in tracks:
-                return None
-            draft.select(tracks.index(typing.track))
+        if typing is None or typing.page == _LESION:
+            on_a_lesion = draft.lesion and not self._is_elsewhere
+            typing = (
+                _Typing(self.lesion_form.note, _LESION) if on_a_lesion else _Typing(self.study_form.remarks, _STUDY)
+            )
         self._turn_to(typing.page)
         if not typing.field.isVisible():
             return None
@@ -163,8 +170,8 @@ class ReportPanel(QWidget):
 
     def _show_tabs(self, draft: Draft) -> None:
         lesions = draft.report.lesions
-        word = "Lesion " if len(lesions) < 4 else "L" if len(lesions) < 6 else ""
-        titles = ["Study", *(f"{word}{n}: {lesion.category or '?'}" for n, lesion in enumerate(lesions, 1))]
+        word = "Lesion " if len(lesions) < 4 else "#"
+        titles = ["Study", *(f"{word}{n} ({lesion.category or '?'})" for n, lesion in enumerate(lesions, 1))]
         titles.append("Text, edited" if draft.report.rewordings else "Text")
         while self.tabs.count() > len(titles):
             self.tabs.removeTab(0)

@@ -16,7 +16,7 @@ _ROOMY = 560
 
 class _Scrubber(QSlider):
     def wheelEvent(self, event: QWheelEvent) -> None:
-        """Leaves the wheel to the pane, which steps a frame to a notch."""
+        """Leaves the wheel to the pane, since these controls can come under the pointer as it turns."""
         event.ignore()
 
 

@@ -8,6 +8,11 @@ from cadx.domain.study import Study
 from cadx.ui.widgets.blocks import button, column, keyless, label, panel, row
 
 
+def _screen_of(widget: QWidget) -> QScreen:
+    """`QWidget.screen` is avoided, since PySide then takes the screen for that widget's child, to go when it goes."""
+    return QApplication.screenAt(widget.mapToGlobal(widget.rect().center())) or QApplication.primaryScreen()
+
+
 class OwnWindow(QWidget):
     """Borrows the stage from its home in the page, and is on screen only while that home is.
 
@@ -41,7 +46,7 @@ class OwnWindow(QWidget):
     @property
     def covers_page(self) -> bool:
         """Whether it fills the page's own screen, as it also does once a second monitor is unplugged."""
-        return self.is_in_use and self.isFullScreen() and self.screen() is self._home.screen()
+        return self.is_in_use and self.isFullScreen() and _screen_of(self) is _screen_of(self._home)
 
     def show_study(self, study: Study | None, *, more_to_come: bool = False) -> None:
         """Name the patient. With no study the window goes, unless the next is already on its way."""
@@ -69,16 +74,16 @@ class OwnWindow(QWidget):
         elif self.is_in_use:
             self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
         else:
-            self._borrow(self._home.screen(), fills_screen=True)
+            self._borrow(_screen_of(self._home), fills_screen=True)
 
     def toggle_second_screen(self) -> None:
         """With one monitor, the window is an ordinary one that the reader can place."""
         was_there = self.is_in_use and not self.covers_page
         self.give_back()
         if not was_there:
-            others = [screen for screen in QApplication.screens() if screen is not self._home.screen()]
+            others = [screen for screen in QApplication.screens() if screen is not _screen_of(self._home)]
             largest = max(others, key=lambda screen: screen.size().width() * screen.size().height(), default=None)
-            self._borrow(largest or self._home.screen(), fills_screen=bool(others))
+            self._borrow(largest or _screen_of(self._home), fills_screen=bool(others))
 
     def give_back(self) -> None:
         if self.is_in_use:

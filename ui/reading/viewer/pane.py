@@ -176,11 +176,10 @@ class Pane(QFrame):
             self._tell_of(drawn.key_image)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        """The wheel passes over a clip as over a still. With Shift, or on the clip's controls, it steps its frames."""
+        """The wheel passes over a clip as over a still. With Shift, it steps its frames."""
         if not (steps := self._notches.steps(event)):
             return
-        on_controls = self.clip.isVisible() and self.clip.geometry().contains(event.position().toPoint())
-        if on_controls or event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             self.step_frame(steps)
         else:
             self.scrolled.emit(steps)

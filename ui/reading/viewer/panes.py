@@ -48,6 +48,9 @@ class Viewer(QWidget):
         self._was_detached = False
         # A click on an image takes the keyboard out of a field. The viewer handles no key, so all reach the page.
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        for pane in self.panes:
+            # So does the wheel, or the arrows that follow it would move the cursor in her text.
+            pane.scrolled.connect(lambda _: self.setFocus())
         self._connect()
         self.use("box")
         self.split(1)

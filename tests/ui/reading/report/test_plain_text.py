@@ -83,7 +83,7 @@ def test_a_number_takes_digits_only_until_other_text_a_pause_or_another_lesion(u
         assert [lesion.size_mm[0] for lesion in draft.report.lesions] == [14, 10]
 
 
-def test_text_goes_on_in_the_note_that_it_began_in_and_never_in_the_next_study(user, session, study):
+def test_text_goes_on_in_the_note_of_the_lesion_in_view_and_never_in_the_next_study(user, session, study):
     other = imported(session)
     drafted(session, study, a_lesion(), a_lesion(clock=4))
     user.open(study)
@@ -91,9 +91,10 @@ def test_text_goes_on_in_the_note_that_it_began_in_and_never_in_the_next_study(u
     user.click(user.reading.report.lesion_form.note)
     dictate(user, "no")
     user.click(user.pane.canvas)
-    turn_to(user, 2)
     dictate(user, " skin")
-    assert [lesion.note for lesion in draft.report.lesions] == ["no skin", ""]
+    turn_to(user, 2)
+    dictate(user, "soft")
+    assert [lesion.note for lesion in draft.report.lesions] == ["no skin", "soft"]
     user.open(other)
     dictate(user, " thickening")
     assert drafts.report_state(session, other).draft is None

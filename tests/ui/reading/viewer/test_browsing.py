@@ -177,12 +177,12 @@ def test_the_wheel_passes_a_clip_which_is_viewed_only_when_seen_through(session,
         user.open(study)
         viewer, pane = user.reading.viewer, user.pane
         clip = pane.image.id
-        for widget, modifiers in ((pane.canvas, SHIFT), (pane.clip.scrubber, Qt.KeyboardModifier.NoModifier)):
+        for widget in (pane.canvas, pane.clip.scrubber):
             look(user)
-            turn(widget, 120, modifiers)
+            turn(widget, 120, SHIFT)
         look(user)
         assert (pane.player.frame, viewer.viewed) == (2, set())
         pane.toggle_play()
         user.until(lambda: clip in viewer.viewed)
-        turn(pane.canvas, 120)
+        turn(pane.clip.scrubber, 120)
         assert on_screen(viewer) == [2]
