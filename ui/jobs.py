@@ -84,9 +84,9 @@ class Jobs(QObject):
         self._closed = self._holding = False
         self._held: list[_Answer] = []
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
-        retrying = QTimer(self, interval=_RETRY_SECONDS * 1000)
-        retrying.timeout.connect(self.retry)
-        retrying.start()
+        self._retrying = QTimer(self, interval=_RETRY_SECONDS * 1000)
+        self._retrying.timeout.connect(self.retry)
+        self._retrying.start()
 
     @property
     def idle(self) -> bool:
@@ -207,6 +207,8 @@ class Jobs(QObject):
 
     def close(self) -> None:
         self._closed = True
+        # The collector may free this object on another thread, where Qt cannot stop a timer and would fire it later.
+        self._retrying.stop()
         self.cancel_all()
         for executor in self._lanes.values():
             executor.shutdown()

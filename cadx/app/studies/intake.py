@@ -131,8 +131,9 @@ class Intake:
             known = {study.id for study in studies.with_uid(store, header.uid)}
             patient = for_study.patient_row_id if for_study else None
             study = studies.find_or_add(store, header, scanner=scanner, archive=self._archive, patient=patient)
-            if study not in known and not hold_priors(store, self._settings, [study], for_study):
-                self.undecided.append(study)
+            is_undecided = study not in known and not hold_priors(store, self._settings, [study], for_study)
+        if is_undecided:
+            self.undecided.append(study)
         return study
 
 
