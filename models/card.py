@@ -18,6 +18,8 @@ CARD = "card.json"
 _DECISIVE = ("task", "sha256", "settings", "depends_on", "input_version")
 # The version of the code that prepares each model's input. A change that alters what a network sees adds one.
 INPUT_VERSIONS = {"birads": 1, "finder": 1, "outline": 1, "phog": 1, "photo": 1, "video": 1}
+# The version of the code that turns the networks' outputs into an answer. Stored answers of another are made again.
+ANSWERS_VERSION = 2
 # In format 1, a card named only the trunk that it was fitted on, among its settings.
 _FORMAT_1_TRUNKS = {"backbone_sha256": "birads/densenet121.onnx", "trunk_sha256": "birads/resnet50.onnx"}
 
@@ -145,7 +147,7 @@ def version_of(models: Path) -> str:
     if not tasks:
         raise ModelError(f"There are no models in {models}.")
     seals = [Model(models, task).card["seal"] for task in tasks]
-    return checksum("".join(seals).encode())[:12]
+    return checksum("".join([*seals, str(ANSWERS_VERSION)]).encode())[:12]
 
 
 def _seal(card: Card) -> str:

@@ -1,7 +1,8 @@
 """Tell lesions from normal tissue: one look at the whole scan proposes candidates, and a close-up weighs each."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -17,6 +18,13 @@ from cadx.models.runtime import Network
 MOST_LESIONS = 4
 # Under this chance the network has seen nothing at all.
 _FAINTEST = 0.05
+# What a later look sees more faintly than this is never shown, and not worth a close-up.
+_FAINTEST_AGAIN = 0.3
+_LOOKS = 3
+# From these log odds on the whole scan, a candidate can hide another.
+_PLAIN = 1.0
+# The narrowest strip that the network learned from, as a share of the scan's depth.
+_NARROWEST = 0.2
 # Past this ratio of width to depth, a scan is wider than any that the network learned from.
 _WIDE = 2.3
 
@@ -54,6 +62,8 @@ class Candidate:
     # From the whole scan: its pooled features, and the log odds that it is a cancer if it is a lesion.
     features: Array
     evidence: float
+    # How many looks at the scan came before the one that saw it.
+    look: int = 0
 
 
 class Finder:
@@ -72,34 +82,56 @@ class Finder:
         return float(sigmoid(presence_score(candidate, self.heads["presence"], site)))
 
     def candidates(self, scan: Array, *, quick: bool = False) -> list[Candidate]:
-        """A quick search, for the frames of a clip, leaves out the mirror images."""
-        tiles = _tiles(scan)
-        surveys = [self._maps(scan, tile, WHOLE, (1,) if quick or len(tiles) > 1 else (1, -1)) for tile in tiles]
-        chance = _joined(surveys)
+        """Looks again without what was plain, since a network that learned from single lesions stops at the first.
+
+        A quick search, for the frames of a clip, is one look with no mirror image.
+        """
         found: list[Candidate] = []
-        for rough in blobs(chance, _FAINTEST)[:MOST_LESIONS]:
-            # A close-up often joins what the first look saw as two.
-            if not any(rough.shared_with(other.outline) > 0.5 for other in found):
-                survey = min(surveys, key=lambda maps: abs(maps.window.centre[0] - rough.box.centre[0]))
-                candidate = self._examined(scan, rough, _core(chance[rough.box.slices], rough.mask), survey)
-                if any(candidate.outline.shared_with(other.outline) > 0.5 for other in found):
-                    candidate = replace(candidate, outline=rough)
-                found.append(candidate)
+        columns = np.ones(scan.shape[1], bool)
+        for look in range(1 if quick else _LOOKS):
+            before = list(found)
+            for rough, score, features, evidence in self._survey(scan, columns, mirrored=not (quick or look)):
+                # A close-up often joins what the first look saw as two.
+                rivals = [other for other in found if rough.shared_with(other.outline) > 0.5]
+                if any(other not in before or other.scores[0] >= min(score, _PLAIN) for other in rivals):
+                    continue
+                found = [other for other in found if other not in rivals]
+                outline, maps, close_score = self._examined(scan, rough)
+                if any(outline.shared_with(other.outline) > 0.5 for other in found):
+                    outline = rough
+                found.append(Candidate(outline, maps, np.array([score, close_score]), features, evidence, look))
+            plain = [one.outline.box for one in found if one not in before and one.scores[0] >= _PLAIN]
+            for box in plain:
+                columns[max(0, box.x - 4 - box.w // 16) : box.right + 4 + box.w // 16] = False
+            if not plain or columns.sum() < _NARROWEST * len(scan):
+                break
         return found
 
     def close_up(self, scan: Array, box: Box) -> PatchMaps:
         """The maps over the square that the ensemble's members see."""
         return self._maps(scan, lesion_square(box), CLOSE_UP, (1, -1))
 
-    def _examined(self, scan: Array, rough: Outline, score: float, survey: PatchMaps) -> Candidate:
+    def _survey(self, scan: Array, columns: Array, *, mirrored: bool) -> Iterator[tuple[Outline, float, Array, float]]:
+        """Looks at those columns, closed up. Gives each blob with its log odds, its features and its evidence."""
+        rest, whole = np.ascontiguousarray(scan[:, columns]), Box(0, 0, scan.shape[1], scan.shape[0])
+        tiles = _tiles(rest)
+        patches = max(CLOSE_UP, round(WHOLE * min(1, tiles[0].w / _tiles(scan)[0].w)))
+        surveys = [self._maps(rest, tile, patches, (1, -1) if mirrored and len(tiles) == 1 else (1,)) for tile in tiles]
+        chance = np.zeros(scan.shape, np.float32)
+        chance[:, columns] = _joined(surveys)
+        for rough in blobs(chance, _FAINTEST if columns.all() else _FAINTEST_AGAIN)[:MOST_LESIONS]:
+            middle = columns[: round(rough.box.centre[0])].sum()
+            survey = min(surveys, key=lambda maps: abs(maps.window.centre[0] - middle))
+            mask = rough.within(whole)[:, columns][survey.window.slices]
+            evidence = float((survey.weights(mask) * survey.evidence).sum())
+            yield rough, _core(chance[rough.box.slices], rough.mask), survey.pooled(mask), evidence
+
+    def _examined(self, scan: Array, rough: Outline) -> tuple[Outline, PatchMaps, float]:
         maps = self._maps(scan, outlining_square(rough.box), CLOSE_UP, (1,))
         window, chance = maps.window, maps.chance()
         inside = window.clipped(scan.shape[1], scan.shape[0])
         outline = rough.redrawn(chance[inside.moved(-window.x, -window.y).slices], inside)
-        scores, mask = np.array([score, _core(chance, outline.within(window))]), rough.within(survey.window)
-        return Candidate(
-            outline, maps, scores, survey.pooled(mask), float((survey.weights(mask) * survey.evidence).sum())
-        )
+        return outline, maps, _core(chance, outline.within(window))
 
     def _maps(self, scan: Array, window: Box, patches: int, views: tuple[int, ...]) -> PatchMaps:
         """Averages over the views: 1 as scanned, -1 mirrored."""

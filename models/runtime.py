@@ -23,6 +23,8 @@ class Network:
         options.log_severity_level = 3
         # A spinning pool takes the cores from the next network and from the window.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Without this, the finder's 8-bit sums overflow on processors that lack VNNI.
+        options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
         (self._input,) = self._session.get_inputs()
 

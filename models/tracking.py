@@ -1,8 +1,11 @@
 """Follow lesions through a clip, one frame at a time, and keep only the frames that show one."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -16,7 +19,7 @@ from cadx.models.outliner import Outliner
 from cadx.models.preprocess import Array, lesion_square, network_input, to_grey
 from cadx.models.runtime import Network
 from cadx.models.suitability import BLANK, DOPPLER
-from cadx.models.targets import scans_of
+from cadx.models.targets import Scans, scans_of
 
 # A hand moves a probe too slowly for more frames than this to show anything new.
 EXAMINED_PER_SECOND = 10
@@ -27,6 +30,8 @@ _LASTING, _DROPOUT = 3, 2
 _PASS = 5
 # At its edge a lesion is cut tangentially, and looks small and ill-defined whatever it is.
 _LEAST_SECTION = 0.4
+# One small network keeps two cores busy less well than two frames do.
+_AT_ONCE = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +41,9 @@ class Sighting:
     section: int
     presence: float
     features: Array
+
+
+_Frame = Future[list[Sighting]] | Literal["held", "declined"]
 
 
 @dataclass
@@ -87,37 +95,72 @@ def follow(picture: Picture, finder: Finder, outliner: Outliner, trunk: Network,
     turn = held = 0
     # Converting a video's rate repeats each frame once or twice, which is no freeze.
     freeze = max(_LASTING, _rate(picture) / 2)
+    with ThreadPoolExecutor(_AT_ONCE, "cadx-clip") as pool:
+        search = partial(pool.submit, _sightings, finder, trunk)
+        for frame in _ahead(_searched(picture, outliner, followed, search, progress)):
+            if frame == "held":
+                held += 1
+                for track in recent:
+                    track.frozen_on |= held >= freeze and track.last_turn == turn
+                continue
+            held = 0
+            if frame == "declined":
+                recent = []
+                continue
+            turn += 1
+            recent = [track for track in recent if turn - track.last_turn <= _DROPOUT]
+            for sighting in frame.result():
+                same = [t for t in recent if t.last_turn < turn and t.sightings[-1].box.iou(sighting.box) > 0.15]
+                if not same:
+                    same.append(Track())
+                    recent += same
+                    followed.tracks += same
+                same[0].last_turn = turn
+                same[0].sightings.append(sighting)
+    return followed
+
+
+def _searched(
+    picture: Picture,
+    outliner: Outliner,
+    followed: Followed,
+    search: Callable[[int, Scans], Future[list[Sighting]]],
+    progress: Progress,
+) -> Iterator[_Frame]:
+    """Starts the search of each frame that can be read, and counts those and the declined ones."""
     for index, pixels in _examined(picture, progress):
         if pixels is None:
-            held += 1
-            for track in recent:
-                track.frozen_on |= held >= freeze and track.last_turn == turn
+            yield "held"
             continue
-        held = 0
         # A clip that has been ultrasound for a few frames stays so.
         scans = scans_of(pixels, picture.calibration, outliner if followed.read < _LASTING else None)
-        if not scans.readable:
+        if scans.readable:
+            followed.read += 1
+            yield search(index, scans)
+        else:
             followed.declined[scans.declined[0]] += 1
-            recent = []
-            continue
-        followed.read += 1
-        turn += 1
-        recent = [track for track in recent if turn - track.last_turn <= _DROPOUT]
-        seen = [(scan, area, one) for scan, area in scans.readable for one in finder.lesions(scan, quick=True)]
-        for scan, area, candidate in seen:
+            yield "declined"
+
+
+def _ahead(frames: Iterator[_Frame]) -> Iterator[_Frame]:
+    """Keeps a few searches going while the first is waited for, and no more, so that memory stays flat."""
+    waiting: deque[_Frame] = deque()
+    for frame in frames:
+        waiting.append(frame)
+        if len(waiting) > _AT_ONCE:
+            yield waiting.popleft()
+    yield from waiting
+
+
+def _sightings(finder: Finder, trunk: Network, index: int, scans: Scans) -> list[Sighting]:
+    sightings = []
+    for scan, area in scans.readable:
+        for candidate in finder.lesions(scan, quick=True):
             outline = candidate.outline
             (maps,) = trunk.run(network_input(scan, lesion_square(outline.box), trunk.size)[None])
             box, features = outline.box.moved(area.x, area.y), maps[0].mean((0, 1)).astype(np.float16)
-            same = [t for t in recent if t.last_turn < turn and t.sightings[-1].box.iou(box) > 0.15]
-            if not same:
-                same.append(Track())
-                recent += same
-                followed.tracks += same
-            same[0].last_turn = turn
-            same[0].sightings.append(
-                Sighting(index, box, int(outline.mask.sum()), finder.presence(candidate), features)
-            )
-    return followed
+            sightings.append(Sighting(index, box, int(outline.mask.sum()), finder.presence(candidate), features))
+    return sightings
 
 
 def _rate(picture: Picture) -> float:

@@ -83,10 +83,10 @@ def export_plain(model: keras.Model, inputs: Array) -> Exported:
     return Exported(content, {"probe": probe, **gap_between(source, Network(content).run(batch)[0])})
 
 
-def gap_between(source: Array, served: Array) -> dict[str, float]:
+def gap_between(source: Array, served: Array, tolerance: float = _TOLERANCE) -> dict[str, float]:
     """Measures how far an export lies from Keras, and refuses one that lies too far."""
     gap = float(np.abs(sigmoid(source) - sigmoid(served)).sum() / max(1, source.size))
-    if not gap <= _TOLERANCE:
+    if not gap <= tolerance:
         raise ModelError(f"The exported network differs from its Keras source by {gap:.3f} on average.")
     return {"mean_difference_from_keras": round(gap, 5)}
 
@@ -123,14 +123,16 @@ def with_batch_norms(model: onnx.ModelProto) -> onnx.ModelProto:
     return model
 
 
+def as_int8(weights: Array, inputs: int | tuple[int, ...]) -> tuple[Array, Array]:
+    """Gives whole numbers, and their step, which is the same across the input axes."""
+    step = np.maximum(np.abs(weights).max(inputs, keepdims=True), 1e-12) / 127
+    return (weights / step).round().astype(np.int8), step.astype(np.float32)
+
+
 def _shrunk(model: onnx.ModelProto, least: int) -> bytes:
-    """Rounds the convolutions that have at least so many weights."""
+    """Stores as int8 the convolutions that have at least so many weights. Loading widens them, so sums stay float."""
     large = {tensor.name for tensor in model.graph.initializer if np.prod(tensor.dims) >= least}
-    return shrunk(model, {node.input[1] for node in model.graph.node if node.op_type == "Conv"} & large, (1, 2, 3))
-
-
-def shrunk(model: onnx.ModelProto, kernels: set[str], inputs: int | tuple[int, ...]) -> bytes:
-    """Stores the kernels as int8, with one scale across their input axes. Loading widens them, so sums stay float."""
+    kernels = {node.input[1] for node in model.graph.node if node.op_type == "Conv"} & large
     graph = model.graph
     widening = []
     for tensor in list(graph.initializer):
@@ -138,9 +140,9 @@ def shrunk(model: onnx.ModelProto, kernels: set[str], inputs: int | tuple[int, .
         if tensor.name not in kernels:
             continue
         name = tensor.name
-        scale = np.maximum(np.abs(weights).max(inputs, keepdims=True), 1e-12) / 127
-        tensor.CopyFrom(numpy_helper.from_array((weights / scale).round().astype(np.int8), f"{name}/int8"))
-        graph.initializer.append(numpy_helper.from_array(scale.astype(np.float32), f"{name}/scale"))
+        whole, step = as_int8(weights, (1, 2, 3))
+        tensor.CopyFrom(numpy_helper.from_array(whole, f"{name}/int8"))
+        graph.initializer.append(numpy_helper.from_array(step, f"{name}/scale"))
         widening += [
             helper.make_node("Cast", [f"{name}/int8"], [f"{name}/wide"], to=onnx.TensorProto.FLOAT),
             helper.make_node("Mul", [f"{name}/wide", f"{name}/scale"], [name]),

@@ -21,6 +21,7 @@ from cadx.models.preprocess import Array, cut, lesion_square, resized
 from cadx.models.runtime import Network
 
 SHARED_TRUNK = "resnet50"
+_SURE = 0.7
 _HEAT_CELLS = 8
 # The two-input classifier, the ensemble and the specialist, which alone did best on validation.
 _WEIGHTS = (1, 1, 2)
@@ -98,8 +99,13 @@ class Rater:
 
     def lesions(self, scan: Array, least_presence: float) -> list[PanelLesion]:
         restored, blend = self._restored(scan)
-        # A report on paper comes from elsewhere, so what was learned of the site's own scanner is left out.
-        weighed = [(one, self._finder.presence(one, at_site=False)) for one in self._finder.candidates(blend)]
+        # Print blurs a close-up, so only the whole scan weighs a candidate. At a threshold as low as a photo's, a later
+        # look would add noise, so what it sees must be sure. What was learned of the site's own scanner is left out.
+        weighed = [
+            (one, float(sigmoid(one.scores[0])))
+            for one in self._finder.candidates(blend)
+            if not one.look or self._finder.presence(one, at_site=False) >= _SURE
+        ]
         return [
             PanelLesion(self._ensemble, scan, restored, self._outliner.of_candidate(blend, one), presence)
             for one, presence in weighed

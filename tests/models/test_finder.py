@@ -48,6 +48,14 @@ def test_presence_alone_decides_what_is_shown_and_a_box_is_always_read(name):
     assert (boxed.presence, boxed.malignancy > 0.5) == (None, lesion.malignancy > 0.5)
 
 
+def test_a_second_cancer_beside_a_plainer_one_is_shown():
+    (sample,) = (one for one in read_samples([shared("data/BUS-UCLM")]) if one.image.stem == "FLKA_003")
+    lesions = analyser().analyse(sample.picture(), Progress()).lesions
+    mask = sample.all_masks(sample.grey().shape)
+    assert [(one.category, mask[one.box.slices].mean() > 0.5) for one in lesions] == [("4/5", True)] * 2
+    assert lesions[0].box.overlap(lesions[1].box).area == 0
+
+
 def test_simulated_normal_tissue_gets_no_mark():
     assert analyser().analyse(Still(tissue()), Progress()).status == "no_lesion"
 

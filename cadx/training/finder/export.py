@@ -1,6 +1,7 @@
 """Write the finder as ONNX, node by node.
 
 A traced export spells out each layer normalisation and GELU, and ONNX Runtime has no kernel for the Erfc among them.
+The large products are taken in 8 bits, which halves the time. The convolutional networks do not bear that.
 """
 
 from typing import Any
@@ -14,17 +15,19 @@ from cadx.models.odds import sigmoid
 from cadx.models.patches import CLOSE_UP, EVIDENCE, MASK, PATCH, WIDTH, as_patches
 from cadx.models.preprocess import Array
 from cadx.models.runtime import Network, probe_input
-from cadx.training.export import Exported, gap_between, shrunk
+from cadx.training.export import Exported, as_int8, gap_between
 
 # The embedding and the head stay in full precision, since they are small and every answer passes through them.
 _EXACT = ("embedding", "head")
+_RUNTIME_OPERATORS = "com.microsoft"
+# Products in 8 bits move a mask's chances by about 0.02.
+_TOLERANCE = 0.05
 
 
 class _Graph:
     def __init__(self) -> None:
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
-        self.roundable: set[str] = set()
 
     def add(self, kind: str, *inputs: str | Array, output: str | None = None, **attributes: Any) -> str:
         names = [one if isinstance(one, str) else self.constant(one) for one in inputs]
@@ -38,10 +41,11 @@ class _Graph:
 
     def dense(self, tokens: str, layer: Any, scale: Any = 1.0, output: str | None = None) -> str:
         kernel, bias = (one * np.float32(scale) for one in layer.get_weights())
-        name = self.constant(kernel)
-        if layer.name not in _EXACT:
-            self.roundable.add(name)
-        return self.add("Add", self.add("MatMul", tokens, name), bias, output=output)
+        if layer.name in _EXACT:
+            return self.add("Add", self.add("MatMul", tokens, kernel), bias, output=output)
+        whole, steps = as_int8(kernel, 0)
+        product = self.add("DynamicQuantizeMatMul", tokens, whole, steps.ravel(), domain=_RUNTIME_OPERATORS)
+        return self.add("Add", product, bias, output=output)
 
     def normalised(self, tokens: str, layer: Any) -> str:
         return self.add("LayerNormalization", tokens, *layer.get_weights(), epsilon=layer.epsilon)
@@ -80,12 +84,11 @@ def export_finder(model: keras.Model, close_ups: Array) -> Exported:
         for name, width in (("patches", WIDTH), ("answers", EVIDENCE + 1), ("features", FEATURES))
     )
     whole = helper.make_graph(graph.nodes, "finder", [patches], outputs, graph.constants)
-    content = shrunk(
-        helper.make_model(whole, opset_imports=[helper.make_opsetid("", 20)], ir_version=9), graph.roundable, 0
-    )
+    versions = [helper.make_opsetid("", 20), helper.make_opsetid(_RUNTIME_OPERATORS, 1)]
+    content = bytes(helper.make_model(whole, opset_imports=versions, ir_version=9).SerializeToString())
 
     batch = np.array([as_patches(view[..., 0]) for view in (*probe_input(round(CLOSE_UP**0.5) * PATCH), *close_ups)])
     source, served = np.asarray(model.predict_on_batch(batch)), Network(content).run(batch)[0]
     near = np.maximum(source, served) > -3
     probe = [round(float(one.mean()), 4) for one in (sigmoid(source[0, :, MASK]), source[0, :, EVIDENCE])]
-    return Exported(content, {"probe": probe, **gap_between(source[near], served[near])})
+    return Exported(content, {"probe": probe, **gap_between(source[near], served[near], _TOLERANCE)})
