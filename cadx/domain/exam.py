@@ -68,9 +68,9 @@ class Finding(Value):
     def key_images(self) -> list[KeyImage]:
         """The views that go into a report: the most telling of each plane, then the next best."""
         drawn = [view for view in self.views if view.origin is not Origin.LABEL] or list(self.views)
-        firsts = [view for place, view in enumerate(drawn) if view.plane not in [one.plane for one in drawn[:place]]]
-        chosen = [*firsts, *(view for view in drawn if view not in firsts)][: max(2, len(firsts))]
-        return [view.key_image for view in chosen[:MOST_KEY_IMAGES]]
+        firsts = sorted({view.plane: place for place, view in reversed(list(enumerate(drawn)))}.values())
+        chosen = list(dict.fromkeys([*firsts, *range(len(drawn))]))[: max(2, len(firsts))]
+        return [drawn[place].key_image for place in chosen[:MOST_KEY_IMAGES]]
 
     def shows(self, key_image: KeyImage) -> bool:
         return any(view.key_image.is_same_view(key_image) for view in self.views)

@@ -71,8 +71,8 @@ def sightings_in(read: ReadImage, order: int) -> list[Sighting]:
         if mark.shows_lesion and (mark.kind != "spot" or mark.digest in read.opinions):
             found = _with(found, _marked(blank, mark, Origin.READER, read))
     if printed := tuple(one for one in image.markup.measurements if not one.ends):
-        # Values whose calipers were not found belong to the image's lesion only if it has just one.
-        own = found.pop() if len(found) == 1 else blank
+        own = _owner(printed, found) or blank
+        found = [one for one in found if one is not own]
         origin = Origin.READER if own.origin is Origin.READER else Origin.SONOGRAPHER
         found.append(replace(own, origin=origin, measurements=own.measurements + printed))
     dismissals = [mark.view_on(image.id) for mark in read.marks if mark.kind == "dismissal"]
@@ -81,6 +81,15 @@ def sightings_in(read: ReadImage, order: int) -> list[Sighting]:
         replace(one, dismissed=one.origin is not Origin.READER and any(map(one.key_image.is_same_view, dismissals)))
         for one in found
     ]
+
+
+def _owner(printed: Sequence[Measurement], found: Sequence[Sighting]) -> Sighting | None:
+    """Find the lesion of values whose calipers were not found: the only one, or the only one of such a size."""
+    largest = max(one.mm or 0 for one in printed)
+    sizes = ((one, one.opinion.size_mm if one.opinion and one.opinion.size_mm else ()) for one in found)
+    fitting = [one for one, own in sizes if any(0.75 * size <= largest <= size / 0.75 for size in own)]
+    choices = (found, fitting, [one for one in found if one.measurements])
+    return next((choice[0] for choice in choices if len(choice) == 1), None)
 
 
 def _is_clip(read: ReadImage) -> bool:

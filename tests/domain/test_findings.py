@@ -144,6 +144,11 @@ def test_a_value_with_no_calipers_and_no_outline_is_still_raised_and_can_be_dism
     assert found(view(label=LEFT_TWO, lengths=[(7, None)], marks=[mark]))[0].dismissed
 
 
+def test_a_value_with_no_calipers_goes_to_the_lesion_of_that_size():
+    findings = found(view(seen(), seen(DEEP, 0.01), lengths=[(4.1, None)]))
+    assert [(one.measured, one.size_mm[0]) for one in findings] == [(False, 12), (True, 4.1)]
+
+
 def test_a_plane_measured_again_is_corrected_and_an_image_saved_twice_adds_nothing():
     first, again = (view(seen(), plane="radial", lengths=[(mm, ACROSS), (8, DOWN)]) for mm in (11, 12))
     assert found(first, again)[0].size_mm == (12, 8, None)

@@ -10,9 +10,12 @@ import numpy as np
 import pytest
 from pydicom import Dataset
 
-from cadx.app.demo.phantom import Phantom
+from cadx.app.demo.exams import build_exam
+from cadx.app.demo.phantom import CYST, Phantom
+from cadx.app.demo.views import lesion_views, place
 from cadx.domain.calibration import Calibration, Region
 from cadx.domain.geometry import Box
+from cadx.domain.lesion import Side
 from cadx.domain.markup import Label, Markup, Source, without_stale_series
 from cadx.imaging.dicom_file import read_dicom
 from cadx.imaging.dicom_picture import DicomPicture
@@ -20,8 +23,10 @@ from cadx.imaging.markup.calipers import measurements
 from cadx.imaging.markup.header_label import with_header
 from cadx.imaging.markup.reader import read_markup
 from cadx.imaging.picture import Still
+from cadx.imaging.regions import read_calibration
 from support import phantoms
 from support.markup import SCAN_ORIGIN, TUNING, Style, marked_up, with_banner
+from support.samples import a_study
 from support.scans import tinted
 from support.shared import shared
 
@@ -183,3 +188,10 @@ def test_real_calipers_lie_at_their_lesion_and_real_normal_tissue_has_none():
     left, _, width, _ = cv2.boundingRect(cv2.imread(str(folder / "masks/ALWI_000.png"), cv2.IMREAD_GRAYSCALE))
     (length,) = markup("ALWI_000").measurements
     assert math.dist([x for x, _ in length.ends], (left, left + width)) < 25
+
+
+def test_an_end_that_bright_tissue_hides_is_not_paired_with_speckle():
+    dataset = build_exam(lesion_views(CYST, place(Side.LEFT, 12, 6), 3, bare=False), a_study()).datasets[0]
+    picture = Still(dataset.pixel_array)
+    picture.calibration = read_calibration(dataset)
+    assert [length.mm for length in read_markup(picture, dataset).measurements] == [10, 7]

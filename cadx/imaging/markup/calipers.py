@@ -75,6 +75,9 @@ def measurements(
     ]
     # A value that no pair fits is probably one of these pairs' own, and must not count twice.
     unsized = any(length.ends is None for length in found)
+    if unsized and any(pair.mm for pair in matched.values()):
+        # The scale has proved right, so a pair that fits no printed value has an end in speckle.
+        return tuple(found)
     for pair in [*sorted(certain, key=lambda pair: (pair.signs[0].shape, -pair.pixels)), *doubtful]:
         mm = None if unsized or pair in doubtful or pair.mm is None else round(pair.mm, 1)
         found.append(Measurement(mm=mm, ends=pair.ends, source=Source.CALIPERS))
