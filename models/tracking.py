@@ -96,8 +96,8 @@ def follow(picture: Picture, finder: Finder, outliner: Outliner, trunk: Network,
     # Converting a video's rate repeats each frame once or twice, which is no freeze.
     freeze = max(_LASTING, _rate(picture) / 2)
     with ThreadPoolExecutor(_AT_ONCE, "cadx-clip") as pool:
-        search = partial(pool.submit, _sightings, finder, trunk)
-        for frame in _ahead(_searched(picture, outliner, followed, search, progress)):
+        search = partial(_sightings, finder, trunk)
+        for frame in _ahead(_searched(picture, outliner, followed, lambda *it: pool.submit(search, *it), progress)):
             if frame == "held":
                 held += 1
                 for track in recent:

@@ -45,6 +45,6 @@ def fit_presence(scores: Array, truth: Array) -> Array:
     return refit_binary_near(np.append(np.full(scores.shape[1], 1 / scores.shape[1]), 0), scores, truth, 2.0)
 
 
-def least_presence(cancers: Sequence[float], shown: float = CANCERS_SHOWN) -> float:
-    """Gives the threshold that this share of the cancers pass. A few plain ones cannot raise it past 0.9."""
-    return round(min(0.9, float(np.quantile(cancers, 1 - shown, method="lower"))) - 1e-4, 4)
+def least_presence(cancers: Sequence[float]) -> float:
+    """Gives the threshold that the cancers' candidates pass. A few plain cancers cannot raise it past 0.9."""
+    return round(min(0.9, float(np.quantile(cancers, 1 - CANCERS_SHOWN, method="lower"))) - 1e-4, 4)

@@ -42,8 +42,7 @@ def calibrate_photo(
     held = reader.scored([*held, *(one for one in real if one.sample.split == "validation")], 0, run.progress)
     found = [trial for trial in held if trial.lesions]
     require_both_outcomes([trial.sample for trial in found], 1, "Calibrating on the validation panels that were read")
-    # A printed picture was chosen for what it shows, so no cancer is given up for quiet on normal ones.
-    least = least_presence([max(presence for presence, _ in t.lesions) for t in found if t.sample.malignant], 1.0)
+    least = least_presence([max(presence for presence, _ in t.lesions) for t in found if t.sample.malignant])
     held = trials.rated([trial.shown(least) for trial in held])
     fitted = {name: trials.calibrated(held, name) for name in (*PHOTO_METHODS, *ablation)}
     aucs = {name: round(float(roc_auc_score(*trials.columns(held, name))), 3) for name in fitted}
