@@ -43,7 +43,7 @@ from cadx.models.preprocess import lesion_square, to_grey
 from cadx.models.scan_area import scan_areas
 from cadx.models.suitability import why_coloured
 from cadx.models.sweep import SHARED_BACKBONE, SweepReader
-from cadx.models.targets import Target, box_mark, found, marked, scans_of, search
+from cadx.models.targets import Target, found, marked, scans_of, search
 from cadx.models.tracking import Followed, Sighting, follow
 from cadx.models.verdict import COMBINATIONS, Calibrator, Prediction
 
@@ -183,7 +183,7 @@ class Analyser:
         )
 
     def _key_frame(self, picture: Picture, sighting: Sighting) -> Opinion:
-        target = marked(picture, box_mark(sighting.box, sighting.frame), self.outliner)
+        target = marked(picture, Mark.around(sighting.box, sighting.frame), self.outliner)
         target = replace(target, box=target.outline.box) if target.outline else target
         return self._opinion(target, picture.calibration, sighting.frame).but(presence=round(sighting.presence, 4))
 

@@ -97,7 +97,3 @@ def marked(picture: Picture, mark: Mark, outliner: Outliner) -> Target:
     if outline := outliner.at_point(scan, box.centre):
         return Target(scan, area, outline.box, outline)
     raise BadInputError("The AI can outline nothing at this spot. Draw a box around the lesion.")
-
-
-def box_mark(box: Box, frame: int = 0) -> Mark:
-    return Mark(kind="box", frame=frame, points=((box.x, box.y), (box.right, box.bottom)))

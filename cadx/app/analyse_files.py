@@ -12,6 +12,7 @@ from typing import Any
 from cadx.app.tables import read_table
 from cadx.domain.errors import BadInputError, CancelledError, ModelError, describe
 from cadx.domain.geometry import Box
+from cadx.domain.marks import Mark
 from cadx.domain.panels import Panel
 from cadx.domain.progress import Progress
 from cadx.domain.suggestion import Analysis, Opinion
@@ -20,7 +21,6 @@ from cadx.imaging.folders import files_under
 from cadx.imaging.paper import open_paper
 from cadx.imaging.picture import Picture
 from cadx.models.analyser import Analyser
-from cadx.models.targets import box_mark
 
 _COLUMNS = {
     "file": ("filename", "file name", "image", "path", "name"),
@@ -131,7 +131,7 @@ def _each(
 def _boxed(picture: Picture, boxes: Sequence[Box], analyser: Analyser) -> Analysis:
     for box in boxes:
         box.checked(picture.width, picture.height)
-    lesions = tuple(analyser.assess(picture, box_mark(box)) for box in boxes)
+    lesions = tuple(analyser.assess(picture, Mark.around(box)) for box in boxes)
     clip = picture.frames > 1
     return Analysis(
         kind="clip" if clip else "image",

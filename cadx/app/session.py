@@ -49,6 +49,11 @@ class Session:
     def has_accounts(self) -> bool:
         return bool(accounts.list_users(self.store))
 
+    @property
+    def lacks_signer(self) -> bool:
+        """Whether there are no accounts, and nobody has given a name to sign with."""
+        return not (self.has_accounts or self.settings.signer)
+
     def log_in(self, login: str, password: str) -> None:
         from argon2 import PasswordHasher, exceptions
 

@@ -121,7 +121,7 @@ def sign(
         unsigned = drafts.report_state(session, study).draft
         notices = drafts.notices_of(session, study, unsigned) if unsigned else []
         drafts.sign(session, study, _revision(session, study, revision), reason=reason, override=override)
-        if not (session.has_accounts or session.settings.signer):
+        if session.lacks_signer:
             notices.append(f"The signer is given as {session.user.name}. Name her with `cadx settings signer=NAME`.")
         say("\n".join([*notices, "Signed."]))
         _deliver(session, study)

@@ -61,13 +61,18 @@ class Finding(Value):
         return list(dict.fromkeys(view.image for view in self.views))
 
     @property
+    def drawn(self) -> list[View]:
+        """The views that tell it from other findings, which may share those that have only its label."""
+        return [view for view in self.views if view.origin is not Origin.LABEL] or list(self.views)
+
+    @property
     def is_suspicious(self) -> bool:
         return self.verdict is not None and self.verdict.is_suspicious
 
     @property
     def key_images(self) -> list[KeyImage]:
         """The views that go into a report: the most telling of each plane, then the next best."""
-        drawn = [view for view in self.views if view.origin is not Origin.LABEL] or list(self.views)
+        drawn = self.drawn
         firsts = sorted({view.plane: place for place, view in reversed(list(enumerate(drawn)))}.values())
         chosen = list(dict.fromkeys([*firsts, *range(len(drawn))]))[: max(2, len(firsts))]
         return [drawn[place].key_image for place in chosen[:MOST_KEY_IMAGES]]
@@ -77,9 +82,7 @@ class Finding(Value):
 
     def lesion_in(self, report: Report) -> int | None:
         """The index of the report's lesion that has one of this finding's views as a key image."""
-        # Two findings can share an image that has only their label.
-        drawn = [view for view in self.views if view.origin is not Origin.LABEL] or self.views
-        return next((index for view in drawn if (index := report.lesion_at(view.key_image)) is not None), None)
+        return next((index for view in self.drawn if (index := report.lesion_at(view.key_image)) is not None), None)
 
     def accepted_into(self, lesion: Lesion) -> Lesion:
         """Fill what the reader left empty, and record that it was suggested. The category stays the reader's."""
@@ -141,12 +144,6 @@ class ExamAnswer(Value):
     def examined(self) -> list[Side]:
         return sides_in((image.markup.label for image in self.images), *Site)
 
-    @property
-    def unjudged(self) -> list[int]:
-        """The images that the AI declined, and that are no view of a finding."""
-        views = {image for finding in self.findings for image in finding.images}
-        return [image.id for image in self.images if image.declined and image.id not in views]
-
     def label_of(self, image: int) -> Label:
         return next((one.markup.label for one in self.images if one.id == image), Label())
 
@@ -156,8 +153,7 @@ class ExamAnswer(Value):
     def dismissals(self, finding: Finding) -> list[tuple[int, Mark]]:
         """The marks that dismiss a finding, each with its image. A view with no box is dismissed whole."""
         whole = {image.id: Box(0, 0, image.width, image.height) for image in self.images}
-        views = [view.key_image for view in finding.views if view.origin is not Origin.LABEL]
-        views = views or [view.key_image for view in finding.views]
+        views = [view.key_image for view in finding.drawn]
         return [(view.image, Mark.around(view.box or whole[view.image], view.frame, "dismissal")) for view in views]
 
 

@@ -96,7 +96,8 @@ def of_findings(
 
 
 def unjudged(answer: ExamAnswer) -> Iterator[str]:
-    if declined := [number for number, image in enumerate(answer.images, 1) if image.id in answer.unjudged]:
+    views = {image for finding in answer.findings for image in finding.images}
+    if declined := [n for n, image in enumerate(answer.images, 1) if image.declined and image.id not in views]:
         yield f"The AI gave no opinion on {_images(declined)}, and nothing there is part of a finding."
 
 

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Literal
 
 from cadx.domain.geometry import Box, Point
-from cadx.domain.lesion import KeyImage, Lesion
+from cadx.domain.lesion import KeyImage
 from cadx.domain.panels import NO_PANEL, PHOTOS_SIMULATED, Panel
 from cadx.domain.value import Value
 
@@ -93,17 +93,6 @@ class Opinion(Value):
 
     def key_image(self, image: int) -> KeyImage:
         return KeyImage(image=image, frame=self.frame, box=self.box, contour=self.contour, outlined_by=self.outlined_by)
-
-    def accepted_into(self, lesion: Lesion, image: int) -> Lesion:
-        """Fills what the reader left empty, and records that it was suggested. The category stays the reader's."""
-        terms = {name: (value,) for name, value in self.descriptors.items() if name not in lesion.descriptors}
-        accepted, sizes = [*lesion.accepted, *terms], lesion.size_mm
-        if self.size_mm and min(self.size_mm) > 0 and not any(sizes):
-            sizes = (*self.size_mm, None)
-            accepted.append("size")
-        return lesion.with_key_image(self.key_image(image)).but(
-            descriptors={**lesion.descriptors, **terms}, accepted=accepted, size_mm=sizes
-        )
 
 
 class Sweep(Value):

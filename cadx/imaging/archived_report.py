@@ -13,7 +13,7 @@ from cadx.imaging.dicom_file import text
 from cadx.imaging.paper import pdf_text
 
 LONGEST_TEXT = 50_000
-_SR_CLASSES = "1.2.840.10008.5.1.4.1.1.88."
+SR_CLASSES = "1.2.840.10008.5.1.4.1.1.88."
 # Key images, dose and other records that share the structured reports' root.
 _NO_REPORTS = (uid.KeyObjectSelectionDocumentStorage, uid.XRayRadiationDoseSRStorage, uid.ProcedureLogStorage)
 # Impression, conclusion, assessment category and recommended follow-up, in the codes of DICOM and LOINC.
@@ -36,7 +36,7 @@ class ArchivedReport:
 
 def may_be_report(sop_class: str) -> bool:
     return sop_class == uid.EncapsulatedPDFStorage or (
-        sop_class.startswith(_SR_CLASSES) and sop_class not in _NO_REPORTS
+        sop_class.startswith(SR_CLASSES) and sop_class not in _NO_REPORTS
     )
 
 

@@ -11,10 +11,10 @@ import subprocess
 import sys
 import time
 
+from cadx.domain.marks import Mark
 from cadx.domain.progress import Progress
 from cadx.imaging.picture import Still
 from cadx.models.analyser import Analyser
-from cadx.models.targets import box_mark
 from support.scans import CANCER, on_screen, scan, scan_path
 
 KERAS = """
@@ -79,6 +79,6 @@ def run():
     yield "ONNX Runtime, the three members alone", median_ms(lambda: analyser.ensemble.feature_maps(grey, box))
     yield (
         "A box to three opinions, heat maps and outline",
-        median_ms(lambda: analyser.assess(Still(grey), box_mark(box))),
+        median_ms(lambda: analyser.assess(Still(grey), Mark.around(box))),
     )
     yield "A whole scanner screen, with no box", median_ms(lambda: analyser.analyse(screen, Progress()))

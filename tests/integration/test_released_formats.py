@@ -18,13 +18,13 @@ from cadx.app.session import Session
 from cadx.app.studies.stored import original_file
 from cadx.dicom_services.embedded import EmbeddedArchive
 from cadx.domain.geometry import Box
+from cadx.domain.marks import Mark
 from cadx.domain.study import Patient, StudyFilter
 from cadx.domain.suggestion import Analysis
 from cadx.imaging.joined import Span
 from cadx.imaging.picture import Still
 from cadx.models.analyser import Analyser
 from cadx.models.card import SHIPPED
-from cadx.models.targets import box_mark
 from cadx.storage.records import findings, images, studies
 from support import postgres
 from support.cohort import labels
@@ -253,7 +253,7 @@ def test_an_adapted_model_folder_answers_with_its_own_heads_and_threshold(site, 
     assert lesion["category"] == adapted["category"] != unadapted["category"]
 
     analyser = Analyser(models)
-    opinion = analyser.assess(Still(np.array(Image.open(old["command"][1]))), box_mark(Box(*adapted["box"])))
+    opinion = analyser.assess(Still(np.array(Image.open(old["command"][1]))), Mark.around(Box(*adapted["box"])))
     benign = opinion.but(category="2", probabilities=unadapted["probabilities"], raised=False)
     threshold = json.loads((models / "birads" / "card.json").read_bytes())["settings"]["threshold"]
     verdicts = [analyser.combined([benign.but(malignancy=threshold + step)]).category for step in (-0.002, 0.002)]

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from cadx.app.demo import phantom
+from cadx.domain.marks import Mark
 from cadx.domain.progress import Progress
 from cadx.imaging.picture import Still
 from cadx.models.analyser import Analyser
 from cadx.models.descriptors import lesion_features, orientation, suggested_value
 from cadx.models.outline import blobs
 from cadx.models.patches import PATCH, WHOLE, as_patches, cells, grid_of, laid_out
-from cadx.models.targets import box_mark
 from cadx.training.datasets import read_samples
 from support.phantoms import BENIGN, CANCER, scan, tissue
 from support.scans import analyser
@@ -44,7 +44,7 @@ def test_presence_alone_decides_what_is_shown_and_a_box_is_always_read(name):
     assert lesion.presence > 0.5 and lesion.box.iou(box) > 0.6
     strict.finder.settings["threshold"] = lesion.presence + 1e-3
     assert strict.analyse(Still(grey), Progress()).status == "no_lesion"
-    boxed = strict.assess(Still(grey), box_mark(box))
+    boxed = strict.assess(Still(grey), Mark.around(box))
     assert (boxed.presence, boxed.malignancy > 0.5) == (None, lesion.malignancy > 0.5)
 
 
@@ -69,7 +69,7 @@ def test_real_normal_images_are_mostly_left_alone():
 def test_heat_peaks_on_the_lesion_or_its_shadow_and_never_on_padding():
     grey, box = scan(CANCER)
     grey, box = grey[box.y - 5 :, box.x - 5 :], box._replace(x=5, y=5)
-    opinion = analyser().assess(Still(grey), box_mark(box))
+    opinion = analyser().assess(Still(grey), Mark.around(box))
     window = opinion.heat_window
     for heat in (opinion.heat, *(member.heat for member in opinion.members.values())):
         enlarged = cv2.resize(np.array(heat, np.float32), (window.w, window.h))
@@ -86,7 +86,7 @@ def test_posterior_features_never_contradict_what_plainly_lies_behind_the_mass(m
     # Heads that are each certain of one value.
     heads = [np.vstack([np.zeros((len(features), 3)), 9 * row]) for row in np.eye(3)]
     assert {suggested_value("posterior", values, head, features) for head in heads} == {true, None}
-    assert analyser().assess(Still(grey), box_mark(box)).descriptors.get("posterior", true) == true
+    assert analyser().assess(Still(grey), Mark.around(box)).descriptors.get("posterior", true) == true
 
 
 def test_a_round_lesion_is_not_taller_than_wide_by_a_pixel():

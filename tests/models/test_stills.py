@@ -12,7 +12,6 @@ from cadx.domain.marks import Mark
 from cadx.domain.progress import Progress
 from cadx.domain.suggestion import Analysis
 from cadx.imaging.picture import Still
-from cadx.models.targets import box_mark
 from support import scans
 from support.phantoms import BENIGN, CANCER, scan, tissue
 from support.scans import analyser, on_screen, tinted, with_flow
@@ -76,7 +75,7 @@ def test_no_lesion_is_never_called_normal():
 def test_a_hand_drawn_box_stays_as_given_and_keeps_the_verdict(slack, shift):
     grey, box = scan(CANCER)
     drawn = box.grown(slack * box.w, slack * box.h).moved(round(shift * box.w), 0).clipped(*grey.shape[::-1])
-    opinion = analyser().assess(Still(grey), box_mark(drawn))
+    opinion = analyser().assess(Still(grey), Mark.around(drawn))
     assert (opinion.box, opinion.category) == (drawn, "4/5")
     assert opinion.size_px == pytest.approx((box.w, box.h), rel=0.2)
 
@@ -84,9 +83,9 @@ def test_a_hand_drawn_box_stays_as_given_and_keeps_the_verdict(slack, shift):
 def test_a_box_is_analysed_where_the_image_would_be_declined():
     grey, box = scan(CANCER)
     assert analysed(with_flow(grey, box)).status == "unsuitable"
-    assert analyser().assess(Still(with_flow(grey, box)), box_mark(box)).category == "4/5"
+    assert analyser().assess(Still(with_flow(grey, box)), Mark.around(box)).category == "4/5"
     for tiny in (Box(0, 0, 4, 4), Box(2, 2, 30, 4)):
-        assert analyser().assess(Still(np.zeros((40, 40), np.uint8)), box_mark(tiny)).box == tiny
+        assert analyser().assess(Still(np.zeros((40, 40), np.uint8)), Mark.around(tiny)).box == tiny
 
 
 def test_one_click_outlines_a_lesion():
@@ -107,8 +106,8 @@ def test_a_readers_outline_is_kept_and_measured_on_each_axis_own_scale():
 @pytest.mark.parametrize(
     ("mark", "cause"),
     [
-        (box_mark(Box(900, 900, 50, 50)), "outside the image"),
-        (box_mark(Box(10, 10, 50, 50), frame=1), "no frame 1"),
+        (Mark.around(Box(900, 900, 50, 50)), "outside the image"),
+        (Mark.around(Box(10, 10, 50, 50), frame=1), "no frame 1"),
         (Mark(kind="spot", points=[(-5, 20)]), "outside the image"),
         (Mark(kind="spot", points=[(50, 50)]), "outline nothing"),
     ],
@@ -121,5 +120,5 @@ def test_a_mark_that_cannot_be_read_names_the_cause(mark, cause):
 @pytest.mark.parametrize("name", [BENIGN, CANCER])
 def test_the_resnets_heat_is_not_pushed_into_a_corner(name):
     grey, box = scan(name)
-    heat = np.array(analyser().assess(Still(grey), box_mark(box)).members["resnet50"].heat)
+    heat = np.array(analyser().assess(Still(grey), Mark.around(box)).members["resnet50"].heat)
     assert heat[1:3, 1:3].max() == 255 and heat[-1, 0] < 128

@@ -8,6 +8,7 @@ from PySide6.QtGui import QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QSizePolicy, QWidget
 
 from cadx.domain.exam import Finding
+from cadx.reports.wording import whole_mm
 from cadx.ui import theme
 from cadx.ui.reading.grades import grade_colour, grade_words
 from cadx.ui.reading.navigator import Navigator, is_same
@@ -22,7 +23,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def size_words(finding: Finding) -> str:
-    sizes = [str(max(1, int(size + 0.5))) for size in finding.size_mm if size]
+    sizes = [str(whole_mm(size)) for size in finding.size_mm if size]
     return f"{' × '.join(sizes)} mm" if sizes else ""
 
 

@@ -15,8 +15,7 @@ from cadx.ui.reading.viewer.panes import Viewer
 
 
 def _drawn(finding: Finding) -> list[KeyImage]:
-    """The views that tell a finding from the others, which may share those that have only its label."""
-    return [view.key_image for view in [v for v in finding.views if v.origin is not Origin.LABEL] or finding.views]
+    return [view.key_image for view in finding.drawn]
 
 
 def is_same(one: Finding | None, other: Finding | None) -> bool:

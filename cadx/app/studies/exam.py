@@ -4,15 +4,16 @@ import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 from cadx.app.session import Session
 from cadx.app.studies import markups, suggestions
 from cadx.domain.access import Right
 from cadx.domain.errors import BadInputError, ModelError, NotFoundError, WorkspaceError
-from cadx.domain.exam import ExamAnswer, Groups
+from cadx.domain.exam import ExamAnswer, ExamImage, Groups
 from cadx.domain.findings import findings_of
 from cadx.domain.marks import Mark
+from cadx.domain.markup import ReportedLesion
 from cadx.domain.progress import Progress
 from cadx.domain.sightings import ReadImage, caliper_marks
 from cadx.domain.study import Image, Study
@@ -38,6 +39,10 @@ class _Parts:
     answers: dict[tuple[int, str], str]
     marks: dict[int, list[Mark]]
     stored: exam_answers.Stored
+
+    @cached_property
+    def parsed(self) -> tuple[list[ExamImage], list[ReportedLesion]]:
+        return markups.parsed(self.images, self.markups)
 
     @property
     def basis(self) -> str:
@@ -166,7 +171,7 @@ def _is_due(read: ReadImage) -> bool:
 
 def _read_images(parts: _Parts) -> list[ReadImage]:
     reads = []
-    for picture in markups.parsed(parts.images, parts.markups)[0]:
+    for picture in parts.parsed[0]:
         own = {subject: content for (image, subject), content in parts.answers.items() if image == picture.id}
         whole = own.pop(findings.WHOLE_IMAGE, None)
         analysis = Analysis.model_validate_json(whole) if whole else None
@@ -196,7 +201,7 @@ def _whole(session: Session, parts: _Parts, failures: dict[int, str] | None = No
 
 
 def _answer(session: Session, parts: _Parts, reads: list[ReadImage]) -> ExamAnswer:
-    _, reported = markups.parsed(parts.images, parts.markups)
+    _, reported = parts.parsed
     found, faint, notes = findings_of(reads, partial(suggestions.combine_views, session), parts.stored.groups, reported)
     return ExamAnswer(
         model=parts.model,

@@ -8,6 +8,7 @@ from cadx.app.studies.stored import original_header, stored_file
 from cadx.domain.exam import ExamImage
 from cadx.domain.markup import Measurement, ReportedLesion, without_stale_series
 from cadx.domain.study import Image
+from cadx.imaging.archived_report import SR_CLASSES
 from cadx.imaging.dicom_picture import DicomPicture
 from cadx.imaging.markup.reader import VERSION, read_markup
 from cadx.imaging.markup.scanner_report import read_scanner_report
@@ -15,11 +16,10 @@ from cadx.storage.records import findings
 from cadx.storage.store import Store
 
 _SUBJECT = "markup"
-_STRUCTURED_REPORTS = "1.2.840.10008.5.1.4.1.1.88."
 
 
 def has_markup(image: Image) -> bool:
-    return bool(image.frames) or image.sop_class.startswith(_STRUCTURED_REPORTS)
+    return bool(image.frames) or image.sop_class.startswith(SR_CLASSES)
 
 
 def stored(store: Store, study: int) -> dict[int, str]:

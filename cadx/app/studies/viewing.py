@@ -78,11 +78,7 @@ def reload_study(session: Session, study_id: int) -> OpenStudy:
 
 def _open_follow_ups(store: Store, patient: int) -> tuple[FollowUp, ...]:
     notes = follow_up_notes.of_patient(store, patient)
-    return tuple(
-        one
-        for one in outstanding(outcomes.of_patient(store, patient))
-        if not is_closed(one, [note for note in notes if (note.kind, note.track) == (one.kind, one.track)])
-    )
+    return tuple(one for one in outstanding(outcomes.of_patient(store, patient)) if not is_closed(one, notes))
 
 
 def list_images(session: Session, study: int) -> list[Image]:

@@ -58,12 +58,13 @@ class Note(NamedTuple):
 
 
 def is_closed(follow_up: FollowUp, notes: Sequence[Note]) -> bool:
-    """Tell whether the notes have closed a follow-up.
+    """Tell whether any of a patient's notes have closed a follow-up.
 
     A closing answers one assessment. A later exam or an addendum that asks anew opens the follow-up again.
     """
-    asked = (follow_up.study, follow_up.category)
-    acts = [note.action for note in notes if note.action != "contact" and (note.study, note.category) == asked]
+    asked = (follow_up.kind, follow_up.track, follow_up.study, follow_up.category)
+    own = (note for note in notes if (note.kind, note.track, note.study, note.category) == asked)
+    acts = [note.action for note in own if note.action != "contact"]
     return acts[-1:] == ["closed"]
 
 

@@ -56,8 +56,7 @@ def of_follow_ups(
     days = {exam.study: exam.date for exam in records.exams}
     for follow_up in outstanding(records):
         track = moved.get(follow_up.track, follow_up.track)
-        own = [note for note in notes if (note.kind, note.track) == (follow_up.kind, follow_up.track)]
-        if (track or follow_up.study) not in remaining and not is_closed(follow_up, own):
+        if (track or follow_up.study) not in remaining and not is_closed(follow_up, notes):
             yield _ending(follow_up, days[follow_up.study], report, track)
 
 

@@ -9,6 +9,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from cadx.domain.errors import BadInputError
+from cadx.domain.marks import Mark
 from cadx.domain.progress import Progress
 from cadx.imaging.picture import Still
 from cadx.models.card import Card, Model, dependencies, write_model
@@ -18,7 +19,7 @@ from cadx.models.lesion_view import LesionView
 from cadx.models.odds import sigmoid, softmax
 from cadx.models.outliner import Outliner
 from cadx.models.preprocess import Array
-from cadx.models.targets import box_mark, marked, scans_of, search
+from cadx.models.targets import marked, scans_of, search
 from cadx.models.verdict import Calibrator, joint_score
 from cadx.training import augment
 from cadx.training.datasets import Sample
@@ -59,8 +60,8 @@ def features_by_path(
             other_scanner = Still(augment.rescan(sample.grey(), rng))
             hurried = augment.hurried(sample.box, picture.width, picture.height, rng)
             targets = [
-                marked(picture, box_mark(sample.box), outliner),
-                marked(other_scanner, box_mark(hurried), outliner),
+                marked(picture, Mark.around(sample.box), outliner),
+                marked(other_scanner, Mark.around(hurried), outliner),
                 *[target for target in shown if target.placed.iou(sample.box) > ON_LESION][:1],
             ]
         else:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cadx.domain.errors import BadInputError
+from cadx.domain.marks import Mark
 from cadx.domain.progress import Progress
 from cadx.domain.suggestion import CLASSES, MemberOpinion, Opinion
 from cadx.models.analyser import Analyser
@@ -15,7 +16,6 @@ from cadx.models.ensemble import MEMBER_NAMES
 from cadx.models.odds import sigmoid
 from cadx.models.outline import polygon_mask
 from cadx.models.preprocess import Array
-from cadx.models.targets import box_mark
 from cadx.models.verdict import BIOPSY, Prediction, vote_shares
 from cadx.training import augment
 from cadx.training.datasets import Sample
@@ -60,7 +60,7 @@ def read_all(samples: Sequence[Sample], analyser: Analyser, progress: Progress) 
         if not sample.box:
             continue
         hurried = augment.hurried(sample.box, picture.width, picture.height, np.random.default_rng(index))
-        boxed, hand_drawn = (analyser.assess(picture, box_mark(box)) for box in (sample.box, hurried))
+        boxed, hand_drawn = (analyser.assess(picture, Mark.around(box)) for box in (sample.box, hurried))
         dice = peaks = None
         if sample.mask:
             mask = sample.own_mask()

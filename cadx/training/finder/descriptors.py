@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from cadx.domain.lexicon import LEXICONS
+from cadx.domain.marks import Mark
 from cadx.domain.progress import Progress
 from cadx.models.descriptors import MEASURES, lesion_features, suggested_value
 from cadx.models.finder import Finder
 from cadx.models.odds import linear
 from cadx.models.outliner import Outliner
 from cadx.models.preprocess import Array
-from cadx.models.targets import box_mark, marked
+from cadx.models.targets import marked
 from cadx.training.datasets import Sample
 from cadx.training.evaluation.metrics import Bootstrap
 from cadx.training.linear_fits import folds, logistic_head
@@ -36,7 +37,7 @@ def fit_descriptors(samples: Sequence[Sample], finder: Finder, outliner: Outline
     """Learns from our own outlines, which are smoother than the published ones."""
     described = []
     for sample in progress.track("Learning descriptors", [sample for sample in samples if sample.descriptors]):
-        if sample.box and (target := marked(sample.picture(), box_mark(sample.box), outliner)).outline:
+        if sample.box and (target := marked(sample.picture(), Mark.around(sample.box), outliner)).outline:
             close_up = finder.close_up(target.scan, target.focus)
             described.append((sample, lesion_features(target.scan, target.outline, close_up)))
     fitted = Descriptors()

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from cadx.domain.marks import Mark
 from cadx.domain.progress import Progress
 from cadx.models.analyser import Analyser
-from cadx.models.targets import box_mark
 from cadx.models.verdict import BIOPSY
 from cadx.training.datasets import Sample
 from cadx.training.evaluation.answers import answers_from
@@ -41,7 +41,7 @@ class Performance:
             picture = sample.picture()
             unaided.append(Unaided(sample, analyser.analyse(picture, Progress())))
             if sample.box:
-                boxed.append((sample, analyser.assess(picture, box_mark(sample.box))))
+                boxed.append((sample, analyser.assess(picture, Mark.around(sample.box))))
         figures = {"unaided": unaided_figures(unaided)}
         if boxed:
             lesions, predictions = [sample for sample, _ in boxed], [prediction_of(opinion) for _, opinion in boxed]

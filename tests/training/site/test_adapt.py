@@ -13,7 +13,6 @@ from cadx.domain.study import Patient
 from cadx.imaging.picture import Still
 from cadx.models.analyser import Analyser
 from cadx.models.card import SHIPPED, Model, version_of
-from cadx.models.targets import box_mark
 from cadx.training.datasets import draw_of
 from cadx.training.site.workspace import HELD_BACK
 from support.clinic import Clinic, a_lesion
@@ -124,4 +123,4 @@ def test_an_admin_teaches_the_artefact_away_switches_and_goes_back(qtbot, sessio
     assert session.settings.models == ""
     assert learned.analyse(Still(artefact[0]), Progress()).status == "no_lesion"
     assert learned.analyse(Still(cancer), Progress()).lesions[0].box.iou(box) > 0.5
-    assert learned.assess(Still(artefact[0]), box_mark(artefact[1])).presence is None
+    assert learned.assess(Still(artefact[0]), Mark.around(artefact[1])).presence is None

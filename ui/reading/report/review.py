@@ -7,7 +7,6 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from cadx.app.reporting import drafts
-from cadx.app.session import Session
 from cadx.domain.checks import Seen, WarningsError
 from cadx.domain.errors import CadxError
 from cadx.domain.report import Examined, Report, ReportState
@@ -21,10 +20,6 @@ _NOT_SIGNED = "The report was not signed"
 
 class _NoSignerError(CadxError):
     """There are no accounts, and nobody has given a name to sign with."""
-
-
-def _lacks_signer(session: Session) -> bool:
-    return not (session.has_accounts or session.settings.signer)
 
 
 class Review(QObject):
@@ -86,7 +81,7 @@ class Review(QObject):
             return Checks(
                 drafts.warnings_of(session, draft.study.id, report, seen),
                 drafts.notices_of(session, draft.study.id, report),
-                _lacks_signer(session),
+                session.lacks_signer,
                 len(seen.listed - seen.viewed) if seen else 0,
             )
 
@@ -108,7 +103,7 @@ class Review(QObject):
         signer, reason, override = (line.text() for line in (self.sheet.signer, self.sheet.reason, self.sheet.override))
 
         def sign(revision: int) -> ReportState:
-            if _lacks_signer(session):
+            if session.lacks_signer:
                 if not signer.strip():
                     raise _NoSignerError("It needs the signer's name.")
                 session.change_settings(signer=signer.strip())
