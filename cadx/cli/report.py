@@ -119,7 +119,7 @@ def sign(
 
     with open_session() as session:
         unsigned = drafts.report_state(session, study).draft
-        notices = drafts.notices_of(session, study, unsigned) if unsigned else []
+        notices = drafts.checks_of(session, study, unsigned)[1] if unsigned else []
         drafts.sign(session, study, _revision(session, study, revision), reason=reason, override=override)
         if session.lacks_signer:
             notices.append(f"The signer is given as {session.user.name}. Name her with `cadx settings signer=NAME`.")

@@ -6,7 +6,7 @@ from typing import Any
 from cadx.app.reporting import fixed
 from cadx.app.reporting.fields import with_fields
 from cadx.app.reporting.header import clinical_history
-from cadx.app.reporting.review import Review, earlier_lesions, other_reports, review
+from cadx.app.reporting.review import earlier_lesions, other_reports, review
 from cadx.app.session import Session
 from cadx.app.studies import exam, markups
 from cadx.domain.access import Right
@@ -67,23 +67,13 @@ def preview(report: Report, study: Study, signed: Version | None = None) -> Sect
     return sections(report, study.date, signed.report if signed else None)
 
 
-def warnings_of(session: Session, study_id: int, report: Report, seen: Seen | None = None) -> list[str]:
-    """List what signing this report would need a reason for."""
+def checks_of(session: Session, study_id: int, report: Report, seen: Seen | None = None) -> tuple[list[str], list[str]]:
+    """List the warnings, which signing this report needs a reason for, and the notices, which need no answer."""
     session.require(Right.VIEW)
-    found = _review(session, study_id, report, seen)
-    return [*found.continued.refusals, *found.warnings]
-
-
-def notices_of(session: Session, study_id: int, report: Report) -> list[str]:
-    """List what the signer should know, and need not answer."""
-    session.require(Right.VIEW)
-    return _review(session, study_id, report, None).notices
-
-
-def _review(session: Session, study_id: int, report: Report, seen: Seen | None) -> Review:
     answer = exam.exam_answer(session, study_id)
     with session.store.database.read():
-        return review(session.store, studies.get(session.store, study_id), report, answer, seen)
+        found = review(session.store, studies.get(session.store, study_id), report, answer, seen)
+    return [*found.continued.refusals, *found.warnings], found.notices
 
 
 def save_draft(session: Session, study_id: int, revision: int, draft: Report) -> ReportState:

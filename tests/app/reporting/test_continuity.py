@@ -56,7 +56,7 @@ class Reader:
 
     def told(self, study, *lesions, **fields):
         report = Report(indication="diagnostic", lesions=lesions, category=None if lesions else "1", **fields)
-        return tuple(" ".join(ask(self.session, study, report)) for ask in (drafts.warnings_of, drafts.notices_of))
+        return tuple(map(" ".join, drafts.checks_of(self.session, study, report)))
 
 
 @pytest.fixture

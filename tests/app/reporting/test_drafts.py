@@ -93,11 +93,11 @@ def test_images_that_the_signer_has_not_had_before_her(session):
     header = a_study()
     study = imported(session, *(an_image(header, number) for number in range(1, 7)))
     state, ids = drafted(session, study, examined="both"), [one.id for one in viewing.list_images(session, study)]
-    assert drafts.warnings_of(session, study, state.draft) == []
+    assert drafts.checks_of(session, study, state.draft)[0] == []
     imported(session, an_image(header, 7))
-    assert drafts.warnings_of(session, study, state.draft) == ["Image 7 arrived after the draft was saved."]
+    assert drafts.checks_of(session, study, state.draft)[0] == ["Image 7 arrived after the draft was saved."]
     seen = Seen(listed=frozenset(ids), viewed=frozenset(ids[1:2]))
-    shown = drafts.warnings_of(session, study, state.draft, seen)
+    shown = drafts.checks_of(session, study, state.draft, seen)[0]
     assert shown == [
         "Image 7 arrived after the study was opened.",
         "Images 1, 3 to 6 have not been viewed.",
@@ -189,7 +189,7 @@ def test_the_manuals_examples_work(session):
     draft, phrases = re.findall(r"```json(.*?)```", (ROOT / "docs" / "reports.md").read_text("utf-8"), re.DOTALL)
     study = imported(session)
     report = drafts.draft_with(session, study, json.loads(draft))
-    assert (report.overall, drafts.warnings_of(session, study, report)) == ("5", [])
+    assert (report.overall, drafts.checks_of(session, study, report)[0]) == ("5", [])
     assert [template.of_lesion for template in Phrasebook.parse(phrases).templates] == [True, False]
 
 

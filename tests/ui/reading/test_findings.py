@@ -298,6 +298,7 @@ def test_a_lesions_form_goes_while_another_finding_is_on_screen(user, session):
     assert form.isVisible()
     user.press(SIGN)
     assert user.reading.bar.sheet.checks.warnings[0].startswith("What the sonographer measured on images 4, 5")
+    assert not any("sonographer" in notice for notice in user.reading.bar.sheet.checks.notices)
 
 
 def test_sizes_and_a_distance_can_be_said_with_their_units(user, session):

@@ -79,8 +79,7 @@ class Review(QObject):
 
         def check(_: object) -> Checks:
             return Checks(
-                drafts.warnings_of(session, draft.study.id, report, seen),
-                drafts.notices_of(session, draft.study.id, report),
+                *drafts.checks_of(session, draft.study.id, report, seen),
                 session.lacks_signer,
                 len(seen.listed - seen.viewed) if seen else 0,
             )
