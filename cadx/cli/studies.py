@@ -11,8 +11,6 @@ if TYPE_CHECKING:
     from cadx.domain.study import Study
 
 commands = typer.Typer()
-patient = typer.Typer(help="Act on the patient of a study.", no_args_is_help=True)
-commands.add_typer(patient, name="patient")
 
 Search = Annotated[str, typer.Option(help="Words from the name, ID, accession, description or signed report.")]
 
@@ -112,25 +110,3 @@ def fetch(day: Annotated[str, typer.Option("--date", help="Default: today.")] = 
     count = sum(len(one.studies) for one in earlier)
     say(f"Retrieved {len(result.studies)} studies{f', and {count} earlier ones of their patients' * bool(count)}.")
     finish(list(dict.fromkeys(failure for one in (result, *earlier) for failure in one.failures)))
-
-
-@patient.command("opt-out")
-def opt_out(study: StudyId, undo: Annotated[bool, typer.Option("--undo", help="Lift the opt-out.")] = False) -> None:
-    """Leave the patient out of research exports."""
-    from cadx.app.studies.patients import set_opted_out
-
-    with open_session() as session:
-        set_opted_out(session, study, not undo)
-
-
-@patient.command()
-def erase(study: StudyId, yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False) -> None:
-    """Erase the patient with all her studies, images, reports and pathology."""
-    from cadx.app.studies.patients import erase_patient
-    from cadx.app.studies.worklist import get_study
-
-    with open_session() as session:
-        person = get_study(session, study).patient
-        if not yes:
-            typer.confirm(f"Erase {person.display_name} (ID {person.patient_id}) for good?", abort=True, err=True)
-        say(f"Erased the patient and {erase_patient(session, study)} studies.")

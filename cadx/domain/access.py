@@ -38,5 +38,10 @@ class User:
     role: Role | None
     active: bool = True
 
+    @property
+    def account(self) -> str:
+        """The login that tells her from a namesake. It is empty where there are no accounts."""
+        return self.login if self.role else ""
+
     def may(self, right: Right) -> bool:
         return self.role is None or right in RIGHTS[self.role]

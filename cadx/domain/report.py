@@ -213,6 +213,8 @@ class Version(Value):
     # The prose as it was signed, since a later release may word it differently.
     sections: Sections
     signer: str
+    # The signer's account. Empty with no accounts, and in versions that releases up to 0.3 signed.
+    login: str = ""
     signed_at: datetime
     reason: str = ""
     warnings: tuple[str, ...] = ()
@@ -232,6 +234,7 @@ class ReportState(Value):
     draft: Report | None = None
     # Who saved last.
     author: str = ""
+    login: str = ""
     versions: tuple[Version, ...] = ()
 
     @property

@@ -104,6 +104,12 @@ class Study:
     photographed: bool = False
     # Held for comparison only, so nobody is asked to report on it.
     is_prior: bool = False
+    # A past report from a table, with no images.
+    from_table: bool = False
+    # Why its patient is in doubt. Until that is settled, no report on it is signed or sent, and it is not exported.
+    blocked: str | None = None
+    # Images that were replaced or rejected since a reader last took note.
+    corrected_images: int = 0
 
     @property
     def for_comparison(self) -> bool:
@@ -127,6 +133,10 @@ class Image:
     problem: str | None
     # The Instance Number.
     number: int = 0
+    # Of the file as it arrived.
+    digest: str | None = None
+    # Why it is no longer part of its study.
+    retired: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Every table. A change here needs a migration; a test compares the two."""
 
+import secrets
 from datetime import UTC, datetime
 from typing import Any
 
@@ -20,6 +21,7 @@ from sqlalchemy import (
     TypeDecorator,
     UniqueConstraint,
     false,
+    true,
 )
 
 metadata = MetaData(
@@ -59,6 +61,11 @@ def needed(name: str, kind: Any = Text, **options: Any) -> Column[Any]:
     return Column(name, kind, nullable=False, **options)
 
 
+def alias_seed() -> Column[str]:
+    """Define what a row's pseudonyms are made from. It is random, since a restore gives out row ids a second time."""
+    return needed("alias_seed", default=lambda: secrets.token_hex(16), server_default="")
+
+
 patients = numbered(
     "patients",
     needed("patient_id", index=True),
@@ -67,7 +74,32 @@ patients = numbered(
     Column("born", Date),
     needed("sex"),
     needed("opted_out", Boolean, default=False),
+    alias_seed(),
 )
+
+# Two records of one person. The merged row stays, so that files which still name it find her, and for an undo.
+merges = numbered(
+    "merges",
+    owner("patient", patients, index=True),
+    owner("merged", patients, unique=True),
+    needed("content"),
+    needed("login"),
+    needed("at", Moment),
+)
+
+# Pairs of records that an admin found to be different people.
+distinct_patients = Table(
+    "distinct_patients",
+    metadata,
+    owner("first", patients, primary_key=True),
+    owner("second", patients, primary_key=True),
+)
+
+# Where letters go.
+contact_details = Table("contact_details", metadata, owner("patient", patients, primary_key=True), needed("content"))
+
+# Keyed digests of the IDs that stay out of research. They outlive an erased patient.
+opt_outs = Table("opt_outs", metadata, needed("digest", primary_key=True), needed("at", Moment))
 
 studies = numbered(
     "studies",
@@ -87,6 +119,19 @@ studies = numbered(
     needed("photographed", Boolean, default=False),
     # Held for comparison only, so nobody is asked to report on it.
     needed("is_prior", Boolean, server_default=false()),
+    # A past report from a table, with no images.
+    needed("from_table", Boolean, server_default=false()),
+    # The name that this study goes by, where it is not the patient's own.
+    Column("patient_name", Text),
+    # The patient and order as its source last gave them, whatever an admin has corrected here.
+    Column("filed_as", Text),
+    # Why its patient is in doubt, while that is so. It repeats the open correction, for the worklist.
+    Column("blocked", Text, index=True),
+    # Images that were replaced or rejected since a reader last took note.
+    needed("corrected_images", Integer, server_default="0"),
+    # What is known to be missing from a partial study.
+    Column("lacking", Text),
+    alias_seed(),
     # The next three repeat the report, so that the worklist reads one table.
     needed("status", default="unread"),
     Column("category", Text),
@@ -114,7 +159,23 @@ images = numbered(
     needed("size", BigInteger),
     Column("file", Text),
     Column("problem", Text),
+    # Of the file as it arrived. Null for an image that a release up to 0.3 stored.
+    Column("digest", Text),
+    # Why it is no longer part of its study. It is kept for the reports that were signed on it.
+    Column("retired", Text),
+    alias_seed(),
     Index(None, "study", "uid"),
+)
+
+# What an archive or an admin changed about a study after it had arrived.
+corrections = numbered(
+    "corrections",
+    owner("study", studies, index=True),
+    needed("kind"),
+    needed("content"),
+    needed("noticed_at", Moment),
+    Column("settled_at", Moment),
+    Column("settled_by", Text),
 )
 
 # What the confidentiality profile took out of each file, sealed.
@@ -157,6 +218,8 @@ reports = Table(
     Column("drafted_at", Moment, index=True),
     # The study's newest image when the draft was last saved.
     Column("last_image", Integer),
+    # The author's account.
+    needed("login", server_default=""),
 )
 
 versions = numbered(
@@ -196,6 +259,13 @@ exams = Table(
     Column("ai_category", Text),
     Column("ai_model", Text),
     needed("edition", server_default="5"),
+    # Empty where the study does not say. With no date of its own, an exam has that of its signing.
+    needed("time", server_default=""),
+    needed("dated", Boolean, server_default=true()),
+    # The reader's account.
+    needed("login", server_default=""),
+    # For an amended report, what each version assessed and when.
+    Column("history", Text),
 )
 
 lesions = Table(
@@ -223,6 +293,36 @@ pathology = numbered(
     Column("track", Text),
     Column("side", Text),
     needed("diagnosis", default=""),
+    # The laboratory's number, its B code, and its words for what was sampled.
+    needed("specimen", server_default=""),
+    needed("code", server_default=""),
+    needed("site", server_default=""),
+    needed("procedure", server_default=""),
+    Column("reported_on", Date),
+    Column("size_mm", Float),
+    Column("positive_nodes", Integer),
+    # The radiologist's word on whether the result explains the finding.
+    Column("concordant", Boolean),
+    Column("concordance_by", Text),
+    Column("concordance_at", Moment),
+    # What the result said before it was amended.
+    Column("history", Text),
+)
+
+# Rows of a laboratory's table that wait for a person, or did.
+pathology_inbox = numbered(
+    "pathology_inbox",
+    # Keyed, so that a row which is imported again is known.
+    needed("digest", unique=True),
+    # The ID as the row has it, and the patient whom it may mean.
+    needed("patient_id", index=True),
+    Column("patient", ForeignKey(patients.c.id, ondelete="CASCADE")),
+    needed("content"),
+    needed("may_be_cancer", Boolean),
+    needed("received_at", Moment),
+    Column("settled_at", Moment),
+    Column("settled_by", Text),
+    Column("settled_as", Text),
 )
 
 follow_up_notes = numbered(
@@ -230,6 +330,8 @@ follow_up_notes = numbered(
     owner("study", studies, index=True),
     *map(needed, ("kind", "track", "category", "action", "text", "author")),
     needed("at", Moment),
+    # When it is due or booked, where the note says so.
+    Column("day", Date),
 )
 
 # Statistics as they stood on a day.
@@ -245,7 +347,14 @@ text_reviews = Table(
     needed("found"),
     needed("added"),
     Column("held_by", Text),
+    # What was found, but is no text in a reviewer's eyes.
+    needed("restored", server_default="[]"),
 )
+
+# A research project's cohort and profile, and each time that it was released.
+projects = Table("projects", metadata, needed("project", primary_key=True), needed("content"))
+
+releases = numbered("releases", needed("project", index=True), needed("login"), needed("at", Moment), needed("content"))
 
 deliveries = numbered(
     "deliveries",
@@ -257,6 +366,8 @@ deliveries = numbered(
     Column("error", Text),
     needed("next_try", Moment),
     Column("sent_at", Moment, index=True),
+    # The objects that the archive has taken so far, with commas between.
+    needed("taken", server_default=""),
     UniqueConstraint("study", "version", "archive"),
 )
 

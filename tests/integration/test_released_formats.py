@@ -25,7 +25,7 @@ from cadx.imaging.joined import Span
 from cadx.imaging.picture import Still
 from cadx.models.analyser import Analyser
 from cadx.models.card import SHIPPED
-from cadx.storage.records import findings, images, studies
+from cadx.storage.records import findings, images, patients, studies
 from support import postgres
 from support.cohort import labels
 from support.phantoms import BENIGN, scan
@@ -143,7 +143,7 @@ def test_every_record_and_image_is_found(site, opening):
                     pixels[image.uid] = hashlib.sha256(file.read(file.parts[0])).hexdigest()
         assert len(files) == 15
         assert ANSWERS["originals"].items() <= files.items() and ANSWERS["pixels"].items() <= pixels.items()
-        assert studies.was_erased(store, ANSWERS["erased"])
+        assert patients.was_erased(store, ANSWERS["erased"])
         old = ANSWERS["suggestion"]
         stored = findings.suggestion(store, old["image"], findings.WHOLE_IMAGE, old["model"])
         lesions = Analysis.model_validate_json(stored).model_dump(mode="json")["lesions"]

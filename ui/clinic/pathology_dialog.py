@@ -22,8 +22,11 @@ from cadx.ui.widgets.keys import is_confirmation
 from cadx.ui.widgets.table import Columns, Table
 
 _RESULTS = {
+    Result.INADEQUATE: "Normal tissue or inadequate",
     Result.BENIGN: "Benign",
     Result.HIGH_RISK: "High risk (atypia, LCIS, radial scar)",
+    Result.SUSPICIOUS: "Suspicious",
+    Result.MALIGNANT: "Malignant, invasion not assessable",
     Result.DCIS: "Ductal carcinoma in situ",
     Result.INVASIVE: "Invasive carcinoma",
     Result.OTHER_MALIGNANT: "Other malignancy (lymphoma, sarcoma, metastasis)",

@@ -88,11 +88,11 @@ def save_draft(session: Session, study_id: int, revision: int, draft: Report) ->
             raise BadInputError("A key image is not one of this study's images.")
         if study.patient.issuer == DEMO_ISSUER:
             draft = draft.but(demonstration=True)
-        saved = reports.put_draft(store, study_id, revision, draft, user.name)
+        saved = reports.put_draft(store, study_id, revision, draft, user.name, user.account)
         if draft.overall and session.settings.read_first and not (study.first_category or before.versions):
             studies.change(store, study_id, first_category=draft.overall)
         # One entry a change of hands, not one a keystroke.
-        if before.draft is None or before.author != user.name:
+        if before.draft is None or (before.author, before.login) != (user.name, user.account):
             session.log("drafted", study_id)
     return saved
 
@@ -107,7 +107,7 @@ def start_addendum(session: Session, study: int, revision: int) -> ReportState:
         session.log("started an addendum", study)
         # What was signed is the signer's word, and labels no longer change it.
         draft = state.draft or state.latest.report.but(inferred=())
-        return reports.put_draft(session.store, study, revision, draft, user.name)
+        return reports.put_draft(session.store, study, revision, draft, user.name, user.account)
 
 
 def delete_draft(session: Session, study: int, revision: int) -> ReportState:
@@ -115,7 +115,7 @@ def delete_draft(session: Session, study: int, revision: int) -> ReportState:
     with session.store.transaction():
         _draft_of(report_state(session, study), revision)
         session.log("deleted a draft", study)
-        return reports.put_draft(session.store, study, revision, None, user.name)
+        return reports.put_draft(session.store, study, revision, None, user.name, user.account)
 
 
 def sign(
@@ -203,6 +203,7 @@ def _add_version(session: Session, study: Study, state: ReportState, **fields: A
     version = Version(
         number=len(state.versions) + 1,
         signer=session.user.name,
+        login=session.user.account,
         signed_at=now(),
         first_category=Category(study.first_category) if study.first_category else None,
         document_key=new_uuid(),

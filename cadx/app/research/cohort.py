@@ -16,7 +16,7 @@ from cadx.domain.lesion import Lesion
 from cadx.domain.progress import Progress
 from cadx.domain.report import Status
 from cadx.domain.study import Patient, Study, StudyFilter
-from cadx.storage.records import reports, studies
+from cadx.storage.records import patients, reports, studies
 from cadx.storage.store import Store
 
 OUTCOMES = ("benign", "malignant", "any")
@@ -89,7 +89,7 @@ def _pull(session: Session, archive: str, accession: str, progress: Progress) ->
         return [f"{archive} has no study with this accession number. Check for lost leading zeros."]
     if len({_number(header.patient) for header in found}) > 1:
         return ["several patients have this accession number, so none was taken."]
-    if any(studies.was_erased(session.store, header.uid) for header in found):
+    if any(patients.was_erased(session.store, header.uid) for header in found):
         return ["this study was erased from the workspace, so it was not pulled again."]
     return archives.retrieve(session, archive, [header.uid for header in found], progress).failures
 

@@ -6,13 +6,13 @@ from cadx.app.session import Session
 from cadx.domain.access import Right
 from cadx.domain.errors import WorkspaceError
 from cadx.domain.study import StudyFilter
-from cadx.storage.records import studies
+from cadx.storage.records import patients, studies
 
 
 def set_opted_out(session: Session, study: int, opted_out: bool) -> None:
     session.require(Right.FOLLOW_UP)
     with session.store.transaction():
-        studies.set_opted_out(session.store, studies.get(session.store, study).patient_row_id, opted_out)
+        patients.set_opted_out(session.store, studies.get(session.store, study).patient_row_id, opted_out)
         session.log("recorded a research opt-out" if opted_out else "lifted a research opt-out", study)
 
 
@@ -23,7 +23,7 @@ def erase_patient(session: Session, study: int) -> int:
     with store.transaction():
         patient = studies.get(store, study).patient_row_id
         hers = studies.matching(store, StudyFilter(patient_row_id=patient, limit=None))
-        files = studies.erase_patient(store, patient)
+        files = patients.erase_patient(store, patient)
         for erased in hers:
             session.log("erased", erased.id)
     store.database.purge()

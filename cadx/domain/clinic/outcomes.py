@@ -19,15 +19,20 @@ T = TypeVar("T")
 
 
 class Result(StrEnum):
+    # Normal tissue, or too little of it: B1.
+    INADEQUATE = "inadequate"
     BENIGN = "benign"
     HIGH_RISK = "high risk"
+    SUSPICIOUS = "suspicious"
     DCIS = "dcis"
     INVASIVE = "invasive"
+    # A breast cancer that is not known to be in situ or invasive: B5c, or a bare B5.
+    MALIGNANT = "malignant"
     # Lymphoma, sarcoma or a metastasis: malignant, but not a breast cancer in the audit.
     OTHER_MALIGNANT = "other malignant"
 
 
-CANCERS = frozenset({Result.DCIS, Result.INVASIVE})
+CANCERS = frozenset({Result.DCIS, Result.INVASIVE, Result.MALIGNANT})
 MALIGNANT = CANCERS | {Result.OTHER_MALIGNANT}
 
 
@@ -40,6 +45,14 @@ class Pathology(NamedTuple):
     side: str | None = None
     diagnosis: str = ""
     id: int = 0
+    # The radiologist's word on whether it explains the finding. None until she has given it.
+    concordant: bool | None = None
+    # The laboratory's number.
+    specimen: str = ""
+    # "core", "vacuum", "fna" or "excision", where that is known.
+    procedure: str = ""
+    size_mm: float | None = None
+    positive_nodes: int | None = None
 
 
 class Exam(NamedTuple):
@@ -51,6 +64,10 @@ class Exam(NamedTuple):
     biopsy_advised: bool
     reader: str
     examined: str | None = None
+    # As DICOM writes it. Empty where the study does not say.
+    time: str = ""
+    # False for a study with no date, which has that of its signing here.
+    dated: bool = True
     age: int | None = None
     turnaround_hours: float | None = None
     scanner: str = ""
@@ -58,6 +75,8 @@ class Exam(NamedTuple):
     ai_category: str | None = None
     ai_model: str | None = None
     edition: str = EDITION
+    # The reader's account.
+    login: str = ""
 
 
 class LesionRow(NamedTuple):
@@ -118,6 +137,7 @@ def exam_row(study: Study, report: Report, signed_on: datetime.date, reader: str
         biopsy_advised=report.advice is Management.BIOPSY,
         reader=reader,
         examined=report.examined,
+        dated=study.date is not None,
         age=age_on(study.date, study.patient.born),
         scanner=study.scanner,
         edition=report.edition,

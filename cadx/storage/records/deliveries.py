@@ -20,6 +20,7 @@ class Delivery:
     error: str | None
     next_try: datetime
     sent_at: datetime | None
+    taken: str
 
 
 def enqueue(store: Store, study: int, version: int, archive: str) -> Delivery:

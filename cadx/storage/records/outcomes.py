@@ -70,7 +70,7 @@ def ever_followed(store: Store) -> Records:
     theirs = exams.c.patient.in_(select(exams.c.patient).where(asking))
     with store.database.read() as db:
         return Records(
-            rows(db, Exam, exams, theirs, last="examined"),
+            rows(db, Exam, exams, theirs, last="dated"),
             rows(db, LesionRow, lesions, lesions.c.study.in_(select(exams.c.study).where(theirs)), last="recheck_on"),
             rows(db, Pathology, pathology, last="side"),
         )

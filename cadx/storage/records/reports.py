@@ -23,6 +23,7 @@ def state(store: Store, study: int) -> ReportState:
             study=study,
             revision=row.revision if row else 0,
             author=row.author if row else "",
+            login=row.login if row else "",
             draft=Report.model_validate_json(row.draft) if row and row.draft else None,
             versions=tuple(map(Version.model_validate_json, signed)),
         )
@@ -35,10 +36,12 @@ def last_image(store: Store, study: int) -> int | None:
     return newest
 
 
-def put_draft(store: Store, study: int, revision: int, draft: Report | None, author: str) -> ReportState:
+def put_draft(
+    store: Store, study: int, revision: int, draft: Report | None, author: str, login: str = ""
+) -> ReportState:
     """Save the draft, or delete it if it is None."""
     with store.database.write() as db:
-        _advance(db, study, revision, draft, author)
+        _advance(db, study, revision, draft, author, login)
         saved = state(store, study)
         studies.change(store, study, status=saved.status)
     return saved
@@ -56,7 +59,7 @@ def add_version(store: Store, study: Study, revision: int, version: Version) -> 
     ]
     words += [rewording.text for rewording in report.rewordings.values()]
     with store.database.write() as db:
-        _advance(db, study.id, revision, None, version.signer)
+        _advance(db, study.id, revision, None, version.signer, version.login)
         db.execute(insert(versions).values(study=study.id, number=version.number, content=version.model_dump_json()))
         saved = state(store, study.id)
         studies.change(
@@ -82,7 +85,7 @@ def move_track(store: Store, study: Study, old: str, new: str) -> None:
         db.execute(update(follow_up_notes).filter_by(study=study.id, track=old).values(track=new))
 
 
-def _advance(db: Connection, study: int, revision: int, draft: Report | None, author: str) -> None:
+def _advance(db: Connection, study: int, revision: int, draft: Report | None, author: str, login: str) -> None:
     current = db.execute(select(reports.c.revision, reports.c.author).where(reports.c.study == study)).first()
     if (current.revision if current else 0) != revision:
         who = current.author if current else "Someone"
@@ -92,6 +95,7 @@ def _advance(db: Connection, study: int, revision: int, draft: Report | None, au
         "draft": draft and draft.model_dump_json(),
         "drafted_at": draft and now(),
         "author": author,
+        "login": login,
         "last_image": db.scalar(select(func.max(images.c.id)).where(images.c.study == study)) or 0,
     }
     db.execute(
@@ -104,6 +108,8 @@ def _add_outcome_rows(db: Connection, study: Study, first: Version, last: Versio
     clock = db.scalar(select(study_rows.c.time).where(study_rows.c.id == study.id)) or ""
     exam = exam_row(study, report, first.signed_at.date(), last.signer)._replace(
         turnaround_hours=_hours_until(first.signed_at, study.date, clock),
+        time=clock,
+        login=last.login,
         first_category=last.first_category,
         ai_category=last.ai_category,
         ai_model=last.ai_model,
