@@ -7,7 +7,7 @@ import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,13 +27,21 @@ class Row(NamedTuple):
     # Every column asked for, as trimmed text; empty where the file has none. A date cell reads as YYYY-MM-DD.
     cells: dict[str, str]
     sheet: str = ""
+    # The filled cells of the columns that were not asked for, each with its heading.
+    others: tuple[tuple[str, str], ...] = ()
 
     @property
     def label(self) -> str:
         return f"{self.sheet} row {self.number}".strip()
 
 
-def read_table(path: Path, columns: Mapping[str, Sequence[str]], required: Iterable[str] | None = None) -> list[Row]:
+class EncodingError(BadInputError):
+    """A text file is not in the encoding that it was read with."""
+
+
+def read_table(
+    path: Path, columns: Mapping[str, Sequence[str]], required: Iterable[str] | None = None, encoding: str = "UTF-8"
+) -> list[Row]:
     """The rows under the header, from every sheet that has one.
 
     `columns` gives each column's other spellings, best first; case, spaces and punctuation never matter. All are
@@ -43,8 +51,9 @@ def read_table(path: Path, columns: Mapping[str, Sequence[str]], required: Itera
     content = _content(path)
     rows: list[Row] = []
     lacking = needed
+    is_workbook = content.startswith(b"PK\3\4")
     try:
-        for sheet, lines in _sheets(path, content) if content.startswith(b"PK\3\4") else _splits(path, content):
+        for sheet, lines in _sheets(path, content) if is_workbook else _splits(path, content, encoding):
             for _, header in islice(lines, _TITLE_ROWS):
                 places = _places(header, columns)
                 absent = [name for name in needed if name not in places]
@@ -96,6 +105,7 @@ def _rows(
     for name, indices in places.items():
         if len(indices) > 1:
             raise BadInputError(f'{path.name} has {len(indices)} columns for "{name}". Rename or remove one.')
+    asked = {index for (index,) in places.values()}
     for number, line in lines:
         if not sheet and any(line[len(header) :]):
             raise BadInputError(
@@ -103,15 +113,17 @@ def _rows(
             )
         cells = {name: line[index] if index < len(line) else "" for name, (index,) in places.items()}
         if any(cells.values()) and any(cells[name] != header[index] for name, (index,) in places.items()):
-            yield Row(number, dict.fromkeys(names, "") | cells, sheet)
+            headed = enumerate(zip_longest(header, line, fillvalue=""))
+            others = tuple((heading, text) for index, (heading, text) in headed if text and index not in asked)
+            yield Row(number, dict.fromkeys(names, "") | cells, sheet, others)
 
 
-def _splits(path: Path, content: bytes) -> Iterator[tuple[str, _Lines]]:
+def _splits(path: Path, content: bytes, encoding: str) -> Iterator[tuple[str, _Lines]]:
     """The text as each separator splits it: the right one is that which finds the header."""
     try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise BadInputError(f'{path.name} is not UTF-8 text. Save it as "CSV UTF-8" or as xlsx.') from None
+        text = content.decode(encoding).removeprefix("\ufeff")
+    except UnicodeError:
+        raise EncodingError(f'{path.name} is not {encoding} text. Save it as "CSV UTF-8" or as xlsx.') from None
     for separator in sorted(_SEPARATORS, key=text[:10_000].count, reverse=True):
         yield "", _csv_lines(text, separator)
 
