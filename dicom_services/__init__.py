@@ -2,8 +2,20 @@
 
 from cadx.dicom_services.arrival import Transfer
 from cadx.dicom_services.embedded import EmbeddedArchive
-from cadx.dicom_services.query import Found, body_parts, find, held_instances
+from cadx.dicom_services.query import Found, Instance, body_parts, find, held_instances, instances
 from cadx.dicom_services.retrieval import retrieve
 from cadx.dicom_services.sending import echo, store
 
-__all__ = ["EmbeddedArchive", "Found", "Transfer", "body_parts", "echo", "find", "held_instances", "retrieve", "store"]
+__all__ = [
+    "EmbeddedArchive",
+    "Found",
+    "Instance",
+    "Transfer",
+    "body_parts",
+    "echo",
+    "find",
+    "held_instances",
+    "instances",
+    "retrieve",
+    "store",
+]

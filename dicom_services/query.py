@@ -35,6 +35,14 @@ class Found:
 
 
 @dataclass(frozen=True)
+class Instance:
+    uid: str
+    series_uid: str
+    # Not every archive says.
+    sop_class: str
+
+
+@dataclass(frozen=True)
 class Answers:
     rows: list[Dataset]
     # The final status, or None where we stopped listening.
@@ -104,6 +112,26 @@ def held_instances(archive: Archive, study_uid: str, series_uids: Iterable[str],
             row for series in series_uids for row in instances_of(requested, study_uid, series, InstanceAvailability="")
         ]
     return {text(row, "SOPInstanceUID") for row in rows if text(row, "InstanceAvailability") != "UNAVAILABLE"}
+
+
+def instances(archive: Archive, study_uid: str, progress: Progress) -> list[Instance] | None:
+    """List a study's instances, or give None if the archive does not list them to the end."""
+    with associated(archive, "C-FIND", [plain_context(FIND)], progress) as requested:
+        return list_instances(requested, study_uid)
+
+
+def list_instances(requested: RequestedAssociation, study_uid: str) -> list[Instance] | None:
+    series, found = series_of(requested, study_uid), []
+    for row in series.rows if series.code == 0 else ():
+        keys = {"StudyInstanceUID": study_uid, "SeriesInstanceUID": text(row, "SeriesInstanceUID")}
+        said = ask(requested, "IMAGE", **keys, SOPInstanceUID="", SOPClassUID="")
+        if said.code != 0 or not said.rows:
+            return None
+        found += [
+            Instance(text(one, "SOPInstanceUID"), keys["SeriesInstanceUID"], text(one, "SOPClassUID"))
+            for one in said.rows
+        ]
+    return found if series.code == 0 and all(instance.uid for instance in found) else None
 
 
 def body_parts(archive: Archive, study_uid: str, progress: Progress) -> list[str]:

@@ -1,84 +1,156 @@
-"""List the files that a user means by a set of paths."""
+"""List the files that a user means by a set of paths. What cannot be listed is in the list too, and fails to open."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO, NoReturn
 
 from pydicom.filereader import read_partial
 
 from cadx.domain.errors import BadInputError
+from cadx.imaging import zips
 from cadx.imaging.dicom_file import looks_like_dicom, read_dicom, text
 
 _LITTER = {"thumbs.db", "desktop.ini", ".ds_store"}
+_START_BYTES = 132
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file in a folder or in a zip, or something that stood in the way of files."""
+
+    path: Path
+    # Raises OSError or BadInputError, which names the cause.
+    open: Callable[[], BinaryIO]
+    # For a file that a disc's index lists.
+    listed_study: str = ""
+
+    def study_uid(self) -> str:
+        """Read the Study Instance UID from the first megabyte of a file that cannot be read whole."""
+        with suppress(Exception), self.open() as stream:
+            start = read_partial(io.BytesIO(stream.read(2**20)), lambda tag, *_: tag > 0x0020000D, force=True)
+            return text(start, "StudyInstanceUID") or self.listed_study
+        return self.listed_study
+
+    def start(self) -> bytes | None:
+        """Read the first bytes, or give None if they cannot be read."""
+        with suppress(OSError, BadInputError), self.open() as stream:
+            return stream.read(_START_BYTES)
+        return None
+
+
+def sources_under(paths: Iterable[Path]) -> list[Source]:
+    """List the files at or under the paths, in order, with those inside zips.
+
+    A DICOMDIR file stands for its disc, whose files are walked, since indexes are often stale. Linked folders are
+    followed.
+    """
+    return _sources(paths, in_zips=True)
 
 
 def files_under(paths: Iterable[Path]) -> list[Path]:
-    """List the files at or under the paths.
+    """List the files at or under the paths for a caller that opens them by name, and so not those inside zips."""
+    return [source.path for source in _sources(paths, in_zips=False)]
 
-    Folders are walked in order. A DICOMDIR stands for its disc, whose files are walked: indexes are often stale.
-    """
-    files: list[Path] = []
+
+def _sources(paths: Iterable[Path], *, in_zips: bool) -> list[Source]:
+    found: dict[Path, None] = {}
+    sources = []
     for path in paths:
-        folder = path.parent if is_dicomdir(path) and path.exists() else path
-        if not folder.is_dir():
-            files.append(path)
-            continue
-        # A disc also carries a viewer and its manuals.
-        is_disc = any(map(is_dicomdir, folder.iterdir()))
-        listed = {name for name, _ in _listed(folder)}
-        files += [
-            file
-            for file in sorted(folder.rglob("*"))
-            if file.is_file()
-            and not _is_litter(file)
-            and (not is_disc or _disc_name(file, folder) in listed or _is_dicom(file))
-        ]
-    return list(dict.fromkeys(files))
+        root = path.parent if _is_index(path) and path.is_file() else path
+        listed = _without_extras(list(_walk(root, root.resolve(), set())), root)
+        for source in listed:
+            if source.path not in found:
+                found[source.path] = None
+                # Office files are zips too.
+                may_be_zip = in_zips and (source.path == root or source.path.suffix.lower() == ".zip")
+                sources += _unzipped(source.path) if may_be_zip and zips.is_zip(source.start() or b"") else [source]
+    return sources
 
 
-def is_dicomdir(path: Path) -> bool:
+def _walk(path: Path, root: Path, walked: set[Path]) -> Iterator[Source]:
+    try:
+        if not path.is_dir():
+            is_special = path.exists() and not path.is_file()
+            yield _failing(path, "This is not an ordinary file.") if is_special else Source(path, partial(_open, path))
+            return
+        real = path.resolve()
+        if real != root and root.is_relative_to(real):
+            yield _failing(path, "This link leads to a folder above the one that was chosen, so it was not followed.")
+        elif real not in walked:
+            walked.add(real)
+            for child in sorted(path.iterdir()):
+                yield from _walk(child, root, walked)
+    except OSError as error:
+        yield _failing(path, f"The folder cannot be read: {error.strerror}.")
+
+
+def _open(path: Path) -> BinaryIO:
+    if path.is_symlink() and not path.exists():
+        raise BadInputError("This link leads nowhere. Connect the disk that it points to.")
+    return path.open("rb")
+
+
+def _unzipped(path: Path) -> list[Source]:
+    try:
+        inside = _without_extras([Source(*member) for member in zips.members(path)], path)
+    except BadInputError as error:
+        return [_failing(path, str(error))]
+    return inside or [_failing(path, "The zip holds no files.")]
+
+
+def _failing(path: Path, cause: str, study: str = "") -> Source:
+    def fail() -> NoReturn:
+        raise BadInputError(cause)
+
+    return Source(path, fail, study)
+
+
+def _without_extras(sources: list[Source], root: Path) -> list[Source]:
+    """Leave out a system's litter and a disc's viewer and manuals. Add the files that a disc lists but lacks."""
+    indexes = [source for source in sources if _is_index(source.path)]
+    discs = {index.path.parent for index in indexes}
+    listed = {_disc_name(path): (path, study) for index in indexes for path, study in _listed(index)}
+    kept = []
+    for source in sources:
+        _, study = listed.pop(_disc_name(source.path), (None, None))
+        if study is not None:
+            kept.append(Source(source.path, source.open, study))
+        elif source.path == root or not (_is_litter(source.path) or _is_disc_extra(source, discs)):
+            kept.append(source)
+    lacking = "The disc's DICOMDIR lists this file, but it is not there."
+    return kept + [_failing(path, lacking, study) for path, study in listed.values()]
+
+
+def _listed(index: Source) -> Iterator[tuple[Path, str]]:
+    """Yield each file that a DICOMDIR lists, with its study's UID. A damaged index yields nothing."""
+    with suppress(BadInputError, OSError), index.open() as stream:
+        study = ""
+        for record in read_dicom(stream).header.get("DirectoryRecordSequence") or ():
+            study = text(record, "StudyInstanceUID") or study
+            if name := text(record, "ReferencedFileID"):
+                yield index.path.parent / name.replace("\\", "/").upper(), study
+
+
+def _disc_name(path: Path) -> str:
+    # Linux mounts a plain ISO 9660 disc in lower case.
+    return path.as_posix().upper()
+
+
+def _is_index(path: Path) -> bool:
     return path.name.upper() == "DICOMDIR"
 
 
-def missing_from_discs(paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:
-    """Each file that a DICOMDIR lists but the disc lacks, with its study's UID."""
-    for folder in (path.parent if is_dicomdir(path) else path for path in paths):
-        if folder.is_dir() and (listed := list(_listed(folder))):
-            present = {_disc_name(file, folder) for file in folder.rglob("*")}
-            yield from ((folder / name, study) for name, study in listed if name not in present)
+def _is_litter(path: Path) -> bool:
+    return _is_index(path) or path.name.lower() in _LITTER or path.name.startswith("._")
 
 
-def study_uid_of(path: Path) -> str:
-    """Read the Study Instance UID from the first megabyte of a file that cannot be read whole."""
-    with suppress(Exception), path.open("rb") as stream:
-        start = read_partial(io.BytesIO(stream.read(2**20)), lambda tag, *_: tag > 0x0020000D, force=True)
-        return text(start, "StudyInstanceUID")
-    return ""
-
-
-def _listed(folder: Path) -> Iterator[tuple[str, str]]:
-    """Yield each file that a folder's DICOMDIR lists, with its study's UID. A damaged index yields nothing."""
-    for index in filter(is_dicomdir, folder.iterdir()):
-        with suppress(BadInputError, OSError), index.open("rb") as stream:
-            study = ""
-            for record in read_dicom(stream).header.get("DirectoryRecordSequence") or ():
-                study = text(record, "StudyInstanceUID") or study
-                if name := text(record, "ReferencedFileID"):
-                    yield name.replace("\\", "/").upper(), study
-
-
-def _disc_name(file: Path, folder: Path) -> str:
-    # Linux mounts a plain ISO 9660 disc in lower case.
-    return file.relative_to(folder).as_posix().upper()
-
-
-def _is_litter(file: Path) -> bool:
-    return is_dicomdir(file) or file.name.lower() in _LITTER or file.name.startswith("._")
-
-
-def _is_dicom(file: Path) -> bool:
-    with suppress(OSError), file.open("rb") as stream:
-        return looks_like_dicom(stream.read(132))
-    # An unreadable file is kept in the list, so that its error is reported.
-    return True
+def _is_disc_extra(source: Source, discs: set[Path]) -> bool:
+    if discs.isdisjoint(source.path.parents):
+        return False
+    # What cannot be read stays in the list, so that its error is reported.
+    start = source.start()
+    return start is not None and not looks_like_dicom(start)

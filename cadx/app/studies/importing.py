@@ -11,7 +11,7 @@ from cadx.domain.errors import BadInputError, WorkspaceError, describe
 from cadx.domain.priors import priors_note
 from cadx.domain.progress import Progress
 from cadx.imaging.dicom_file import read_dicom
-from cadx.imaging.folders import files_under, missing_from_discs, study_uid_of
+from cadx.imaging.folders import sources_under
 from cadx.storage.records import studies
 
 
@@ -33,20 +33,18 @@ class Imported:
 def import_paths(session: Session, paths: Iterable[Path], progress: Progress) -> Imported:
     """Import every file under the paths. One that fails is named, leaves its study partial, and stops no other."""
     intake, result, paths = Intake(session), Imported(), list(paths)
-    files = files_under(paths)
-    lacking = set()
-    for path, study_uid in missing_from_discs(paths):
-        result.failures.append(f"{path}: The disc's DICOMDIR lists this file, but it is not there.")
-        lacking.add(study_uid)
-    if not files and not result.failures:
+    sources = sources_under(paths)
+    if not sources:
         raise BadInputError(f"There are no files in {', '.join(map(str, paths))}.")
-    for path in progress.track("Importing", files):
+    lacking = set()
+    for source in progress.track("Importing", sources):
+        path = source.path
         try:
-            with path.open("rb") as stream:
+            with source.open() as stream:
                 admitted = intake.admit(read_dicom(stream))
         except (BadInputError, WorkspaceError, OSError) as error:
             result.failures.append(f"{path}: {describe(error)}")
-            lacking.add(study_uid_of(path))
+            lacking.add(source.study_uid())
             continue
         result.added += admitted.new
         result.already_held += not admitted.new
