@@ -1,11 +1,14 @@
 """Boxes and points, in the pixels of a whole image."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from cadx.domain.errors import BadInputError
 
 Point = tuple[float, float]
 SMALLEST_BOX = 4
+# Scanners round the scales of the two axes apart.
+_NEARLY_SQUARE = 1.02
 
 
 class Box(NamedTuple):
@@ -69,3 +72,48 @@ class Box(NamedTuple):
         if inside.area < self.area / 2 or min(inside.w, inside.h) < SMALLEST_BOX:
             raise BadInputError(f"The box {name} lies outside the image, which is {width}×{height} pixels.")
         return inside
+
+    def without(self, other: "Box") -> "Box":
+        """The largest box inside this one that lies clear of the other."""
+        cut = self.overlap(other)
+        if not cut.area:
+            return self
+        sides = (
+            Box.between(self.x, self.y, self.right, cut.y),
+            Box.between(self.x, cut.bottom, self.right, self.bottom),
+            Box.between(self.x, self.y, cut.x, self.bottom),
+            Box.between(cut.right, self.y, self.right, self.bottom),
+        )
+        return max(sides, key=lambda side: side.area)
+
+
+class Stretch(NamedTuple):
+    """How much an image is enlarged along each axis to give its true shape, where its pixels are not square."""
+
+    across: float = 1
+    down: float = 1
+
+    @classmethod
+    def of_pixel(cls, width: float, height: float) -> "Stretch":
+        """The stretch for pixels of this shape. It never shrinks an axis, so no detail is lost."""
+        shorter = min(width, height)
+        return cls() if max(width, height) < _NEARLY_SQUARE * shorter else cls(width / shorter, height / shorter)
+
+    @property
+    def inverse(self) -> "Stretch":
+        return Stretch(1 / self.across, 1 / self.down)
+
+    def point(self, point: Point) -> Point:
+        return point[0] * self.across, point[1] * self.down
+
+    def points(self, points: Iterable[Point]) -> tuple[Point, ...]:
+        return tuple(map(self.point, points))
+
+    def box(self, box: Box) -> Box:
+        return Box.between(*self.point((box.x, box.y)), *self.point((box.right, box.bottom)))
+
+    def size(self, width: int, height: int) -> tuple[int, int]:
+        return round(width * self.across), round(height * self.down)
+
+
+SQUARE = Stretch()

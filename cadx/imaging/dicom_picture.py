@@ -86,6 +86,11 @@ class DicomPicture(Picture):
             )
         return 255 - stored if self.photometric == "MONOCHROME1" else stored
 
+    @property
+    def is_windowed(self) -> bool:
+        """Whether the display may hide grey levels that the file holds."""
+        return self.photometric.startswith("MONOCHROME")
+
     @cached_property
     def palette(self) -> Array:
         bits = int(self.header.BitsAllocated)

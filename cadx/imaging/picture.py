@@ -4,15 +4,27 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
+import cv2
 from numpy.typing import NDArray
 
 from cadx.domain.calibration import Calibration
+from cadx.domain.geometry import SQUARE, Stretch
 
 Array = NDArray[Any]
 
 
+def true_shape(pixels: Array, stretch: Stretch) -> Array:
+    """Resample a frame to square pixels."""
+    if stretch == SQUARE:
+        return pixels
+    return cv2.resize(pixels, stretch.size(pixels.shape[1], pixels.shape[0]), interpolation=cv2.INTER_CUBIC)
+
+
 class Picture(ABC):
-    """A still or a clip. Frames are 8-bit, grey or RGB, and decoded one at a time. Use it from one thread at a time."""
+    """A still or a clip. Frames are 8-bit, grey or RGB, and decoded one at a time. Use it from one thread at a time.
+
+    Sizes and places are in the file's own pixels. Whoever draws or analyses a frame applies `calibration.stretch`.
+    """
 
     width: int
     height: int
