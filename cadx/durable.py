@@ -3,11 +3,14 @@
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from cadx.domain.errors import ConflictError
+
 PARTIAL = ".partial"
+_LOCK = ".cadx-lock"
 
 
 @contextmanager
@@ -37,6 +40,26 @@ def whole_file(path: Path, *, replace: bool = True, mode: int = 0o600) -> Iterat
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """Keep other runs of cadx out of a folder, which is made if need be. The system frees it if this run is killed."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / _LOCK, blocking=False, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise ConflictError(f"Another run of cadx is writing to {folder}. Wait for it to end.") from None
+    try:
+        yield
+    finally:
+        # While it is still held. Windows refuses that, and the release removes it there.
+        with suppress(OSError):
+            (folder / _LOCK).unlink()
+        lock.release()
 
 
 def remove_unfinished(folder: Path) -> None:

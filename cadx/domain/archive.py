@@ -51,7 +51,10 @@ class Archive(Value):
     by_series: bool = Field(default=False, description="Retrieve series by series")
     timeout: float = Field(default=30, gt=0, le=3600, description="Seconds of silence before giving up")
     answer_limit: int = Field(default=1000, ge=1, le=100_000, description="Most studies in one search")
-    character_set: CharacterSet = Field(default="default", description="Character set of searches (default: UTF-8)")
+    character_set: CharacterSet = Field(
+        default="default", description="Character set of its searches, and of text that it calls Latin-1 or nothing"
+    )
+    reports: Literal["both", "pdf", "sr"] = Field(default="both", description="Which of a report's objects it takes")
     other_aets: str = Field(default="", description="Other AE titles that the archive sends from, with commas between")
     other_hosts: str = Field(default="", description="Other hosts that the archive sends from, with commas between")
     tls: bool = Field(default=False, description="Use TLS, and check the archive's certificate")

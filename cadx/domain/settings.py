@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
+from cadx.domain.archive import CharacterSet
 from cadx.domain.lexicon import EDITION, LEXICONS
 from cadx.domain.report import Indication
 from cadx.domain.value import Value
@@ -29,6 +30,9 @@ class Settings(Value):
     )
     fetch_priors: bool = Field(default=True, description="Fetch the latest earlier breast ultrasound of each patient")
     send_signed: bool = Field(default=True, description="Send a signed report to the archive that its study came from")
+    character_set: CharacterSet = Field(
+        default="default", description="Character set of imported files that call their text Latin-1 or nothing"
+    )
     idle_minutes: int = Field(
         default=10, ge=1, le=480, description="Minutes idle before the window locks, with accounts"
     )

@@ -161,6 +161,8 @@ images = numbered(
     Column("problem", Text),
     # Of the file as it arrived. Null for an image that a release up to 0.3 stored.
     Column("digest", Text),
+    # What the site said that its text is in, where the file's own word was not believed.
+    Column("character_set", Text),
     # Why it is no longer part of its study. It is kept for the reports that were signed on it.
     Column("retired", Text),
     alias_seed(),
@@ -262,6 +264,8 @@ exams = Table(
     # Empty where the study does not say. With no date of its own, an exam has that of its signing.
     needed("time", server_default=""),
     needed("dated", Boolean, server_default=true()),
+    # The report's most pressing management.
+    Column("advice", Text),
     # The reader's account.
     needed("login", server_default=""),
     # For an amended report, what each version assessed and when.
@@ -327,7 +331,9 @@ pathology_inbox = numbered(
 
 follow_up_notes = numbered(
     "follow_up_notes",
-    owner("study", studies, index=True),
+    # A note belongs to a study, or to a result that has no lesion.
+    Column("study", ForeignKey(studies.c.id, ondelete="CASCADE"), index=True),
+    Column("result", ForeignKey(pathology.c.id, ondelete="CASCADE"), index=True),
     *map(needed, ("kind", "track", "category", "action", "text", "author")),
     needed("at", Moment),
     # When it is due or booked, where the note says so.

@@ -34,7 +34,13 @@ def _table(name: str, primary: tuple[str, ...], *columns: sa.Column[Any], unique
 def upgrade() -> None:
     _add_tables()
     _add_columns()
+    with op.batch_alter_table("follow_up_notes") as notes:
+        notes.alter_column("study", existing_type=sa.Integer(), nullable=True)
+        notes.add_column(_optional("day", sa.Date))
+        notes.add_column(_optional("result", sa.Integer))
+        notes.create_foreign_key("fk_follow_up_notes_result", "pathology", ["result"], ["id"], ondelete="CASCADE")
     indexed = {
+        "follow_up_notes": "result",
         "merges": "patient",
         "corrections": "study",
         "pathology_inbox": "patient_id",
@@ -117,12 +123,13 @@ def _add_columns() -> None:
             *map(_optional, ("patient_name", "filed_as", "blocked", "lacking")),
             _needed("corrected_images", sa.Integer, "0"),
         ],
-        "images": [_optional("digest"), _optional("retired")],
+        "images": [*map(_optional, ("digest", "character_set", "retired"))],
         "reports": [_needed("login", default="")],
         "exams": [
             _needed("time", default=""),
             _needed("dated", sa.Boolean, sa.true()),
             _needed("login", default=""),
+            _optional("advice"),
             _optional("history"),
         ],
         "pathology": [
@@ -135,7 +142,6 @@ def _add_columns() -> None:
             _optional("concordance_at", sa.DateTime),
             _optional("history"),
         ],
-        "follow_up_notes": [_optional("day", sa.Date)],
         "screenings": [_needed("restored", default="[]")],
         "deliveries": [_needed("taken", default="")],
     }
