@@ -61,12 +61,12 @@ def new_instance(document: Document, evidence: dict[int, Dataset], sop_class: ui
         ConceptNameCodeSequence=coded(REPORT_CODE),
         VerificationFlag="VERIFIED",
     )
-    dataset.update(_names(version, sop_class))
+    dataset.update(names_of(version, sop_class))
     _copy_identity(original, dataset)
     if institution := single_line(document.institution):
         dataset.InstitutionName = institution
     if len(document.versions) > 1:
-        earlier = _names(document.versions[-2], sop_class)
+        earlier = names_of(document.versions[-2], sop_class)
         dataset.PredecessorDocumentsSequence = references([earlier], dataset.StudyInstanceUID)
     dataset.file_meta = FileMetaDataset()
     dataset.file_meta.FileMetaInformationGroupLength = 0
@@ -112,7 +112,8 @@ def _header_of(study: Study) -> Dataset:
     )
 
 
-def _names(version: Version, sop_class: uid.UID) -> Dataset:
+def names_of(version: Version, sop_class: uid.UID) -> Dataset:
+    """Give the UIDs of a version's SR or PDF."""
     return item(
         SOPClassUID=sop_class,
         SOPInstanceUID=uid.generate_uid(entropy_srcs=[version.document_key, sop_class, "instance"]),

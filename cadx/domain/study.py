@@ -1,21 +1,16 @@
 """Patients, studies and images as the workspace lists them."""
 
 import datetime
-import re
-import unicodedata
 from dataclasses import dataclass, replace
 
+from cadx.domain import names
 from cadx.domain.lesion import Side
+from cadx.domain.names import folded as folded
+from cadx.domain.placeholders import loose_id, real_birth_date
 from cadx.domain.report import Status
 
 # The issuer of every simulated patient's ID. Reports on them are marked as demonstrations.
 DEMO_ISSUER = "CADX-DEMO"
-
-
-def folded(text: str) -> str:
-    """Strip text of case, accents and punctuation, for searching and comparing."""
-    letters = "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
-    return " ".join(re.findall(r"[^\W_]+", letters))
 
 
 @dataclass(frozen=True)
@@ -35,34 +30,88 @@ class Patient:
             spellings.append(", ".join(filter(None, [family.strip(), " ".join(filter(None, others)).strip()])))
         return " · ".join(filter(None, spellings)) or "(no name)"
 
+    @property
+    def has_id(self) -> bool:
+        """Whether her ID can identify her, which an empty one or a placeholder such as 0 cannot."""
+        return bool(loose_id(self.patient_id))
+
+    @property
+    def real_birth_date(self) -> datetime.date | None:
+        """Her birth date, unless it is a placeholder such as 1900-01-01."""
+        return real_birth_date(self.born)
+
+    def named(self, name: str) -> "Patient":
+        return replace(self, name=name)
+
     def is_same_person(self, other: "Patient") -> bool:
         """Tell whether two records name one person.
 
         An ID from one issuer is needed but not enough: discs from two hospitals can carry the same number.
         """
-        if not self.patient_id or (self.patient_id, self.issuer) != (other.patient_id, other.issuer):
-            return False
-        mine, theirs = set(folded(self.name).split()), set(folded(other.name).split())
-        if self.born and other.born:
-            # A shared part is enough beside the birth date, since surnames change.
-            return self.born == other.born and (mine == theirs or bool(mine & theirs))
-        return mine == theirs
+        same_id = self.has_id and (self.patient_id, self.issuer) == (other.patient_id, other.issuer)
+        return same_id and self.has_name_and_birth_of(other)
+
+    def has_name_and_birth_of(self, other: "Patient") -> bool:
+        """Tell whether name and birth date agree. Only beside a real birth date may the surname have changed."""
+        mine, theirs = self.real_birth_date, other.real_birth_date
+        if mine and theirs:
+            return mine == theirs and names.fit_one_woman(self.name, other.name)
+        return names.are_equal(self.name, other.name)
 
     def may_be(self, other: "Patient") -> bool:
         """Tell whether another hospital's file may be hers: its ID means nothing, but name and birth date must fit."""
-        mine, theirs = set(folded(self.name).split()), set(folded(other.name).split())
-        if self.born and other.born:
-            return self.born == other.born and (not mine or bool(mine & theirs))
-        return mine <= theirs or (bool(theirs) and theirs <= mine)
+        if self._has_other_birth_date(other):
+            return False
+        is_shorter = names.is_part_of(self.name, other.name) or names.is_part_of(other.name, self.name)
+        return not names.spellings(self.name) or is_shorter or self.has_name_and_birth_of(other)
 
     def is_same_in_one_study(self, other: "Patient") -> bool:
-        """Tell whether two files of one study name one person.
+        """Tell whether two files or answers of one study name one person.
 
         Under one Study Instance UID, no ID is needed, and an archive may have added the issuer to some files.
         """
-        if self.patient_id != other.patient_id or (self.issuer and other.issuer and self.issuer != other.issuer):
+        return self.differs_from(other) is None
+
+    def is_spelt_like(self, other: "Patient") -> bool:
+        """Tell whether two names differ only in case, accents, padding, or what an archive's Latin-1 cannot carry."""
+        return names.are_equal(self.name, other.name) or names.are_equal(
+            *names.as_far_as_carried(self.name, other.name)
+        )
+
+    def is_named_by(self, answer: "Patient") -> bool:
+        """Tell whether an archive's answer about some other study, such as a prior, names her."""
+        if not self.has_id or self.differs_from(answer):
             return False
-        return replace(self, patient_id="-", issuer="").is_same_person(replace(other, patient_id="-", issuer=""))
+        carried = names.as_far_as_carried(self.name, answer.name)
+        return names.fit_one_woman(self.name, answer.name) or names.fit_one_woman(*carried)
+
+    def differs_from(self, before: "Patient") -> str | None:
+        """Say how the patient that a source now gives for a study is not the one that it gave before, if so.
+
+        Either may be an answer that has lost letters to Latin-1. The words name no patient, so they may be logged.
+        """
+        if len(set(map(_plain, names.as_far_as_carried(self.patient_id, before.patient_id)))) > 1:
+            return "another patient ID"
+        if self._has_other_issuer(before):
+            return "another issuer of the patient ID"
+        if self._has_other_birth_date(before):
+            return "another birth date"
+        # A real ID and birth date vouch for a name of which one part was corrected.
+        is_vouched_for = self.has_id and self.real_birth_date and before.real_birth_date
+        pairs = (self.name, before.name), names.as_far_as_carried(self.name, before.name)
+        is_respelled = is_vouched_for and any(names.share_a_word(*pair) for pair in pairs)
+        return None if is_respelled or self.is_spelt_like(before) else "another name"
+
+    def _has_other_issuer(self, other: "Patient") -> bool:
+        issuers = set(map(_plain, names.as_far_as_carried(self.issuer, other.issuer)))
+        return len(issuers - {""}) > 1
+
+    def _has_other_birth_date(self, other: "Patient") -> bool:
+        return len({self.real_birth_date, other.real_birth_date} - {None}) > 1
+
+
+def _plain(text: str) -> str:
+    return text.strip(" \0").casefold()
 
 
 @dataclass(frozen=True)

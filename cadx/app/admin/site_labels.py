@@ -17,7 +17,7 @@ from cadx.domain.report import Report, Status
 from cadx.domain.study import Study
 from cadx.imaging.dicom_picture import DicomPicture
 from cadx.imaging.picture import Picture, Still
-from cadx.storage.records import findings, images, reports, research
+from cadx.storage.records import findings, images, opt_outs, reports, research
 from cadx.storage.store import Store
 
 # The newest so many of each kind are taken, so that adapting ends in minutes.
@@ -49,8 +49,9 @@ def site_labels(session: Session, progress: Progress) -> list[SiteLabel]:
     """Leaves out patients who opted out, demonstrations, photographed priors, and frames that the AI cannot read."""
     session.require(Right.ADMINISTER)
     store, room = session.store, dict(MOST_OF_A_KIND)
+    opt_outs.require_confirmed(store)
     everyone, results = cohort.every_study(store), research.results_by_patient(store)
-    barred, labels = cohort.opted_out(everyone), []
+    barred, labels = opt_outs.barred_studies(store), []
     signed = [s for s in everyone if s.status is Status.SIGNED and s.id not in barred and not s.photographed]
     for study in progress.track("Reading signed reports", signed):
         latest = reports.state(store, study.id).latest

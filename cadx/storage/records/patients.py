@@ -1,49 +1,131 @@
-"""Patients."""
+"""Patients' records. One that was merged into another stays as its alias, so that files which name it find her."""
 
+from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, insert, select, update
 
-from cadx.domain.study import Patient
+from cadx.domain import names
+from cadx.domain.dates import age_on
+from cadx.domain.errors import NotFoundError
+from cadx.domain.study import Patient, folded
 from cadx.storage.crypto.sealing import subkey
 from cadx.storage.store import Store
-from cadx.storage.tables import erased, images, patients, studies
+from cadx.storage.tables import erased, exams, merges, patients, studies
+
+_WITH_ID = select(patients).where(patients.c.patient_id == bindparam("patient_id"))
+_KEPT = select(merges.c.patient).where(merges.c.merged == bindparam("merged"))
+_STUDY_NAMES = (
+    select(studies.c.id, studies.c.patient_name)
+    .where(studies.c.patient == bindparam("record"))
+    .order_by(studies.c.date.desc().nulls_last(), studies.c.time.desc(), studies.c.id.desc())
+)
 
 
 def as_patient(row: Row[Any]) -> Patient:
     return Patient(row.patient_id, row.name, row.issuer, row.born, row.sex)
 
 
-def find_or_add_patient(db: Connection, patient: Patient) -> int:
-    if patient.patient_id:
-        rows = db.execute(select(patients).where(patients.c.patient_id == patient.patient_id)).all()
-        same = [row for row in rows if as_patient(row) == patient] or [
-            r for r in rows if as_patient(r).is_same_person(patient)
-        ]
-        # With no birth date, a name can fit two people who differ only in theirs.
-        if len(same) == 1:
-            if patient.born and not same[0].born:
-                db.execute(update(patients).where(patients.c.id == same[0].id).values(born=patient.born))
-            return int(same[0].id)
-    return int(db.execute(insert(patients).returning(patients.c.id), vars(patient)).scalar_one())
+def get(store: Store, record: int) -> Patient:
+    with store.database.read() as db:
+        row = db.execute(select(patients).filter_by(id=record)).first() if 0 < record < 2**31 else None
+    if row is None:
+        raise NotFoundError(f"There is no patient record P{record}.")
+    return as_patient(row)
 
 
-def set_opted_out(store: Store, patient: int, opted_out: bool) -> None:
+def change(store: Store, record: int, **fields: object) -> None:
     with store.database.write() as db:
-        db.execute(update(patients).where(patients.c.id == patient).values(opted_out=opted_out))
+        db.execute(update(patients).filter_by(id=record).values(fields))
 
 
-def erase_patient(store: Store, patient: int) -> list[str]:
-    """Delete every row of hers, and give the files that are now to be removed."""
-    store.vault.check_mounted()
+def named_record(db: Connection, patient: Patient, but: int | None = None) -> int | None:
+    """Give the one record that names this person, which may be an alias. The record `but` does not count."""
+    rows = db.execute(_WITH_ID, {"patient_id": patient.patient_id}).all() if patient.has_id else []
+    known = {row.id: as_patient(row) for row in rows if row.id != but}
+    same = [record for record, person in known.items() if person == patient] or [
+        record for record, person in known.items() if _is_or_was(db, record, person, patient)
+    ]
+    # With no birth date, a name can fit two people who differ only in theirs.
+    return same[0] if len({kept(db, record) for record in same}) == 1 else None
+
+
+def _is_or_was(db: Connection, record: int, person: Patient, patient: Patient) -> bool:
+    """Match by the record's name, or by an earlier one of hers, for a file that lacks the birth date."""
+    if person.is_same_person(patient):
+        return True
+    earlier = (person.named(name) for name in study_names(db, record).values() if name)
+    return any(one.is_same_person(person) and one.is_same_person(patient) for one in earlier)
+
+
+def find_or_add_patient(db: Connection, patient: Patient, but: int | None = None) -> int:
+    """Give the record that this person's studies are filed under. The record `but` does not count."""
+    record = named_record(db, patient, but)
+    if record is None:
+        fields = {**vars(patient), "born": patient.real_birth_date}
+        return int(db.execute(insert(patients).returning(patients.c.id), fields).scalar_one())
+    row = db.execute(select(patients).filter_by(id=record)).one()
+    if patient.real_birth_date and not as_patient(row).real_birth_date:
+        db.execute(update(patients).filter_by(id=record).values(born=patient.born))
+    return kept(db, record)
+
+
+def kept(db: Connection, record: int) -> int:
+    """Give the record that this one was merged into, or itself."""
+    while into := db.scalar(_KEPT, {"merged": record}):
+        record = into
+    return record
+
+
+def kept_records(store: Store) -> dict[int, int]:
+    """Map every alias to the record that now holds its studies and results."""
+    with store.database.read() as db:
+        return {alias: kept(db, alias) for alias in db.scalars(select(merges.c.merged)).all()}
+
+
+def with_aliases(store: Store, record: int) -> dict[int, Patient]:
+    """Give a record, and after it all that were merged into it."""
+    found = {record: get(store, record)}
+    with store.database.read() as db:
+        for alias in db.scalars(select(merges.c.merged).filter_by(patient=record).order_by(merges.c.id)).all():
+            found |= with_aliases(store, alias)
+    return found
+
+
+def study_names(db: Connection, record: int) -> dict[int, str | None]:
+    """Give the name of each of her studies, the latest first. Releases up to 0.3 kept none."""
+    return {row.id: row.patient_name for row in db.execute(_STUDY_NAMES, {"record": record})}
+
+
+def follow_latest_name(store: Store, record: int) -> None:
+    """Give a record the name of its latest study. A placeholder does not count."""
     with store.database.write() as db:
-        hers = studies.c.patient == patient
-        files = db.scalars(select(images.c.file).join(studies).where(hers, images.c.file.is_not(None))).all()
-        for uid in db.scalars(select(studies.c.uid).where(hers)).all():
-            if not was_erased(store, uid):
-                db.execute(insert(erased).values(digest=_digest(store, uid)))
-        db.execute(delete(patients).where(patients.c.id == patient))
-    return list(files)
+        person, own = get(store, record), study_names(db, record)
+        latest = next((name for name in own.values() if name is None or names.spellings(name)), None)
+        if latest and latest != person.name:
+            change(store, record, name=latest)
+            refile(store, own, record)
+
+
+def refile(store: Store, chosen: Collection[int], record: int, *, no_longer: Patient | None = None) -> None:
+    """File studies under a record, and bring up to date what they repeat of her: the words of a search, and her age."""
+    with store.database.write() as db:
+        person = get(store, record)
+        stale = set(folded(f"{no_longer.name} {no_longer.patient_id}").split()) if no_longer else set()
+        for row in db.execute(select(studies).where(studies.c.id.in_(chosen))).all():
+            known = f"{person.name} {person.patient_id} {row.patient_name or ''} {row.accession} {row.description}"
+            words = [*folded(known).split(), *(word for word in row.search.split() if word not in stale)]
+            search = " ".join(dict.fromkeys(words))
+            db.execute(update(studies).filter_by(id=row.id).values(patient=record, search=search))
+            age = age_on(row.date, person.real_birth_date)
+            db.execute(update(exams).filter_by(study=row.id).values(patient=record, age=age))
+
+
+def mark_erased(store: Store, uid: str) -> None:
+    """Remember a study's UID, by a keyed digest, so that the background fetch does not bring it back."""
+    with store.database.write() as db:
+        if not was_erased(store, uid):
+            db.execute(insert(erased).values(digest=_digest(store, uid)))
 
 
 def was_erased(store: Store, uid: str) -> bool:

@@ -80,7 +80,9 @@ def finished_before(store: Store, day: date) -> list[Study]:
 
 def database_faults(store: Store) -> list[str]:
     with store.database.read() as db:
-        counted = select(func.count()).where(images.c.study == studies.c.id).scalar_subquery()
+        counted = (
+            select(func.count()).where(images.c.study == studies.c.id, images.c.retired.is_(None)).scalar_subquery()
+        )
         miscounted = db.scalars(select(studies.c.id).where(studies.c.instances != counted))
         faults = [f"study {study} has another number of images than it states" for study in miscounted]
         if not store.database.shared:

@@ -1,0 +1,179 @@
+"""Who stays out of research: a flag on her record, and a register of keyed digests that outlives the record."""
+
+import hmac
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from sqlalchemy import Connection, delete, func, insert, select, update
+
+from cadx.domain import names
+from cadx.domain.dates import local_minute, now
+from cadx.domain.errors import RefusedError
+from cadx.domain.placeholders import loose_id
+from cadx.domain.study import Patient
+from cadx.storage.records import patients, preferences
+from cadx.storage.store import Store
+from cadx.storage.tables import facts, opt_outs, studies
+from cadx.storage.tables import patients as records
+
+# The fact that holds a restored backup's date, until an admin has confirmed the opt-outs and erasures since.
+RESTORED = "restored from"
+_ID, _NAME = "id", "name"
+
+
+def _digest(key: bytes, kind: str, text: str) -> str:
+    return f"{kind}:{hmac.digest(key, text.encode(), 'sha256').hex()}"
+
+
+def _sought(key: bytes, person: Patient) -> set[str]:
+    """Give what a person is looked up by: her ID without its issuer, and her name with her birth date.
+
+    A name alone counts only where there is nothing else to go by.
+    """
+    number, born = loose_id(person.patient_id), person.real_birth_date
+    found = {_digest(key, _ID, number)} if number else set()
+    if born or not number:
+        found |= {_digest(key, _NAME, f"{born} {spelling.key}") for spelling in names.spellings(person.name)}
+    return found
+
+
+def _entries(store: Store, people: Iterable[Patient]) -> set[str]:
+    """Give what is registered for people, which includes their bare names."""
+    key = store.key("opt-outs")
+    return {digest for person in people for one in (person, Patient("", person.name)) for digest in _sought(key, one)}
+
+
+def _identities(store: Store, record: int) -> Iterator[Patient]:
+    """Give every ID and name that she is known by."""
+    with store.database.read() as db:
+        own = set(filter(None, patients.study_names(db, record).values()))
+    for person in patients.with_aliases(store, record).values():
+        yield from map(person.named, own | {person.name})
+
+
+def _flagged(db: Connection) -> list[int]:
+    return list(db.scalars(select(records.c.id).where(records.c.opted_out)))
+
+
+def _register(db: Connection, digests: set[str]) -> None:
+    if new := digests - set(db.scalars(select(opt_outs.c.digest))):
+        db.execute(insert(opt_outs), [{"digest": digest, "at": now()} for digest in sorted(new)])
+
+
+def _flag(db: Connection, chosen: Iterable[int], opted_out: bool) -> None:
+    for record in chosen:
+        db.execute(update(records).filter_by(id=record).values(opted_out=opted_out))
+
+
+def _barring(store: Store) -> set[str]:
+    """Give the register, with what the flags add to it. Releases up to 0.3 stored only those."""
+    with store.database.read() as db:
+        flagged = (person for record in _flagged(db) for person in _identities(store, record))
+        return _entries(store, flagged) | set(db.scalars(select(opt_outs.c.digest)))
+
+
+def _hers(store: Store, record: int) -> set[int]:
+    """Give a record, its aliases, and the records that differ from those only in how the ID is written."""
+    own = patients.with_aliases(store, record)
+    numbers, found = {loose_id(person.patient_id) for person in own.values()} - {""}, set(own)
+    with store.database.read() as db:
+        for other, number in db.execute(select(records.c.id, records.c.patient_id)).all():
+            if loose_id(number) in numbers and any(map(patients.get(store, other).may_be, own.values())):
+                found |= set(patients.with_aliases(store, patients.kept(db, other)))
+    return found
+
+
+def add(store: Store, record: int) -> None:
+    """Opt a patient out, under all her IDs and names."""
+    with store.database.write() as db:
+        _register(db, _entries(store, _identities(store, record)))
+        _flag(db, _hers(store, record), True)
+
+
+def lift(store: Store, record: int) -> list[int]:
+    """Lift a patient's opt-out. Give the other opted-out records that may be hers, which still keep her out."""
+    with store.database.write() as db:
+        hers, key = _hers(store, record), store.key("opt-outs")
+        known_as = [person for one in hers for person in _identities(store, one)]
+        _flag(db, hers, False)
+        db.execute(delete(opt_outs).where(opt_outs.c.digest.in_(_entries(store, known_as))))
+        sought = {digest for person in known_as for digest in _sought(key, person)}
+        others = {other: _entries(store, _identities(store, other)) for other in _flagged(db)}
+        _register(db, set().union(*others.values()))
+        return sorted({patients.kept(db, other) for other, entries in others.items() if entries & sought})
+
+
+def add_ids(store: Store, patient_ids: Iterable[str]) -> tuple[int, int]:
+    """Register IDs, which no record need have yet. Count those that are new, and the records that have one."""
+    numbers = set(map(loose_id, patient_ids))
+    with store.database.write() as db:
+        before = count(store)
+        _register(db, _entries(store, (Patient(number, "") for number in numbers)))
+        added, everyone = count(store) - before, db.execute(select(records.c.id, records.c.patient_id)).all()
+        matched = {patients.kept(db, record) for record, number in everyone if loose_id(number) in numbers}
+        _register(db, _entries(store, (person for record in matched for person in _identities(store, record))))
+        _flag(db, (one for record in matched for one in patients.with_aliases(store, record)), True)
+    return added, len(matched)
+
+
+def count(store: Store) -> int:
+    """Count the IDs in the register."""
+    with store.database.read() as db:
+        return db.execute(select(func.count()).where(opt_outs.c.digest.startswith(_ID))).scalar_one()
+
+
+def flag_if_registered(store: Store, record: int, person: Patient) -> None:
+    """Show on a record that its patient opted out before it was made, as when she was erased and has come again."""
+    with store.database.write() as db:
+        number = _sought(store.key("opt-outs"), Patient(person.patient_id, ""))
+        if db.execute(select(opt_outs).where(opt_outs.c.digest.in_(number))).first():
+            _flag(db, [record], True)
+
+
+def is_flagged(store: Store, record: int) -> bool:
+    with store.database.read() as db:
+        return bool(db.scalar(select(records.c.opted_out).filter_by(id=record)))
+
+
+def is_barred(store: Store, record: int) -> bool:
+    """Tell whether a patient has opted out, or may be someone who has."""
+    key = store.key("opt-outs")
+    sought = {digest for person in _identities(store, record) for digest in _sought(key, person)}
+    return is_flagged(store, record) or bool(sought & _barring(store))
+
+
+def barred_studies(store: Store) -> set[int]:
+    """Give the studies that must stay out of research.
+
+    Their patient has opted out, or may be someone who has, or they are blocked since their patient is in doubt.
+    """
+    key = store.key("opt-outs")
+    with store.database.read() as db:
+        barring, barred = _barring(store), set(_flagged(db))
+        held = db.execute(select(*studies.c["id", "patient", "patient_name", "blocked"])).all()
+        if barring:
+            people = {row.id: patients.as_patient(row) for row in db.execute(select(records))}
+            renamed = {(record, people[record].named(name)) for _, record, name, _ in held if name}
+            barred |= {record for record, person in renamed | people.items() if _sought(key, person) & barring}
+        barred |= {into for alias, into in patients.kept_records(store).items() if alias in barred}
+    return {study for study, record, _, blocked in held if blocked or record in barred}
+
+
+def unconfirmed_restore(store: Store) -> datetime | None:
+    """Give the date of the backup that the workspace was restored from, until an admin has confirmed the opt-outs."""
+    made = preferences.fact(store, RESTORED)
+    return datetime.fromisoformat(made) if made else None
+
+
+def require_confirmed(store: Store) -> None:
+    """Refuse research use of a restored workspace, which knows nothing of what happened after its backup."""
+    if made := unconfirmed_restore(store):
+        raise RefusedError(
+            f"This workspace was restored from a backup of {local_minute(made)}, so it lacks the opt-outs and erasures "
+            "since. An admin must enter those again, and then run `cadx patient confirm-opt-outs`."
+        )
+
+
+def confirm(store: Store) -> None:
+    with store.database.write() as db:
+        db.execute(delete(facts).filter_by(name=RESTORED))
