@@ -68,6 +68,8 @@ class Exam(NamedTuple):
     time: str = ""
     # False for a study with no date, which has that of its signing here.
     dated: bool = True
+    # The most pressing management that the report advises.
+    advice: str | None = None
     age: int | None = None
     turnaround_hours: float | None = None
     scanner: str = ""
@@ -77,6 +79,8 @@ class Exam(NamedTuple):
     edition: str = EDITION
     # The reader's account.
     login: str = ""
+    # For an amended report, what each version assessed and when, as `amendments` writes it.
+    history: str | None = None
 
 
 class LesionRow(NamedTuple):
@@ -113,6 +117,10 @@ class Records(NamedTuple):
     exams: list[Exam]
     lesions: list[LesionRow]
     pathology: list[Pathology]
+    # The studies whose patient is in doubt.
+    blocked: frozenset[int] = frozenset()
+    # The studies with an advised biopsy whose follow-up was closed by hand, as when it was done elsewhere.
+    biopsy_closed: frozenset[int] = frozenset()
 
 
 class StudySummary(NamedTuple):
@@ -138,7 +146,8 @@ def exam_row(study: Study, report: Report, signed_on: datetime.date, reader: str
         reader=reader,
         examined=report.examined,
         dated=study.date is not None,
-        age=age_on(study.date, study.patient.born),
+        advice=report.advice,
+        age=age_on(study.date, study.patient.real_birth_date),
         scanner=study.scanner,
         edition=report.edition,
     )

@@ -9,7 +9,7 @@ from cadx.domain.clinic.figures import Selection
 from cadx.domain.clinic.outcomes import Exam, LesionRow, Pathology, Records, StudySummary
 from cadx.domain.study import DEMO_ISSUER, Patient
 from cadx.storage.store import Store
-from cadx.storage.tables import exams, lesions, pathology, patients, studies
+from cadx.storage.tables import exams, follow_up_notes, lesions, pathology, patients, studies
 
 T = TypeVar("T", Exam, LesionRow, Pathology)
 CASE_COLUMNS = (
@@ -83,7 +83,21 @@ def of_patient(store: Store, patient: int) -> Records:
             rows(db, Exam, exams, exams.c.patient == patient),
             rows(db, LesionRow, lesions, lesions.c.study.in_(hers)),
             rows(db, Pathology, pathology, pathology.c.patient == patient),
+            _blocked(db, studies.c.patient == patient),
+            _biopsy_closed(db, follow_up_notes.c.study.in_(hers)),
         )
+
+
+def _blocked(db: Connection, *conditions: ColumnElement[bool]) -> frozenset[int]:
+    return frozenset(db.scalars(select(studies.c.id).where(studies.c.blocked.is_not(None), *conditions)))
+
+
+def _biopsy_closed(db: Connection, *conditions: ColumnElement[bool]) -> frozenset[int]:
+    notes = follow_up_notes.c
+    query = select(notes.study, notes.track, notes.action).order_by(notes.id)
+    acts = db.execute(query.where(notes.kind == "biopsy", notes.action.in_(["closed", "reopened"]), *conditions))
+    latest = {(study, track): action for study, track, action in acts}
+    return frozenset(study for (study, _), action in latest.items() if action == "closed")
 
 
 def readers(store: Store) -> list[str]:
