@@ -1,6 +1,7 @@
 """Decode one frame. GDCM ends its process on some damaged files, so it gets a process of its own."""
 
 import atexit
+import io
 import os
 import pickle
 import subprocess
@@ -9,23 +10,55 @@ import threading
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+from PIL import Image
+from pydicom import uid
+from pydicom.encaps import encapsulate
 from pydicom.pixels import get_decoder
-from pydicom.uid import UID
 
+from cadx.imaging.codestreams import Codestream, Coding
 from cadx.imaging.picture import Array
 from cadx.imaging.syntaxes import PLUGINS
+
+# GDCM reads 12-bit JPEG too, but pydicom hands it that only under the name of lossless JPEG.
+_SYNTAXES = {
+    Coding.JPEG: uid.JPEGLossless,
+    Coding.LOSSLESS_JPEG: uid.JPEGLossless,
+    Coding.JPEG_LS: uid.JPEGLSNearLossless,
+    Coding.JPEG_2000: uid.JPEG2000,
+}
+_JFIF = b"\xff\xe0\x00\x10JFIF\0\x01\x01\0\0\x01\0\x01\0\0"
 
 
 class DecoderError(Exception):
     pass
 
 
-def decode(syntax: UID, encoded: bytes, options: dict[str, Any]) -> Array:
+def decode(syntax: uid.UID, frame: bytes, options: dict[str, Any]) -> Array:
+    """Give a frame's samples as they were stored, with no conversion of their colours."""
+    encoded = encapsulate([frame]) if syntax.is_encapsulated else frame
     return _apart.decode(syntax, encoded, options) if PLUGINS.get(syntax) == "gdcm" else _here(syntax, encoded, options)
 
 
-def _here(syntax: UID, encoded: bytes, options: dict[str, Any]) -> Array:
-    return get_decoder(syntax).as_array(encoded, decoding_plugin=PLUGINS.get(syntax, ""), **options)[0]
+def decode_codestream(stream: Codestream, frame: bytes, options: dict[str, Any]) -> Array:
+    """Decode a frame by its own description, which overrules the header's."""
+    if stream.coding is Coding.JPEG and stream.precision == 8:
+        # libjpeg leaves the samples alone only if it takes them for YCbCr, which a JFIF marker makes sure of.
+        with Image.open(io.BytesIO(frame[:2] + _JFIF + frame[2:]), formats=["JPEG"]) as picture:
+            picture.draft("YCbCr", picture.size)
+            return np.array(picture)
+    own = {
+        "samples_per_pixel": stream.samples,
+        "photometric_interpretation": "RGB" if stream.samples == 3 else "MONOCHROME2",
+        "planar_configuration": 0,
+        "bits_allocated": 8 if stream.precision <= 8 else 16,
+        "bits_stored": min(stream.precision, options["bits_stored"]),
+    }
+    return decode(_SYNTAXES[stream.coding], frame, options | own)
+
+
+def _here(syntax: uid.UID, encoded: bytes, options: dict[str, Any]) -> Array:
+    return get_decoder(syntax).as_array(encoded, raw=True, decoding_plugin=PLUGINS.get(syntax, ""), **options)[0]
 
 
 class _Apart:

@@ -2,22 +2,35 @@
 
 import io
 import logging
+import re
 import struct
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from functools import cached_property
+from typing import Any, BinaryIO, cast
 
-from pydicom import Dataset, dcmread
+from pydicom import DataElement, Dataset, dcmread
 from pydicom.datadict import dictionary_has_tag, dictionary_VR
-from pydicom.filereader import read_dataset
-from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, ExplicitVRLittleEndian, ImplicitVRLittleEndian
+from pydicom.dataelem import RawDataElement
+from pydicom.filereader import read_dataset, read_sequence
+from pydicom.uid import (
+    UID,
+    DeflatedExplicitVRLittleEndian,
+    ExplicitVRBigEndian,
+    ExplicitVRLittleEndian,
+    ImplicitVRLittleEndian,
+)
 
 from cadx.domain import limits
 from cadx.domain.errors import BadInputError, CadxError
-from cadx.imaging.joined import Span
+from cadx.imaging.bounded import Allowance, Bounded, DeflatedError, items_in
+from cadx.imaging.codestreams import starts_frame
+from cadx.imaging.joined import Joined, Span
+from cadx.imaging.pixel_data import Layout, PixelFormat, layout_of
+from cadx.imaging.syntaxes import NATIVE
 
 # pydicom warns about untidy values by quoting them, and a value can be a name.
 logging.getLogger("pydicom").disabled = True
@@ -25,6 +38,7 @@ warnings.filterwarnings("ignore", module=r"pydicom(\.|$)")
 
 UNDEFINED = 0xFFFFFFFF
 _BLOCK = 2**20
+_BARE_START = re.compile(rb"(DICM)?\x02\0[\0-\x10]\0|\x08\0.\0|\0\x08\0.[A-Z]{2}", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -39,6 +53,8 @@ class DicomFile:
     # The whole Pixel Data element, then its value or its fragments, of which the first is the offset table.
     element: Span
     parts: tuple[Span, ...]
+    # Which of the fragments after the offset table begin a frame.
+    frame_starts: tuple[int, ...] = ()
 
     def read(self, span: Span) -> bytes:
         self.stream.seek(span.start)
@@ -48,9 +64,21 @@ class DicomFile:
         for start in range(span.start, span.end, _BLOCK):
             yield self.read(Span(start, min(start + _BLOCK, span.end)))
 
+    @cached_property
+    def stated(self) -> PixelFormat:
+        names = ("Columns", "Rows", "SamplesPerPixel", "BitsAllocated", "NumberOfFrames", "PlanarConfiguration")
+        width, height, samples, bits, frames, planar = (int(number(self.header, name) or 0) for name in names)
+        photometric = text(self.header, "PhotometricInterpretation")
+        return PixelFormat(width, height, samples, bits, max(1, frames), photometric, planar == 1)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return layout_of(self, self.stated)
+
     @property
     def frames(self) -> int:
-        return max(1, int(number(self.header, "NumberOfFrames") or 1)) if self.parts else 0
+        """How many frames the pixel data holds, whatever the header says."""
+        return self.layout.frames if self.parts else 0
 
 
 def text(header: Dataset, keyword: str) -> str:
@@ -72,9 +100,21 @@ def number(header: Dataset, keyword: str) -> float | None:
     return value if abs(value) < 1e15 else None
 
 
+def functional_group(header: Dataset, keyword: str) -> Dataset | None:
+    """Give an enhanced image's group of attributes: the shared one, or else the first frame's."""
+    for sequence in ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"):
+        for groups in (header.get(sequence) or [])[:1]:
+            if items := groups.get(keyword):
+                return cast(Dataset, items[0])
+    return None
+
+
 def looks_like_dicom(start: bytes) -> bool:
-    """Tell DICOM by a file's first 132 bytes. Old scanners write a bare data set, which begins with group 0008."""
-    return start[128:132] == b"DICM" or (start[:2] == b"\x08\x00" and start[3:4] == b"\x00")
+    """Tell DICOM by a file's first 132 bytes.
+
+    Old scanners leave out the preamble, and begin with the file meta's group 0002 or the data set's group 0008.
+    """
+    return start[128:132] == b"DICM" or _BARE_START.match(start) is not None
 
 
 def file_start(meta: dict[int, str]) -> bytes:
@@ -97,8 +137,11 @@ def read_dicom(stream: BinaryIO) -> DicomFile:
     if size > limits.FILE_BYTES:
         raise BadInputError(f"The file is larger than the limit of {limits.FILE_BYTES >> 30} GB.")
     stream.seek(0)
-    if not looks_like_dicom(stream.read(132)):
+    if not looks_like_dicom(start := stream.read(132)):
         raise BadInputError("This is not a DICOM file." if size else "The file is empty.")
+    if start.startswith(b"DICM") and start[128:] != b"DICM":
+        preamble = io.BytesIO(bytes(128)), Span(0, 128)
+        return read_dicom(io.BufferedReader(Joined([preamble, (stream, Span(0, size))])))
     with malformed_as_error():
         return _parse(stream, size)
 
@@ -120,50 +163,38 @@ def malformed_as_error() -> Iterator[None]:
         raise BadInputError(f"The DICOM header is malformed or truncated ({type(error).__name__}).") from None
 
 
-class _Bounded:
-    """Stops the parser from believing a length that the file, or any sane header, cannot hold."""
-
-    def __init__(self, stream: BinaryIO, size: int) -> None:
-        self.seek, self.tell, self._read, self._size = stream.seek, stream.tell, stream.read, size
-        self._left = limits.HEADER_BYTES
-
-    def read(self, count: int = -1) -> bytes:
-        if count < 0:
-            raise _DeflatedError
-        self._left -= count
-        if self._left < 0:
-            raise BadInputError(f"The DICOM header claims more than the limit of {limits.HEADER_BYTES >> 20} MB.")
-        data = self._read(count)
-        # The parser looks ahead by at most a preamble, or by one block in search of a delimiter.
-        if len(data) < count and count not in (6, 8, 128, 8192):
-            raise BadInputError("The file is truncated: it ends inside its header.")
-        return data
-
-
-class _DeflatedError(Exception):
-    """pydicom asked for the whole rest of the file, which it does only to inflate it."""
-
-
 def _parse(stream: BinaryIO, size: int) -> DicomFile:
     stream.seek(0)
-    bounded: Any = _Bounded(stream, size)
+    allowance = Allowance()
+    bounded: Any = Bounded(stream, allowance)
     try:
         header = dcmread(bounded, stop_before_pixels=True, force=True)
-    except _DeflatedError:
+    except DeflatedError:
         return read_dicom(_inflated(stream))
-    implicit, little = (bool(flag) for flag in header.original_encoding)
-    syntax = UID(
-        header.file_meta.get("TransferSyntaxUID") or (ImplicitVRLittleEndian if implicit else ExplicitVRLittleEndian)
-    )
+    implicit, little = _true_encoding(header)
+    syntax = UID(header.file_meta.get("TransferSyntaxUID") or ImplicitVRLittleEndian)
+    if syntax in NATIVE:
+        explicit = ExplicitVRLittleEndian if little else ExplicitVRBigEndian
+        syntax = ImplicitVRLittleEndian if implicit else explicit
     start = stream.tell()
-    parts = _pixel_parts(stream, size, implicit, "<" if little else ">") if start < size else ()
+    parts, frame_starts = _pixel_parts(stream, size, implicit, "<" if little else ">") if start < size else ((), ())
     end = stream.tell()
     if size - end >= 8:
         header.update(read_dataset(bounded, implicit, little))
-    _check_structure(header, 0)
-    file = DicomFile(stream, header, syntax, size, Span(start, end), parts)
+    _check_structure(header, allowance, 0)
+    file = DicomFile(stream, header, syntax, size, Span(start, end), parts, frame_starts)
     _check_pixels(file)
     return file
+
+
+def _true_encoding(header: Dataset) -> tuple[bool, bool]:
+    """Tell whether a header is implicit, and little endian, by how it was read. The file meta can say otherwise."""
+    implicit, little = map(bool, header.original_encoding)
+    read = (one for one in header.values() if isinstance(one, RawDataElement) and one.tag.group)
+    if (first := next(read, None)) and first.is_implicit_VR != implicit:
+        implicit = first.is_implicit_VR
+        header.set_original_encoding(implicit, little, header.original_character_set)
+    return implicit, little
 
 
 def _inflated(stream: BinaryIO) -> BinaryIO:
@@ -178,15 +209,16 @@ def _inflated(stream: BinaryIO) -> BinaryIO:
     return io.BytesIO(head.replace(deflated, ExplicitVRLittleEndian.encode().ljust(len(deflated), b"\0")) + body)
 
 
-def _pixel_parts(stream: BinaryIO, size: int, implicit: bool, order: str) -> tuple[Span, ...]:
+def _pixel_parts(stream: BinaryIO, size: int, implicit: bool, order: str) -> tuple[tuple[Span, ...], tuple[int, ...]]:
+    """Find the value or the fragments of Pixel Data, and which of the fragments begin a frame."""
+
     def take(layout: str) -> tuple[int, ...]:
         data = stream.read(struct.calcsize(order + layout))
         if len(data) < struct.calcsize(order + layout):
             raise BadInputError("The file is truncated: its pixel data is cut short.")
         return struct.unpack(order + layout, data)
 
-    def skip(length: int) -> Span:
-        start = stream.tell()
+    def skip(start: int, length: int) -> Span:
         if start + length > size:
             raise BadInputError("The file is truncated: its pixel data is cut short.")
         return Span(start, stream.seek(start + length))
@@ -195,15 +227,19 @@ def _pixel_parts(stream: BinaryIO, size: int, implicit: bool, order: str) -> tup
     if (group, element) != (0x7FE0, 0x0010):
         raise BadInputError("The file is malformed, or holds floating-point pixels.")
     if length != UNDEFINED:
-        return (skip(length),)
+        return (skip(stream.tell(), length),), ()
     parts: list[Span] = []
+    frame_starts = []
     while (item := take("HHI"))[:2] == (0xFFFE, 0xE000):
-        parts.append(skip(item[2]))
+        start = stream.tell()
+        if parts and starts_frame(stream.read(min(4, item[2]))):
+            frame_starts.append(len(parts) - 1)
+        parts.append(skip(start, item[2]))
         if len(parts) > 20 * limits.FRAMES:
             raise BadInputError("The pixel data has too many fragments.")
     if item[:2] != (0xFFFE, 0xE0DD) or len(parts) < 2:
         raise BadInputError("The compressed pixel data is malformed.")
-    return tuple(parts)
+    return tuple(parts), tuple(frame_starts)
 
 
 def is_sequence(header: Dataset, tag: int) -> bool:
@@ -212,15 +248,29 @@ def is_sequence(header: Dataset, tag: int) -> bool:
     return vr == "SQ" or (vr in (None, "UN") and dictionary_has_tag(tag) and dictionary_VR(tag) == "SQ")
 
 
-def _check_structure(header: Dataset, depth: int) -> None:
+def _check_structure(header: Dataset, allowance: Allowance, depth: int) -> None:
     if depth > limits.NESTING:
         raise _too_deep()
-    for tag in list(header.keys()):
+    for tag, element in list(header.items()):
         if tag.group == 0xFFFE:
             raise BadInputError("The DICOM header is malformed: it has a stray item tag.")
-        if not tag.is_private and is_sequence(header, tag):
-            for item in header[tag].value:
-                _check_structure(item, depth + 1)
+        if tag.is_private:
+            if element.VR in ("SQ", "UN", None) and isinstance(element.value, bytes):
+                allowance.take(items_in(element.value), 0)
+        elif is_sequence(header, tag):
+            for item in _items(header, element, allowance):
+                _check_structure(item, allowance, depth + 1)
+
+
+def _items(header: Dataset, sequence: DataElement | RawDataElement, allowance: Allowance) -> Iterable[Dataset]:
+    """Parse a sequence of stated length. pydicom would do that when it is first used, and with no limit."""
+    if isinstance(sequence, RawDataElement) and sequence.value:
+        # With room for the parser to look ahead.
+        value: Any = Bounded(io.BytesIO(sequence.value + bytes(6)), allowance)
+        encoding = sequence.is_implicit_VR, sequence.is_little_endian
+        items = read_sequence(value, *encoding, len(sequence.value), header.original_character_set)
+        header[sequence.tag] = DataElement(sequence.tag, "SQ", items, already_converted=True)
+    return header[sequence.tag].value
 
 
 def _too_deep() -> BadInputError:
@@ -228,25 +278,19 @@ def _too_deep() -> BadInputError:
 
 
 def _check_pixels(file: DicomFile) -> None:
-    rows, columns, samples, bits = (
-        int(number(file.header, name) or 0) for name in ("Rows", "Columns", "SamplesPerPixel", "BitsAllocated")
-    )
+    stated = file.stated
     if not file.parts:
-        if (
-            rows
-            or "Image Storage"
-            in UID(text(file.header, "SOPClassUID") or text(file.header.file_meta, "MediaStorageSOPClassUID")).name
-        ):
+        kind = UID(text(file.header, "SOPClassUID") or text(file.header.file_meta, "MediaStorageSOPClassUID"))
+        if stated.height or "Image Storage" in kind.name:
             raise BadInputError("The file is truncated: the image has no pixel data.")
         return
-    if not (rows and columns and samples and bits):
+    if not (stated.height and stated.width and stated.samples and stated.bits):
         raise BadInputError("The image does not state its size or pixel format.")
-    if rows * columns > limits.FRAME_PIXELS:
+    if stated.height * stated.width > limits.FRAME_PIXELS:
         raise BadInputError(
-            f"A frame of {columns}×{rows} is past the limit of {limits.FRAME_PIXELS // 10**6} megapixels."
+            f"A frame of {stated.width}×{stated.height} is past the limit of {limits.FRAME_PIXELS // 10**6} megapixels."
         )
-    if file.frames > limits.FRAMES:
-        raise BadInputError(f"{file.frames} frames are past the limit of {limits.FRAMES}.")
-    samples = 2 if text(file.header, "PhotometricInterpretation") == "YBR_FULL_422" else samples
-    if len(file.parts) == 1 and len(file.parts[0]) < rows * columns * samples * bits * file.frames // 8:
+    if stated.frames > limits.FRAMES:
+        raise BadInputError(f"{stated.frames} frames are past the limit of {limits.FRAMES}.")
+    if len(file.parts) == 1 and len(file.parts[0]) < stated.frame_bytes() * stated.frames:
         raise BadInputError("The file is truncated: it holds fewer pixels than its header states.")

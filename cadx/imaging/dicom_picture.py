@@ -1,27 +1,30 @@
 """Decode a DICOM image's frames, with the right colours."""
 
-import io
-import itertools
-import struct
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from pydicom import uid
-from pydicom.encaps import encapsulate
 from pydicom.pixels import apply_color_lut, as_pixel_options
 
 from cadx.domain.calibration import Calibration
 from cadx.domain.errors import BadInputError, CadxError
+from cadx.domain.geometry import SQUARE
 from cadx.domain.panels import PHOTOGRAPHED_TYPE
-from cadx.imaging.decoding import decode
+from cadx.imaging.codestreams import Coding, holds_several_frames, read_codestream
+from cadx.imaging.colours import as_rgb
+from cadx.imaging.decoding import DecoderError, decode, decode_codestream
 from cadx.imaging.dicom_file import DicomFile, malformed_as_error, number, text
-from cadx.imaging.joined import Joined, Span
+from cadx.imaging.grey_levels import Levels, spread_over, stated_levels
+from cadx.imaging.imaging_mode import unsuitable_by_header
+from cadx.imaging.joined import Span
+from cadx.imaging.overlay_planes import Ink, ink_on
 from cadx.imaging.picture import Array, Picture
-from cadx.imaging.regions import read_calibration, unsuitable_by_header
-from cadx.imaging.syntaxes import undecodable
-from cadx.imaging.video import Video
+from cadx.imaging.pixel_data import video_in, why_unshown
+from cadx.imaging.regions import read_calibration
+from cadx.imaging.sample_order import in_true_planes
 
 
 class DicomPicture(Picture):
@@ -30,21 +33,16 @@ class DicomPicture(Picture):
             raise BadInputError(
                 f"This object holds no image: it is of the class {uid.UID(text(file.header, 'SOPClassUID')).name}."
             )
-        if problem := undecodable(file.syntax):
+        if problem := why_unshown(file):
             raise BadInputError(problem)
         self.file, self.header = file, file.header
-        self.width, self.height, self.frames = int(self.header.Columns), int(self.header.Rows), file.frames
-        self.photometric = text(self.header, "PhotometricInterpretation")
-        self._video = None
-        if file.syntax in uid.MPEGTransferSyntaxes:
-            self._video = Video(
-                io.BufferedReader(Joined([(file.stream, part) for part in file.parts[1:]])), self.frames
-            )
+        self.width, self.height, self.frames = file.stated.width, file.stated.height, file.frames
+        self.photometric = file.stated.photometric
+        self._video = video_in(file) if file.syntax in uid.MPEGTransferSyntaxes else None
         with malformed_as_error():
             self.photographed = PHOTOGRAPHED_TYPE in text(self.header, "ImageType")
-            on_paper = Calibration(reason="it was photographed from paper")
-            self.calibration = on_paper if self.photographed else read_calibration(self.header)
             self.unsuitable = unsuitable_by_header(self.header)
+            self.calibrate(self._calibration())
             self.frames_per_second = self._frame_rate() if self.frames > 1 else None
 
     def frame(self, index: int) -> Array:
@@ -53,6 +51,10 @@ class DicomPicture(Picture):
 
     def stream(self, step: int = 1) -> Iterator[tuple[int, Array]]:
         return self._video.stream(step) if self._video else super().stream(step)
+
+    def ink(self, index: int) -> Ink:
+        """What the overlay planes draw on a frame. It is never part of the frame, so no network takes it for tissue."""
+        return ink_on(self.header, index, self.width, self.height)
 
     def stored(self, index: int) -> Array:
         """The frame's own values at their own depth: grey levels, palette indices, or RGB."""
@@ -64,7 +66,7 @@ class DicomPicture(Picture):
             options = {**as_pixel_options(self.header), "number_of_frames": 1, "pixel_keyword": "PixelData"}
             options.pop("extended_offsets", None)
             options.setdefault("planar_configuration", 0)
-            decoded = decode(self.file.syntax, self._encoded(index, options), options)
+            decoded = (self._decompressed if self.file.layout.fragments else self._unpacked)(index, options)
         except CadxError:
             raise
         except Exception as error:
@@ -79,17 +81,13 @@ class DicomPicture(Picture):
             return stored if stored.dtype == np.uint8 else (stored >> (depth - 8)).astype(np.uint8)
         if self.photometric == "PALETTE COLOR":
             return np.take(self.palette, stored, axis=0, mode="clip")
-        if stored.dtype != np.uint8:
-            low, high = self._grey_range
-            stored = (
-                (np.clip((stored.astype(np.float32) - low) / max(high - low, 1), 0, 1) * 255).round().astype(np.uint8)
-            )
-        return 255 - stored if self.photometric == "MONOCHROME1" else stored
+        grey = self._levels(stored) if self._levels else stored
+        return 255 - grey if self.photometric == "MONOCHROME1" else grey
 
     @property
     def is_windowed(self) -> bool:
         """Whether the display may hide grey levels that the file holds."""
-        return self.photometric.startswith("MONOCHROME")
+        return self.photometric.startswith("MONOCHROME") and self._levels is not None
 
     @cached_property
     def palette(self) -> Array:
@@ -104,45 +102,61 @@ class DicomPicture(Picture):
         return (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
 
     @cached_property
-    def _grey_range(self) -> tuple[float, float]:
-        centre, width = number(self.header, "WindowCenter"), number(self.header, "WindowWidth")
-        if centre is not None and width:
-            slope, intercept = number(self.header, "RescaleSlope") or 1, number(self.header, "RescaleIntercept") or 0
-            return (centre - width / 2 - intercept) / slope, (centre + width / 2 - intercept) / slope
-        first = self.stored(0)
-        return float(first.min()), float(first.max())
+    def _levels(self) -> Levels | None:
+        is_8_bit = self.file.stated.bits <= 8 and not number(self.header, "PixelRepresentation")
+        stated = stated_levels(self.header, is_8_bit=is_8_bit)
+        return stated or (None if is_8_bit and self.file.stated.bits == 8 else spread_over(self.stored(0)))
 
-    def _encoded(self, index: int, options: dict[str, Any]) -> bytes:
-        if self.file.syntax.is_encapsulated:
-            return encapsulate([b"".join(map(self.file.read, self._fragments[index]))])
-        samples = 2 if self.photometric == "YBR_FULL_422" else options["samples_per_pixel"]
-        length = self.width * self.height * samples * options["bits_allocated"] // 8
-        start = self.file.parts[0].start + index * length
-        if not self.file.syntax.is_little_endian:
-            options["pixel_vr"] = self.file.read(
-                Span(self.file.element.start + 4, self.file.element.start + 6)
-            ).decode()
-        return self.file.read(Span(start, start + length)) + bytes(length % 2)
+    def _unpacked(self, index: int, options: dict[str, Any]) -> Array:
+        file, stated, is_subsampled = self.file, self.file.stated, self.file.layout.is_subsampled
+        length = stated.frame_bytes(2 if is_subsampled else stated.samples)
+        start = file.parts[0].start + index * length
+        if stated.samples == 3:
+            options["photometric_interpretation"] = "YBR_FULL_422" if is_subsampled else "RGB"
+            options["planar_configuration"] = int(stated.is_planar and not is_subsampled)
+        syntax = uid.ExplicitVRLittleEndian if file.syntax.is_little_endian else uid.ExplicitVRBigEndian
+        if not syntax.is_little_endian:
+            options["pixel_vr"] = file.read(Span(file.element.start + 4, file.element.start + 6)).decode()
+        samples = decode(syntax, file.read(Span(start, start + length)) + bytes(length % 2), options)
+        if samples.ndim == 2:
+            return samples
+        if not is_subsampled:
+            samples = in_true_planes(samples, is_planar=stated.is_planar)
+        return as_rgb(samples, self.photometric, is_doubted=stated.is_subsampled != is_subsampled)
 
-    @cached_property
-    def _fragments(self) -> list[list[Span]]:
-        """The fragments of each frame, worked out once so that any frame of a long clip is one seek away."""
-        table, *fragments = self.file.parts
-        if self.frames == 1:
-            return [fragments]
-        if len(fragments) == self.frames:
-            return [[fragment] for fragment in fragments]
-        if len(table):
-            offsets = {offset for (offset,) in struct.iter_unpack("<I", self.file.read(table))}
-            starts = [i for i, part in enumerate(fragments) if part.start - fragments[0].start in offsets]
-        else:
-            ends = [
-                i for i, part in enumerate(fragments) if b"\xff\xd9" in self.file.read(Span(part.end - 4, part.end))
-            ]
-            starts = [0, *(end + 1 for end in ends[:-1])]
-        if len(starts) < self.frames:
-            raise BadInputError(f"The clip states {self.frames} frames but holds {len(starts)}.")
-        return [fragments[start:end] for start, end in itertools.pairwise([*starts, len(fragments)])]
+    def _decompressed(self, index: int, options: dict[str, Any]) -> Array:
+        data, stated = b"".join(map(self.file.read, self.file.layout.fragments[index])), self.file.stated
+        if not (stream := read_codestream(data)):
+            return self._run_length_decoded(data, options)
+        if conflict := stated.conflict_with(stream):
+            raise BadInputError(conflict)
+        if holds_several_frames(data):
+            raise BadInputError("The pixel data runs several frames together, so some would not be shown.")
+        samples = decode_codestream(stream, data, options)
+        if samples.ndim == 2:
+            grey = samples.astype(f"{samples.dtype.kind}{max(1, stated.bits // 8)}", copy=False)
+            return grey if stated.samples == 1 else np.dstack([grey] * 3)
+        # JPEG 2000 undoes its own colour transforms.
+        label = "RGB" if self.photometric in ("YBR_ICT", "YBR_RCT") else self.photometric
+        is_contradicted = stream.colours is not None and stream.colours[:3] != label[:3]
+        is_doubted = is_contradicted or (stream.coding is Coding.JPEG and not stream.colours and label == "RGB")
+        return as_rgb(samples, stream.colours or label, is_doubted=is_doubted)
+
+    def _run_length_decoded(self, data: bytes, options: dict[str, Any]) -> Array:
+        if self.file.syntax != uid.RLELossless:
+            raise DecoderError
+        samples = decode(uid.RLELossless, data, options)
+        if conflict := self.file.stated.row_conflict((samples if samples.ndim == 2 else samples[..., 0]).ravel(), 1):
+            raise BadInputError(conflict)
+        return samples if samples.ndim == 2 else as_rgb(samples, self.photometric, is_doubted=False)
+
+    def _calibration(self) -> Calibration:
+        if self.photographed:
+            return Calibration(reason="it was photographed from paper")
+        calibration = read_calibration(self.header)
+        if self._video and not calibration.regions and calibration.stretch == SQUARE:
+            return replace(calibration, stretch=self._video.calibration.stretch)
+        return calibration
 
     def _frame_rate(self) -> float | None:
         times = [float(time) for time in text(self.header, "FrameTimeVector").split("\\")[1:] if time]

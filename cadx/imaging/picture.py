@@ -7,6 +7,7 @@ from typing import Any
 import cv2
 from numpy.typing import NDArray
 
+from cadx.domain import limits
 from cadx.domain.calibration import Calibration
 from cadx.domain.geometry import SQUARE, Stretch
 
@@ -39,9 +40,33 @@ class Picture(ABC):
     @abstractmethod
     def frame(self, index: int) -> Array: ...
 
+    def calibrate(self, calibration: Calibration) -> None:
+        """Take the file's scale and shape. Past any true shape, the frames are shown as stored and are not rated."""
+        aspect = max(calibration.stretch)
+        if aspect > limits.PIXEL_ASPECT or aspect * self.width * self.height > limits.FRAME_PIXELS:
+            reason = f"the file gives its pixels a shape of {aspect:.0f} to 1, which cannot be drawn"
+            calibration, self.unsuitable = Calibration(reason=reason), f"The true shape is not known: {reason}."
+        self.calibration = calibration
+
     def stream(self, step: int = 1) -> Iterator[tuple[int, Array]]:
         for index in range(0, self.frames, step):
             yield index, self.frame(index)
+
+
+class Squared(Picture):
+    """Another picture in its true shape, with square pixels."""
+
+    def __init__(self, source: Picture) -> None:
+        self._source, self._stretch = source, source.calibration.stretch
+        self.width, self.height = self._stretch.size(source.width, source.height)
+        self.frames, self.frames_per_second = source.frames, source.frames_per_second
+        self.calibration, self.unsuitable = source.calibration.squared(), source.unsuitable
+
+    def frame(self, index: int) -> Array:
+        return true_shape(self._source.frame(index), self._stretch)
+
+    def stream(self, step: int = 1) -> Iterator[tuple[int, Array]]:
+        return ((index, true_shape(pixels, self._stretch)) for index, pixels in self._source.stream(step))
 
 
 class Still(Picture):
