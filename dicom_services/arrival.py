@@ -1,6 +1,7 @@
 """Hand the instances of one study to their sink, and keep the count."""
 
 import io
+import math
 import threading
 import time
 from collections import Counter
@@ -15,10 +16,12 @@ from cadx.domain.errors import CadxError, CancelledError
 from cadx.domain.progress import Progress
 from cadx.imaging.dicom_file import DicomFile, file_start, read_dicom, text
 from cadx.imaging.joined import Joined, Span
+from cadx.imaging.spool import Spool
 
 Sink = Callable[[DicomFile], None]
 
 SUCCESS, NOT_AUTHORISED, OUT_OF_RESOURCES, NOT_UNDERSTOOD = 0x0000, 0x0124, 0xA700, 0xC000
+_MOST_REPEATS = 100
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class Arrival:
         self.study_uid, self._sink, self._progress = study_uid, sink, progress
         self.expected: int | None = None
         self.taken: set[str] = set()
+        # The UID of each instance that came, kept or not, with how often it did.
+        self.offered: Counter[str] = Counter()
         self.faults: Counter[str] = Counter()
         # A bug in the sink, to be raised on the thread that asked for the study.
         self.crash: Exception | None = None
@@ -48,6 +53,24 @@ class Arrival:
 
     def touch(self) -> None:
         self._last_active = time.monotonic()
+
+    def note(self, uid: str) -> None:
+        self.offered[uid] += 1
+        self.touch()
+
+    @property
+    def is_answered(self) -> bool:
+        """Whether as many instances came as the archive promised, kept or not."""
+        return self.offered.total() >= (self.expected or math.inf)
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.taken) >= (self.expected or math.inf)
+
+    @property
+    def is_looping(self) -> bool:
+        """Whether the archive sends the same instances again and again."""
+        return self.offered.total() > len(self.offered) + (self.expected or 0) + _MOST_REPEATS
 
     def expect(self, count: int | None) -> None:
         self.expected = max(self.expected or 0, count or 0) or None
@@ -81,6 +104,7 @@ class Arrival:
 
 def deliver(event: evt.Event, awaited: list[Arrival]) -> int:
     """Hand a C-STORE's instance to the study that awaits it, and return the status to answer with."""
+    uid = str(cast(C_STORE, event.request).AffectedSOPInstanceUID)
     try:
         file = read_dicom(_as_file(event))
     except CadxError as error:
@@ -88,11 +112,15 @@ def deliver(event: evt.Event, awaited: list[Arrival]) -> int:
     else:
         for arrival in awaited:
             if arrival.study_uid == text(file.header, "StudyInstanceUID"):
-                return arrival.take(file)
+                try:
+                    return arrival.take(file)
+                finally:
+                    arrival.note(uid)
         status, fault = NOT_AUTHORISED, ""
     # With several studies on their way, the count shows which one lacks it.
     if fault and len(awaited) == 1:
         awaited[0].faults[fault] += 1
+        awaited[0].note(uid)
     return status
 
 
@@ -101,6 +129,6 @@ def _as_file(event: evt.Event) -> BinaryIO:
     request = cast(C_STORE, event.request)
     uids = {2: request.AffectedSOPClassUID, 3: request.AffectedSOPInstanceUID, 0x10: event.context.transfer_syntax}
     head = file_start({element: str(uid) for element, uid in uids.items()})
-    body = request.DataSet or io.BytesIO()
+    body = cast(Spool, request.DataSet).reader()
     size = body.seek(0, io.SEEK_END)
     return io.BufferedReader(Joined([(io.BytesIO(head), Span(0, len(head))), (body, Span(0, size))]))

@@ -1,5 +1,6 @@
 """Reach an archive step by step, so that a failure names its step, and end the wait on silence or cancel."""
 
+import math
 import socket
 import ssl
 import threading
@@ -72,7 +73,10 @@ class RequestedAssociation:
         # When the archive was last heard by another way than this association.
         self.active_elsewhere: Callable[[], float] = lambda: 0
         self._caller = Caller(archive.local_aet, lambda: connection)
-        self._silent = False
+        self.was_silent = False
+        self.is_aborted = False
+        # When to hang up, whatever the archive still sends.
+        self.deadline = math.inf
 
     def open(self, contexts: Sequence[PresentationContext], roles: Sequence[Any], service: str) -> None:
         archive, caller = self.archive, self._caller
@@ -89,7 +93,7 @@ class RequestedAssociation:
         if self.association.is_rejected:
             cause = f"was rejected ({self.association.acceptor.primitive.reason_str})"  # type: ignore[union-attr]
         else:
-            cause = f"got no answer in {archive.timeout:g} s" if self._silent else "was broken off by the archive"
+            cause = f"got no answer in {archive.timeout:g} s" if self.was_silent else "was broken off by the archive"
         security = "trusts this workstation's certificate" if archive.tls else "is DICOM without TLS"
         raise ArchiveError(
             f"{archive.name}: the association {cause}. Ask the PACS administrator whether the archive's AE title is "
@@ -111,7 +115,7 @@ class RequestedAssociation:
 
     def lost(self, service: str) -> ArchiveError:
         self.progress.check()
-        if self._silent:
+        if self.was_silent:
             return ArchiveError(f"{self.archive.name}: {service} got no answer for {self.archive.timeout:g} s.")
         return ArchiveError(
             f"{self.archive.name}: the connection was broken during {service}. If that happens again, ask the PACS "
@@ -124,15 +128,27 @@ class RequestedAssociation:
             raise self.lost(service)
         return int(status.Status)
 
+    def stalled(self, service: str) -> ArchiveError:
+        return ArchiveError(
+            f"{self.archive.name}: {service} stayed pending for {self.archive.timeout:g} s with nothing new. If the "
+            "archive is only slow, as with old studies on tape, give it a longer time-out."
+        )
+
     def watch(self, finished: threading.Event) -> None:
         while not finished.wait(0.05):
             if buffered := self._caller.buffered:
                 quiet = time.monotonic() - max(buffered.last_active, self.active_elsewhere())
-                self._silent = self._silent or (quiet > self.archive.timeout and buffered.socket is not None)
-                if self._silent or self.progress.cancelled or buffered.socket is None:
+                self.was_silent = self.was_silent or (quiet > self.archive.timeout and buffered.socket is not None)
+                is_over = self.progress.cancelled or time.monotonic() > self.deadline
+                if self.was_silent or is_over or buffered.socket is None:
                     self.abort()
 
+    def release(self) -> None:
+        if not self.is_aborted:
+            self.association.release()
+
     def abort(self) -> None:
+        self.is_aborted = True
         if self._caller.buffered:
             self._caller.buffered.abort()
             # Wakes a wait for a response, which pynetdicom does not do for every way that a connection can end.
@@ -156,7 +172,7 @@ def associated(
         try:
             requested.open(contexts, roles, service)
             yield requested
-            requested.association.release()
+            requested.release()
         finally:
             finished.set()
             requested.abort()

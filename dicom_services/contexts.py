@@ -1,6 +1,6 @@
 """Which SOP classes and transfer syntaxes are proposed and accepted."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from pydicom import uid
 from pydicom.uid import UID
@@ -9,6 +9,7 @@ from pynetdicom.presentation import PresentationContext
 from pynetdicom.service_class import ServiceClass, StorageServiceClass
 from pynetdicom.sop_class import uid_to_service_class
 
+from cadx.domain.archive import Archive
 from cadx.imaging.syntaxes import NATIVE, PLUGINS, undecodable
 
 VERIFICATION = UID("1.2.840.10008.1.1")
@@ -17,7 +18,6 @@ MOST_CONTEXTS = 128
 
 _LOSSLESS = [uid.JPEGLSLossless, uid.JPEG2000Lossless, uid.RLELossless, uid.JPEGLosslessSV1, uid.JPEGLossless]
 _UNALTERED = _LOSSLESS + NATIVE
-_COMPRESSED = [*PLUGINS, uid.MPEG4HP41, uid.MPEG2MPML, uid.MPEG4HP41BD, uid.MPEG2MPHL]
 # For C-GET from an archive that will not say what a study holds. The last two are retired ultrasound classes.
 USUAL_CLASSES = [
     uid.UltrasoundImageStorage,
@@ -35,15 +35,21 @@ USUAL_CLASSES = [
 ]
 
 
+def retrieval_of(archive: Archive) -> UID:
+    return MOVE if archive.method == "move" else GET
+
+
 def plain_context(sop_class: UID) -> PresentationContext:
     return build_context(sop_class, [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian])
 
 
-def get_contexts(classes: Iterable[UID]) -> list[PresentationContext]:
+def get_contexts(classes: Sequence[UID]) -> list[PresentationContext]:
     """A context for each compression, so that the archive can send every instance as it is stored."""
     contexts = [plain_context(one) for one in (GET, *classes)]
     pictures = [one for one in classes if "Image" in one.name or one.is_private]
-    contexts += [build_context(one, syntax) for syntax in _COMPRESSED for one in pictures]
+    clips = [one for one in pictures if "Multi-frame" in one.name or "Video" in one.name or one.is_private]
+    contexts += [build_context(one, syntax) for syntax in PLUGINS for one in pictures]
+    contexts += [build_context(one, syntax) for one in clips for syntax in uid.MPEGTransferSyntaxes]
     return contexts[:MOST_CONTEXTS]
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from cadx.domain.archive import Query
@@ -48,17 +49,29 @@ def loosely_fits(text: str, pattern: str) -> bool:
     return not pattern or fits(_plain(text), _plain(pattern))
 
 
-def answers(study: StudyHeader, query: Query) -> bool:
-    """Tell whether a study fits the query.
+def _fits_answer(value: str, pattern: str, encodings: Sequence[str]) -> bool:
+    """Match a value from an archive that drops, or writes ? for, the letters that its answers cannot hold."""
+    lost = [ord(letter) for letter in pattern if not any(letter.encode(encoding, "ignore") for encoding in encodings)]
+    if (does_fit := loosely_fits(value, pattern)) or not lost:
+        return does_fit
+    dropped, marked = (pattern.translate(dict.fromkeys(lost, mark)) for mark in ("", "?"))
+    if not re.search(r"\w", dropped):
+        # What is left of the pattern would fit everyone.
+        return not all(re.search(r"\w", part) for part in value.split("^")[:2])
+    return loosely_fits(value, dropped) or loosely_fits(value, marked)
+
+
+def answers(study: StudyHeader, query: Query, encodings: Sequence[str] = ("utf-8",)) -> bool:
+    """Tell whether a study, answered in these encodings, fits the query.
 
     Archives ignore the keys that they do not index, and answer with everything.
     """
     name, day = study.patient.name, study.date
     return (
-        any(loosely_fits(spelling, name_pattern(query.name)) for spelling in [name, *name.split("=")])
-        and loosely_fits(study.patient.patient_id, query.patient_id.strip())
-        and loosely_fits(study.accession, query.accession.strip())
-        and query.study_uid.strip() in ("", study.uid)
+        any(_fits_answer(spelling, name_pattern(query.name), encodings) for spelling in [name, *name.split("=")])
+        and _fits_answer(study.patient.patient_id, query.patient_id.strip(), encodings)
+        and _fits_answer(study.accession, query.accession.strip(), encodings)
+        and (not study.uid or query.study_uid.strip() in ("", study.uid))
         and (query.since is None or (day is not None and day >= query.since))
         and (query.until is None or (day is not None and day <= query.until))
         and (not query.modality or not study.modalities or query.modality.strip().upper() in study.modalities)

@@ -1,18 +1,21 @@
 """Search an archive by C-FIND."""
 
-from collections.abc import Iterable
+import math
+import time
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from pydicom import Dataset
 from pydicom.charset import convert_encodings
 
 from cadx.dicom_services.association import PENDING, RequestedAssociation, associated
-from cadx.dicom_services.contexts import FIND, plain_context
+from cadx.dicom_services.contexts import FIND, plain_context, retrieval_of
 from cadx.dicom_services.matching import answers, fits, name_keys
 from cadx.domain.archive import Archive, Query
 from cadx.domain.errors import ArchiveError, BadInputError
 from cadx.domain.progress import Progress
 from cadx.domain.study import StudyHeader
+from cadx.imaging.character_sets import in_character_set
 from cadx.imaging.dicom_file import text
 from cadx.imaging.identity import read_study
 
@@ -24,7 +27,21 @@ _RETURN_KEYS = (
     "StudyDescription",
     "NumberOfStudyRelatedInstances",
 )
+_DETAILS = (
+    "InstanceNumber",
+    "Rows",
+    "Columns",
+    "ImageLaterality",
+    "ContentDate",
+    "ContentTime",
+    "InstanceCreationDate",
+    "InstanceCreationTime",
+    "ImageComments",
+)
 _KEY_LETTERS = 64
+_UID_KEYS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID")
+# How long an archive has to obey a cancel, in seconds, and to end a search, in time-outs.
+_CANCEL_SECONDS, _SEARCH_TIMEOUTS = 2, 10
 
 
 @dataclass(frozen=True)
@@ -32,6 +49,15 @@ class Found:
     studies: list[StudyHeader]
     # There may be more: the archive, or our own limit, stopped the search.
     cut_short: bool
+    # Answers that fit, but that nothing can be retrieved by.
+    without_uid: int = 0
+
+    @property
+    def warnings(self) -> list[str]:
+        """Why the list may lack studies."""
+        return ["The search was cut short, so there may be more studies."] * self.cut_short + [
+            f"{self.without_uid} of the archive's answers have no Study Instance UID, and are not listed."
+        ] * bool(self.without_uid)
 
 
 @dataclass(frozen=True)
@@ -40,6 +66,8 @@ class Instance:
     series_uid: str
     # Not every archive says.
     sop_class: str
+    # What else the archive says of it, by keyword, which may show that it was replaced.
+    details: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -53,26 +81,46 @@ def identifier(level: str, **keys: str) -> Dataset:
     dataset = Dataset()
     dataset.QueryRetrieveLevel = level
     for keyword, value in keys.items():
-        setattr(dataset, keyword, value)
+        setattr(dataset, keyword, value or None)
     return dataset
 
 
 def ask(requested: RequestedAssociation, level: str, most: int = 100_000, /, **keys: str) -> Answers:
-    question = identifier(level, **keys)
-    question.SpecificCharacterSet = _character_set(requested.archive, "".join(keys.values()))
+    """Ask one question. It is cancelled after `most` answers, or once they bring nothing new."""
+    if requested.is_aborted:
+        raise requested.lost("C-FIND")
+    archive, question = requested.archive, identifier(level, **keys)
+    question.SpecificCharacterSet = _character_set(archive, "".join(keys.values()))
     rows: list[Dataset] = []
-    stopped = False
-    for status, row in requested.association.send_c_find(question, FIND):
-        code = requested.code(status, "C-FIND")
-        if code not in PENDING or stopped:
-            continue
+    seen: set[tuple[str, ...]] = set()
+    began = advanced = time.monotonic()
+    responses = requested.association.send_c_find(question, FIND)
+    for status, row in responses:
+        if (code := requested.code(status, "C-FIND")) not in PENDING:
+            return Answers(rows, code)
         if row is None:
-            raise ArchiveError(f"{requested.archive.name}: an answer to C-FIND is malformed.")
-        if stopped := len(rows) == most:
-            requested.association.send_c_cancel(1, query_model=FIND)
-        else:
-            rows.append(_decoded(row, requested.archive))
-    return Answers(rows, None if stopped else code)
+            raise ArchiveError(f"{archive.name}: an answer to C-FIND is malformed.")
+        moment = time.monotonic()
+        if len(rows) == most or moment > min(advanced + archive.timeout, began + _SEARCH_TIMEOUTS * archive.timeout):
+            break
+        rows.append(in_character_set(row, archive.character_set))
+        if (uids := tuple(text(row, keyword) for keyword in _UID_KEYS)) not in seen:
+            seen.add(uids)
+            advanced = moment
+    _cancel(requested, responses)
+    return Answers(rows, None)
+
+
+def _cancel(requested: RequestedAssociation, responses: Iterable[tuple[Dataset, Dataset | None]]) -> None:
+    """Stop a search. An archive that does not obey is hung up on."""
+    requested.deadline = time.monotonic() + _CANCEL_SECONDS
+    requested.association.send_c_cancel(1, query_model=FIND)
+    for status, _ in responses:
+        if "Status" not in status or time.monotonic() > requested.deadline:
+            requested.abort()
+            break
+    requested.deadline = math.inf
+    requested.progress.check()
 
 
 def _character_set(archive: Archive, typed: str) -> list[str]:
@@ -89,15 +137,8 @@ def _character_set(archive: Archive, typed: str) -> list[str]:
     return terms
 
 
-def _decoded(row: Dataset, archive: Archive) -> Dataset:
-    if not row.get("SpecificCharacterSet") and archive.character_set != "default":
-        implicit, little = row.original_encoding
-        row.set_original_encoding(implicit, little, convert_encodings(archive.character_set.split("\\")))
-    return row
-
-
 def series_of(requested: RequestedAssociation, study_uid: str) -> Answers:
-    return ask(requested, "SERIES", StudyInstanceUID=study_uid, SeriesInstanceUID="", Modality="")
+    return ask(requested, "SERIES", StudyInstanceUID=study_uid, SeriesInstanceUID="", Modality="", Laterality="")
 
 
 def instances_of(requested: RequestedAssociation, study_uid: str, series_uid: str, **more_keys: str) -> list[Dataset]:
@@ -116,22 +157,24 @@ def held_instances(archive: Archive, study_uid: str, series_uids: Iterable[str],
 
 def instances(archive: Archive, study_uid: str, progress: Progress) -> list[Instance] | None:
     """List a study's instances, or give None if the archive does not list them to the end."""
-    with associated(archive, "C-FIND", [plain_context(FIND)], progress) as requested:
-        return list_instances(requested, study_uid)
+    with associated(archive, "C-FIND", [plain_context(FIND), plain_context(retrieval_of(archive))], progress) as asked:
+        return list_instances(asked, study_uid) if asked.accepts(FIND) else None
 
 
 def list_instances(requested: RequestedAssociation, study_uid: str) -> list[Instance] | None:
-    series, found = series_of(requested, study_uid), []
-    for row in series.rows if series.code == 0 else ():
-        keys = {"StudyInstanceUID": study_uid, "SeriesInstanceUID": text(row, "SeriesInstanceUID")}
-        said = ask(requested, "IMAGE", **keys, SOPInstanceUID="", SOPClassUID="")
+    listed, found = series_of(requested, study_uid), []
+    for series in listed.rows if listed.code == 0 else ():
+        keys = {"StudyInstanceUID": study_uid, "SeriesInstanceUID": text(series, "SeriesInstanceUID")}
+        said = ask(requested, "IMAGE", **keys, SOPInstanceUID="", SOPClassUID="", **dict.fromkeys(_DETAILS, ""))
         if said.code != 0 or not said.rows:
             return None
-        found += [
-            Instance(text(one, "SOPInstanceUID"), keys["SeriesInstanceUID"], text(one, "SOPClassUID"))
-            for one in said.rows
-        ]
-    return found if series.code == 0 and all(instance.uid for instance in found) else None
+        for row in said.rows:
+            details = {keyword: text(row, keyword) for keyword in _DETAILS} | {"Laterality": text(series, "Laterality")}
+            stated = {keyword: value for keyword, value in details.items() if value}
+            found.append(
+                Instance(text(row, "SOPInstanceUID"), keys["SeriesInstanceUID"], text(row, "SOPClassUID"), stated)
+            )
+    return found if listed.code == 0 and all(instance.uid for instance in found) else None
 
 
 def body_parts(archive: Archive, study_uid: str, progress: Progress) -> list[str]:
@@ -160,27 +203,42 @@ def _keys(query: Query) -> dict[str, str]:
 
 def find(archive: Archive, query: Query, progress: Progress) -> Found:
     keys, activity = _keys(query), f"Searching {archive.name}"
-    studies: dict[str, StudyHeader] = {}
-    cut_short = False
+    # An archive that has corrected only some of a study's files lists it under both patients.
+    studies: dict[tuple[str, str], StudyHeader] = {}
+    cut_short, without_uid = False, 0
     progress.report(activity)
     with associated(archive, "C-FIND", [plain_context(FIND)], progress) as requested:
         for name in name_keys(query.name):
             said = ask(requested, "STUDY", archive.answer_limit, PatientName=name, **keys)
+            if said.code is None and not said.rows:
+                raise requested.stalled("C-FIND")
             if said.code != 0 and not said.rows:
                 raise ArchiveError(
                     f"{archive.name}: C-FIND failed with status 0x{said.code:04X}. Narrow the search, or ask the PACS "
                     f"administrator to allow queries from {requested.registration}."
                 )
-            found = [read_study(row) for row in said.rows]
-            studies |= {study.uid: study for study in found if study.uid and answers(study, query)}
-            cut_short = cut_short or said.code != 0 or len(found) == archive.answer_limit
-            ignores_case = any(answers(study, query) and not fits(study.patient.name, name) for study in found)
-            if ignores_case:
+            found = [study for row in said.rows if answers(study := read_study(row), query, _encodings(row))]
+            studies |= {(study.uid, study.patient.patient_id): study for study in found if study.uid}
+            without_uid = max(without_uid, sum(not study.uid for study in found))
+            cut_short = cut_short or said.code != 0 or len(said.rows) == archive.answer_limit
+            ignores_case = any(
+                fits(study.patient.name.upper(), name.upper()) and not fits(study.patient.name, name) for study in found
+            )
+            if ignores_case or requested.is_aborted:
                 break
-        if query.modality:
+        if query.modality and not requested.is_aborted:
             for study in progress.track(activity, [study for study in studies.values() if not study.modalities]):
                 modalities = {text(row, "Modality") for row in series_of(requested, study.uid).rows} - {""}
-                studies[study.uid] = replace(study, modalities=tuple(sorted(modalities)))
-    matches = [study for study in studies.values() if answers(study, query)]
+                studies[study.uid, study.patient.patient_id] = replace(study, modalities=tuple(sorted(modalities)))
+    matches = [study for study in studies.values() if answers(study, Query(modality=query.modality))]
+    if without_uid and not matches:
+        raise ArchiveError(
+            f"{archive.name} found {without_uid} studies, but its answers have no Study Instance UID, so none can be "
+            "retrieved. Ask the PACS administrator to return that key."
+        )
     matches.sort(key=lambda study: (str(study.date or ""), study.time, study.uid), reverse=True)
-    return Found(matches, cut_short)
+    return Found(matches, cut_short, without_uid)
+
+
+def _encodings(row: Dataset) -> list[str]:
+    return convert_encodings(row.get("SpecificCharacterSet"))

@@ -142,7 +142,6 @@ def awaiting(requested: RequestedAssociation, arrival: Arrival) -> Iterator[Awai
     try:
         yield awaited
     finally:
-        arrival.close()
         if fault := receiver.listener.handshake_fault:
             awaited.turned_away = f"A caller failed the TLS handshake with this workstation ({fault})."
         with _changed:

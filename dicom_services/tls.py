@@ -10,6 +10,9 @@ def tls_context(archive: Archive, purpose: ssl.Purpose) -> ssl.SSLContext:
     try:
         context = ssl.create_default_context(purpose, cafile=archive.ca_file or None)
         context.verify_mode = ssl.CERT_REQUIRED
+        # Not Python's defaults, which change with its version. Since 3.13 they insist on extensions that a hospital's
+        # own authority often lacks. Any certificate that the site chose to trust may end a chain.
+        context.verify_flags = ssl.VERIFY_X509_TRUSTED_FIRST | ssl.VERIFY_X509_PARTIAL_CHAIN
         context.minimum_version = ssl.TLSVersion.TLSv1_2
         if not archive.ca_file:
             context.load_default_certs(purpose)

@@ -19,9 +19,12 @@ from typing import Any
 
 from pynetdicom import AE, _config, evt
 from pynetdicom.association import Association
+from pynetdicom.dimse_messages import DIMSEMessage
+from pynetdicom.pdu_primitives import P_DATA
 from pynetdicom.transport import T_CONNECT, AssociationSocket, RequestHandler, ThreadedAssociationServer
 
 from cadx.domain import limits
+from cadx.imaging.spool import Spool
 
 # pynetdicom logs names, IDs and UIDs, and has only process-wide switches for that.
 logging.getLogger("pynetdicom").setLevel(logging.CRITICAL + 1)
@@ -53,6 +56,16 @@ class BufferedSocket(AssociationSocket):
         association.bind(evt.EVT_DIMSE_RECV, self._on_message)
         self._act = association.dul.state_machine.do_action
         association.dul.state_machine.do_action = self._act_or_hang_up  # type: ignore[method-assign]
+        self._receive = association.dimse.receive_primitive
+        association.dimse.receive_primitive = self._receive_spooled  # type: ignore[method-assign]
+
+    def _receive_spooled(self, primitive: P_DATA) -> None:
+        """Receive into a Spool. pynetdicom would hold an instance whole in memory, or write it out unencrypted."""
+        dimse = self.assoc.dimse
+        if dimse.message is None:
+            dimse.message = DIMSEMessage()
+            dimse.message.data_set = Spool()
+        self._receive(primitive)
 
     def _act_or_hang_up(self, event: str) -> None:
         """End the association when the peer breaks the protocol, where pynetdicom would print a traceback."""

@@ -12,7 +12,7 @@ from pydicom.encaps import encapsulate
 
 from cadx.dicom_services import echo, find, held_instances, retrieve, store
 from cadx.domain.archive import Query
-from cadx.domain.errors import ArchiveError
+from cadx.domain.errors import ArchiveError, BadInputError
 from cadx.domain.lesion import Side
 from cadx.domain.progress import Progress
 from cadx.domain.study import Patient
@@ -25,6 +25,7 @@ JANE = a_study(Patient("007", "Doe^Jane"), date(2026, 1, 5), "A1")
 JOHN = a_study(Patient("0071", "DOE^JOHN"), date(2026, 2, 5), "A2")
 YAMADA = a_study(Patient("8", "Yamada^Hanako=山田^花子"), date(2026, 3, 5), "A3")
 IVANOVA = a_study(Patient("9", "Иванова^Мария"), date(2026, 4, 5), "A4")
+WALESA = a_study(Patient("Ż10", "Wałęsa^Żaneta"), date(2026, 5, 5), "Ł5")
 JANES = [an_image(JANE, number, side=Side.LEFT if number > 2 else Side.RIGHT) for number in range(1, 6)]
 
 
@@ -33,7 +34,7 @@ def archive(request, tmp_path_factory):
     mammogram = an_image(JOHN)
     mammogram.Modality = "MG"
     with request.param(tmp_path_factory.mktemp("pacs")) as running:
-        store(running, [*JANES, mammogram, an_image(YAMADA), an_image(IVANOVA)])
+        store(running, [*JANES, mammogram, an_image(YAMADA), an_image(IVANOVA), an_image(WALESA)])
         yield running
 
 
@@ -49,7 +50,9 @@ def jpeg_clip(study):
 @pytest.mark.parametrize(
     ("query", "expected"),
     [
-        (Query(), [IVANOVA, YAMADA, JOHN, JANE]),
+        (Query(), [WALESA, IVANOVA, YAMADA, JOHN, JANE]),
+        (Query(name="Wałęsa, Żaneta"), [WALESA]),
+        (Query(patient_id="Ż10", accession="Ł5"), [WALESA]),
         (Query(name="doe"), [JOHN, JANE]),
         (Query(name="Doe, Jane"), [JANE]),
         (Query(name="doe jane"), [JANE]),
@@ -66,7 +69,10 @@ def jpeg_clip(study):
 )
 def test_a_search_finds_the_right_studies_under_their_own_names(archive, query, expected):
     found = find(archive, query, Progress())
-    assert [(one.uid, one.patient.name) for one in found.studies] == [(one.uid, one.patient.name) for one in expected]
+    # Orthanc answers in Latin-1, and drops the other letters.
+    encoding = "latin-1" if archive.name == "orthanc" else "utf-8"
+    names = [(one.uid, one.patient.name.encode(encoding, "ignore").decode(encoding)) for one in expected]
+    assert [(one.uid, one.patient.name) for one in found.studies] == names
     assert not found.cut_short
 
 
@@ -159,6 +165,44 @@ def test_real_vendor_files_come_back_as_they_were_stored(tmp_path, method):
     assert (transfer.received, transfer.failures) == (len(sent), [])
     compressed = {instance: syntax for instance, syntax in sent.items() if syntax.is_compressed}
     assert {instance: syntax for instance, (syntax, _) in got.items() if syntax.is_compressed} == compressed != {}
+
+
+# The last is JPEG 2000 Part 2, which is not proposed and which Orthanc cannot rewrite.
+@pytest.mark.parametrize("syntax", [uid.HEVCMP51, uid.MPEG4HP422D, uid.JPEG2000MC])
+def test_c_get_brings_any_video_and_a_clip_that_cannot_be_sent_costs_no_still(tmp_path, syntax):
+    study = a_study()
+    clips = [jpeg_clip(study), jpeg_clip(study)]
+    clips[1].SOPInstanceUID = uid.generate_uid()
+    for clip in clips:
+        clip.file_meta.TransferSyntaxUID = syntax
+    stills = [an_image(study, number) for number in range(1, 7)]
+    with orthanc(tmp_path, method="get") as archive:
+        store(archive, [clips[0], *stills, clips[1]])
+        transfer, got = fetched(archive, study.uid)
+    can_be_sent = syntax in uid.MPEGTransferSyntaxes
+    assert set(got) == {one.SOPInstanceUID for one in stills + clips * can_be_sent}
+    assert bool(transfer.failures) != can_be_sent
+
+
+def test_an_instance_that_we_refuse_does_not_end_orthancs_move(tmp_path):
+    refused = []
+
+    def sink(file):
+        if refused in ([], [file.header.SOPInstanceUID]):
+            refused[:] = [file.header.SOPInstanceUID]
+            raise BadInputError("Not this one.")
+
+    with orthanc(tmp_path) as archive:
+        store(archive, JANES)
+        transfer = retrieve(archive, JANE.uid, sink, Progress())
+    assert (transfer.received, transfer.failures[0]) == (4, "1 not kept: Not this one.")
+
+
+def test_a_move_that_orthanc_answers_before_it_sends_arrives_whole(tmp_path):
+    with orthanc(tmp_path, {"SynchronousCMove": False}) as archive:
+        store(archive, JANES)
+        transfer, _ = fetched(archive, JANE.uid)
+    assert (transfer.received, transfer.failures) == (5, [])
 
 
 def test_files_that_dcmqrscp_has_lost_leave_the_study_partial_until_a_retry(tmp_path, cadx):

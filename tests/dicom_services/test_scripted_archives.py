@@ -1,5 +1,6 @@
 """Against peers on loopback that misbehave on purpose."""
 
+import io
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -7,15 +8,17 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from pydicom import uid
 from pynetdicom import AE, build_context
+from pynetdicom.dimse_primitives import C_MOVE
 
 from cadx.app.studies import archives
-from cadx.dicom_services import echo, find, retrieve, store
+from cadx.dicom_services import echo, find, query, retrieve, store
 from cadx.dicom_services.contexts import USUAL_CLASSES, accept_storage, get_contexts
 from cadx.domain import limits
 from cadx.domain.archive import Query
 from cadx.domain.errors import ArchiveError, BadInputError, CancelledError
 from cadx.domain.progress import Progress
 from cadx.domain.study import Patient
+from cadx.imaging import spool
 from support.archives import an_archive
 from support.samples import a_study, an_image
 from support.scripted import fetched, scripted
@@ -74,6 +77,63 @@ def test_an_archive_that_falls_silent_in_a_search_is_an_error_and_not_a_short_li
         pytest.raises(ArchiveError, match="C-FIND got no answer"),
     ):
         find(archive, Query(), Progress())
+
+
+@pytest.mark.parametrize(("limit", "pause"), [(1000, 0.05), (3, 0.001)])
+def test_a_search_that_never_ends_and_ignores_the_cancel_is_cut_short(limit, pause, stall, monkeypatch):
+    def for_ever(steps, _):
+        answer = next(steps)
+        while not stall(pause):
+            yield answer
+
+    monkeypatch.setattr(query, "_CANCEL_SECONDS", 0.1)
+    with scripted(IMAGES, find=for_ever, timeout=0.5, answer_limit=limit) as archive:
+        found = find(archive, Query(name="test", modality="US"), Progress())
+    assert ([study.uid for study in found.studies], found.cut_short) == ([STUDY.uid], True)
+
+
+def test_a_move_that_stays_pending_ends_and_keeps_what_came(stall):
+    def pending_for_ever(steps, event):
+        yield from (next(steps) for _ in range(3))
+        pending = C_MOVE()
+        pending.MessageIDBeingRespondedTo, pending.Status = event.message_id, 0xFF00
+        while event.assoc.is_established and not stall(0.05):
+            event.assoc.dimse.send_msg(pending, event.context.context_id)
+
+    with scripted(IMAGES, move=pending_for_ever, timeout=0.5) as archive:
+        transfer, _ = fetched(archive, STUDY.uid)
+    assert (transfer.received, "stayed pending" in transfer.failures[0]) == (1, True)
+
+
+def test_answers_with_no_study_uid_are_not_an_empty_list():
+    def without_ours(steps, _):
+        for status, answer in steps:
+            if answer.StudyInstanceUID == STUDY.uid:
+                del answer.StudyInstanceUID
+            yield status, answer
+
+    with scripted([*IMAGES, an_image(OTHER)], find=without_ours) as archive:
+        found = find(archive, Query(), Progress())
+        with pytest.raises(ArchiveError, match="no Study Instance UID"):
+            find(archive, Query(name="test"), Progress())
+    assert (len(found.studies), "no Study Instance UID" in found.warnings[0]) == (1, True)
+
+
+def test_a_large_instance_arrives_whole_through_a_file_that_shows_nothing(monkeypatch):
+    spilled = []
+
+    def kept_open():
+        spilled.append(io.BytesIO())
+        spilled[-1].close = lambda: None
+        return spilled[-1]
+
+    monkeypatch.setattr(spool, "MEMORY_BYTES", 20_001)
+    monkeypatch.setattr(spool.tempfile, "TemporaryFile", kept_open)
+    clip = an_image(STUDY, frames=200)
+    with scripted([clip]) as archive:
+        assert fetched(archive, STUDY.uid)[1][clip.SOPInstanceUID][1] == clip.PixelData
+    assert len(spilled[0].getvalue()) > len(clip.PixelData)
+    assert b"Tester" not in spilled[0].getvalue()
 
 
 def test_a_refused_search_is_an_error_and_one_refused_midway_is_cut_short():
@@ -135,7 +195,7 @@ def test_success_with_instances_missing_or_repeated_is_partial(sent):
 
 def test_success_with_no_files_is_an_error():
     with (
-        scripted(IMAGES, move=lambda steps, _: iter([next(steps), 0])) as archive,
+        scripted(IMAGES, move=lambda steps, _: iter([next(steps), 0]), timeout=0.5) as archive,
         pytest.raises(ArchiveError, match="answered Success, and no instance"),
     ):
         fetched(archive, STUDY.uid)

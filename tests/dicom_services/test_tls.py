@@ -1,5 +1,7 @@
 """TLS against Orthanc, with certificates checked both ways."""
 
+import ssl
+
 import pytest
 
 from cadx.dicom_services import echo, find, store
@@ -40,7 +42,13 @@ def archive(folder):
 
 
 @pytest.mark.parametrize("method", ["move", "get"])
-def test_everything_works_over_tls(archive, method):
+def test_everything_works_over_tls_whatever_pythons_defaults(archive, method, monkeypatch):
+    def as_in_python_3_13(*arguments, create=ssl.create_default_context, **options):
+        context = create(*arguments, **options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", as_in_python_3_13)
     echo(archive)
     assert len(find(archive, Query(), Progress()).studies) == 1
     transfer, _ = fetched(archive.but(method=method), STUDY.uid)

@@ -75,7 +75,6 @@ def orthanc(tmp_path, settings=None, **options):
         "DicomPort": archive.port,
         "DicomModalities": {"cadx": us},
         "HttpServerEnabled": False,
-        "DefaultEncoding": "Utf8",
         "SyncStorageArea": False,
         **(settings or {}),
     }

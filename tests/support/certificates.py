@@ -12,8 +12,8 @@ class Authority:
     def __init__(self, folder, name):
         self._folder, self._name = folder, _named(name)
         self._key = rsa.generate_private_key(65537, 2048)
-        signs = x509.KeyUsage(False, False, False, False, False, True, True, False, False)
-        self.file = self._write(name, self._key, [x509.BasicConstraints(ca=True, path_length=None), signs])
+        # As many hospitals' own are: with no key usage and no key identifiers, which Python 3.13 asks for by default.
+        self.file = self._write(name, self._key, [x509.BasicConstraints(ca=True, path_length=None)])
 
     def issue(self, name, address="127.0.0.1"):
         """The paths of a certificate and of its key."""
@@ -30,11 +30,7 @@ class Authority:
         builder = x509.CertificateBuilder(
             self._name, _named(name), key.public_key(), x509.random_serial_number(), now - day, now + day
         )
-        for extension in [
-            *extensions,
-            x509.SubjectKeyIdentifier.from_public_key(key.public_key()),
-            x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key()),
-        ]:
+        for extension in extensions:
             builder = builder.add_extension(extension, critical=isinstance(extension, x509.BasicConstraints))
         path = self._folder / f"{name}.pem"
         path.write_bytes(builder.sign(self._key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM))
