@@ -264,6 +264,8 @@ exams = Table(
     # Empty where the study does not say. With no date of its own, an exam has that of its signing.
     needed("time", server_default=""),
     needed("dated", Boolean, server_default=true()),
+    # The composition and the other descriptors of the study, as JSON.
+    needed("terms", server_default="{}"),
     # The report's most pressing management.
     Column("advice", Text),
     # The reader's account.

@@ -129,6 +129,7 @@ def _add_columns() -> None:
             _needed("time", default=""),
             _needed("dated", sa.Boolean, sa.true()),
             _needed("login", default=""),
+            _needed("terms", default="{}"),
             _optional("advice"),
             _optional("history"),
         ],
