@@ -18,7 +18,8 @@ from cadx.imaging.dicom_file import DicomFile, file_start, read_dicom, text
 from cadx.imaging.joined import Joined, Span
 from cadx.imaging.spool import Spool
 
-Sink = Callable[[DicomFile], None]
+# It may return what tells an instance from another under the same UID.
+Sink = Callable[[DicomFile], object]
 
 SUCCESS, NOT_AUTHORISED, OUT_OF_RESOURCES, NOT_UNDERSTOOD = 0x0000, 0x0124, 0xA700, 0xC000
 _MOST_REPEATS = 100
@@ -37,7 +38,7 @@ class Arrival:
     def __init__(self, study_uid: str, sink: Sink, progress: Progress) -> None:
         self.study_uid, self._sink, self._progress = study_uid, sink, progress
         self.expected: int | None = None
-        self.taken: set[str] = set()
+        self.taken: set[tuple[str, object]] = set()
         # The UID of each instance that came, kept or not, with how often it did.
         self.offered: Counter[str] = Counter()
         self.faults: Counter[str] = Counter()
@@ -80,8 +81,7 @@ class Arrival:
             if self._closed or self.crash or self._progress.cancelled:
                 return OUT_OF_RESOURCES
             try:
-                self._sink(file)
-                self.taken.add(text(file.header, "SOPInstanceUID"))
+                self.taken.add((text(file.header, "SOPInstanceUID"), self._sink(file)))
                 self._progress.report("Retrieving", len(self.taken), self.expected or 0)
                 return SUCCESS
             except CancelledError:
