@@ -1,7 +1,7 @@
 """What a PDF is made of, before it is set on pages. Lengths on the page are in tenths of a millimetre."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from cadx.domain.geometry import Point
@@ -70,6 +70,15 @@ class Figures:
 
 
 Block = Line | Figures
+
+
+@dataclass(frozen=True)
+class Printout:
+    """A document that starts on a page of its own. Each of its pages has the head and the foot."""
+
+    head: Sequence[Line]
+    foot: Text
+    blocks: Iterable[Block]
 
 
 def paragraph(text: Text, before: int = 0, after: int = 10, needs: int = 0, ruled: bool = False) -> Line:

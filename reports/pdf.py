@@ -3,7 +3,7 @@
 import re
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -15,6 +15,7 @@ from PySide6.QtGui import (
     QFont,
     QGuiApplication,
     QImage,
+    QPagedPaintDevice,
     QPageSize,
     QPainter,
     QPdfWriter,
@@ -27,8 +28,9 @@ from PySide6.QtGui import (
 from cadx.reports import report_layout
 from cadx.reports.direction import is_right_to_left
 from cadx.reports.document import Document
-from cadx.reports.layout import GREY, RULE, WIDTH, Block, Figures, Illustration, Line, Text
+from cadx.reports.layout import GREY, RULE, WIDTH, Block, Figures, Illustration, Line, Printout, Text
 
+_PAGE = (2100, 2970)
 _LEFT, _TOP, _BOTTOM, _FOOT, _GUTTER = 180, 130, 2760, 2810, 30
 # Around shaded text, and the most that a heading of one line takes.
 _PADDING, _HEADING = 20, 70
@@ -51,7 +53,25 @@ def as_pdf(document: Document, key_images: report_layout.KeyImages) -> bytes:
 
 def typeset(title: str, head: Line, foot: Text, blocks: Iterable[Block]) -> bytes:
     with _ONE_AT_A_TIME, _fonts():
-        return _write(title, head, foot, blocks)
+        return _write(title, [Printout([head], foot, blocks)], two_sided=False)
+
+
+def typeset_apart(title: str, printouts: Iterable[Printout], *, two_sided: bool = False) -> bytes:
+    """Set several documents in one PDF, so that no two share a sheet.
+
+    With `two_sided`, each gets an even number of pages. Otherwise the PDF asks to be printed on one side.
+    """
+    with _ONE_AT_A_TIME, _fonts():
+        pdf = _write(title, printouts, two_sided)
+    return pdf if two_sided else _asking_for_one_side(pdf)
+
+
+def paint(painter: QPainter, printer: QPagedPaintDevice, printouts: Iterable[Printout], *, two_sided: bool) -> None:
+    """Set documents straight on a printer's pages, whatever its paper."""
+    scale = min(printer.width() / _PAGE[0], printer.height() / _PAGE[1])
+    painter.scale(scale, scale)
+    with _ONE_AT_A_TIME:
+        _paint(painter, printer, printouts, two_sided)
 
 
 @contextmanager
@@ -71,13 +91,7 @@ def _fonts() -> Iterator[None]:
         application.shutdown()
 
 
-def _write(title: str, head: Line, foot: Text, blocks: Iterable[Block]) -> bytes:
-    flow = _Flow(head)
-    for block in blocks:
-        if isinstance(block, Line):
-            flow.add_line(block)
-        else:
-            flow.add_figures(block)
+def _write(title: str, printouts: Iterable[Printout], two_sided: bool) -> bytes:
     buffer = QBuffer()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)
@@ -87,21 +101,53 @@ def _write(title: str, head: Line, foot: Text, blocks: Iterable[Block]) -> bytes
     writer.setPageSize(QPageSize(QPageSize.PageSizeId.A4))
     writer.setPageMargins(QMarginsF())
     with QPainter(writer) as painter:
-        for number, strokes in enumerate(flow.pages, 1):
-            if number > 1:
-                writer.newPage()
-            for stroke in strokes:
-                stroke(painter)
-            for text in (foot, Text(f"Page {number} of {len(flow.pages)}", foot.size, colour=GREY, right=True)):
-                for _, draw in _lines(text, WIDTH):
-                    draw(_LEFT, _FOOT, painter)
+        _paint(painter, writer, printouts, two_sided)
     return bytes(buffer.data().data())
+
+
+def _paint(painter: QPainter, device: QPagedPaintDevice, printouts: Iterable[Printout], two_sided: bool) -> None:
+    pages = (page for printout in printouts for page in _pages(printout, two_sided))
+    for index, strokes in enumerate(pages):
+        if index:
+            device.newPage()
+        for stroke in strokes:
+            stroke(painter)
+
+
+def _pages(printout: Printout, two_sided: bool) -> list[list[_Stroke]]:
+    flow, foot = _Flow(printout.head), printout.foot
+    for block in printout.blocks:
+        if isinstance(block, Line):
+            flow.add_line(block)
+        else:
+            flow.add_figures(block)
+    for number, strokes in enumerate(flow.pages, 1):
+        for text in (foot, Text(f"Page {number} of {len(flow.pages)}", foot.size, colour=GREY, right=True)):
+            strokes += [partial(draw, _LEFT, _FOOT) for _, draw in _lines(text, WIDTH)]
+    return [*flow.pages, []] if two_sided and len(flow.pages) % 2 else flow.pages
+
+
+def _asking_for_one_side(pdf: bytes) -> bytes:
+    """Add the preference that presets a viewer's print dialog to one side of the paper.
+
+    Qt cannot write it, so it is appended as an incremental update of the catalog.
+    """
+    trailer, last_table = re.findall(rb"trailer\s*<<(.*?)>>\s*startxref\s*(\d+)", pdf[-1000:], re.DOTALL)[-1]
+    number = re.findall(rb"/Root (\d+)", trailer)[0]
+    start = pdf.rindex(b"\n%s 0 obj" % number) + 1
+    catalog = pdf[start : pdf.index(b"endobj", start)].replace(
+        b"<<", b"<< /ViewerPreferences << /Duplex /Simplex >>", 1
+    )
+    catalog += b"endobj\n"
+    table = b"xref\n0 1\n0000000000 65535 f \n%s 1\n%010d 00000 n \n" % (number, len(pdf))
+    ending = b"trailer\n<<%s/Prev %s >>\nstartxref\n%d\n%%%%EOF\n" % (trailer, last_table, len(pdf) + len(catalog))
+    return pdf + catalog + table + ending
 
 
 class _Flow:
     """Decides what goes on which page. Nothing is painted until the pages are counted."""
 
-    def __init__(self, head: Line) -> None:
+    def __init__(self, head: Sequence[Line]) -> None:
         self._head = head
         self.pages: list[list[_Stroke]] = []
         self._y = 0.0
@@ -158,7 +204,8 @@ class _Flow:
     def _new_page(self) -> None:
         self.pages.append([])
         self._y = _TOP
-        self.add_line(self._head)
+        for line in self._head:
+            self.add_line(line)
         self._y += 30
 
 

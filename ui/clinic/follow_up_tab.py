@@ -32,7 +32,7 @@ _QUESTIONS: dict[Action, tuple[str, str, str]] = {
 
 
 def _state(entry: Entry) -> str:
-    return "closed" if entry.closed else entry.follow_up.state(date.today())
+    return entry.standing.state(date.today())
 
 
 _COLUMNS: Columns = {
@@ -69,7 +69,7 @@ class FollowUpTab(QWidget):
         self.open = button("Open study", lambda: page.study_chosen.emit(self.table.current.case.study))
         self.pathology = button("Enter pathology…", self._enter_pathology)
         self.contact = button("Note a contact…", lambda: self._ask("contact"))
-        self.end = button("Close…", lambda: self._ask("reopened" if self.table.current.closed else "closed"))
+        self.end = button("Close…", lambda: self._ask("reopened" if self.table.current.standing.closing else "closed"))
         self.which.activated.connect(self.refresh)
         self.kind.activated.connect(self._filter)
         self.table.selected.connect(self._describe)
@@ -101,7 +101,7 @@ class FollowUpTab(QWidget):
         for action in (self.open, self.contact, self.end):
             action.setEnabled(entry is not None)
         self.pathology.setEnabled(bool(entry and entry.follow_up.track))
-        self.end.setText("Reopen…" if entry and entry.closed else "Close…")
+        self.end.setText("Reopen…" if entry and entry.standing.closing else "Close…")
         notes = reversed(entry.notes) if entry else ()
         self.notes.setPlainText("\n".join(f"{local_minute(n.at)} · {n.author} · {n.action}: {n.text}" for n in notes))
 
@@ -111,7 +111,7 @@ class FollowUpTab(QWidget):
         dialog.finished.connect(self.refresh)
 
     def _ask(self, action: Action) -> None:
-        asked, case = self.table.current[:2]
+        asked, case = self.table.current.follow_up, self.table.current.case
 
         def note(text: str) -> None:
             session = self.page.session

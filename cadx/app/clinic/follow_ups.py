@@ -1,71 +1,161 @@
-"""Open follow-ups, and what people note about them."""
+"""List follow-ups, open one by hand, and note what is done about them."""
 
-from collections import defaultdict
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
+from datetime import date
+from itertools import pairwise
+from typing import NamedTuple
 
 from cadx.app.clinic.bulk import collector_paused
 from cadx.app.session import Session
 from cadx.domain.access import Right
-from cadx.domain.clinic.follow_up import FollowUp, Note, is_closed, outstanding
-from cadx.domain.clinic.outcomes import Records, StudySummary
-from cadx.domain.dates import now
+from cadx.domain.clinic.follow_up import Action, FollowUp, Kind, Note, Standing
+from cadx.domain.clinic.follow_up_list import work_out
+from cadx.domain.clinic.outcomes import StudySummary
+from cadx.domain.dates import add_months, now
 from cadx.domain.errors import BadInputError, ConflictError, NotFoundError
-from cadx.storage.records import follow_up_notes, outcomes, studies
+from cadx.storage.records import accounts, follow_up_notes, follow_ups, outcomes, patients, studies
+from cadx.storage.store import Store
 
 LONGEST_NOTE = 10_000
-Action = Literal["contact", "closed", "reopened"]
+# A day that is further off is a slip of the hand, which would put the follow-up out of sight.
+_MOST_MONTHS_AHEAD = 36
+_LOGGED_AS = {Action.CONTACT: "noted"}
 
 
 class Entry(NamedTuple):
-    follow_up: FollowUp
+    standing: Standing
     case: StudySummary
-    notes: list[Note]
-    # By a person. One whose result has arrived is not listed at all.
-    closed: bool
+
+    @property
+    def follow_up(self) -> FollowUp:
+        return self.standing.follow_up
+
+    @property
+    def notes(self) -> Sequence[Note]:
+        return self.standing.notes
 
 
 @collector_paused()
 def list_follow_ups(session: Session, *, closed: bool = False) -> list[Entry]:
-    """List the open follow-ups, or those closed by hand, soonest due first."""
+    """List the open follow-ups, soonest due first, or the closed ones, latest closed first."""
     session.require(Right.FOLLOW_UP)
     with session.store.database.read():
-        return [entry for entry in _entries(session, outcomes.ever_followed(session.store)) if entry.closed == closed]
+        found = work_out(follow_ups.of_everyone(session.store), closed=closed)
+        if closed:
+            found.sort(key=lambda one: one.closing.day if one.closing else date.min, reverse=True)
+        return _with_names(session.store, found)
 
 
-def add_note(session: Session, follow_up_id: str, text: str, action: Action = "contact") -> None:
-    """Notes a contact, or closes or reopens the follow-up with the text as the reason."""
+def get_follow_up(session: Session, follow_up_id: str) -> Entry:
+    session.require(Right.FOLLOW_UP)
+    store = session.store
+    with store.database.read():
+        patient = _patient_in(store, follow_up_id)
+        hers = work_out(follow_ups.of_patient(store, patient), closed=None) if patient else []
+        if found := [one for one in hers if one.follow_up.id == follow_up_id]:
+            return _with_names(store, found)[0]
+    raise NotFoundError(f"There is no follow-up {follow_up_id[:80]}. `cadx follow-up list` gives their ids.")
+
+
+def open_follow_up(session: Session, study_id: int, awaited: str, due: date) -> str:
+    """Open a follow-up that no report or result asks for, and give its id. Only a person closes it."""
+    session.require(Right.FOLLOW_UP)
+    awaited = " ".join(_checked(awaited).split())
+    _check_day(due)
+    with session.store.transaction():
+        study = studies.get(session.store, study_id)
+        notes = follow_ups.of_patient(session.store, study.patient_row_id).notes.get(study.patient_row_id, ())
+        number = 1 + sum((note.study, note.action) == (study.id, Action.OPENED) for note in notes)
+        opened = FollowUp(Kind.MANUAL, study.id, study.patient_row_id, str(number), "", due, "", awaited)
+        record(session, opened, Action.OPENED, awaited, due)
+    return opened.id
+
+
+def add_note(session: Session, follow_up_id: str, text: str, action: Action = Action.CONTACT) -> None:
+    """Note a contact, or close or reopen the follow-up with the text as the reason."""
+    session.require(Right.FOLLOW_UP)
+    text, action = _checked(text), Action(action)
+    with session.store.transaction():
+        standing = get_follow_up(session, follow_up_id).standing
+        if action is Action.CLOSED and standing.closing:
+            raise ConflictError(f"The follow-up was already closed on {standing.closing.day}.")
+        if action is Action.REOPENED and not standing.closing:
+            raise ConflictError("The follow-up is already open.")
+        asked = standing.follow_up
+        set_aside = asked.endings[-1].day if action is Action.REOPENED and asked.endings else None
+        record(session, asked, action, text, set_aside)
+
+
+def book(session: Session, follow_up_id: str, day: date | None, text: str = "") -> None:
+    """Record the day of her appointment, or with None that it was cancelled. The follow-up stays open."""
+    session.require(Right.FOLLOW_UP)
+    text = _checked(". ".join(filter(None, [f"Booked for {day}" if day else "Booking cancelled", text.strip()])))
+    with session.store.transaction():
+        standing, case = get_follow_up(session, follow_up_id)
+        if standing.closing:
+            raise ConflictError("The follow-up is closed. Reopen it first.")
+        if day:
+            _check_day(day)
+            if case.date and day < case.date:
+                raise BadInputError(f"{day} is before the exam of {case.date}.")
+        elif not standing.booked:
+            raise ConflictError("The follow-up has no booking.")
+        record(session, standing.follow_up, Action.BOOKED, text, day)
+
+
+def due_before(session: Session, kind: Kind, day: date) -> list[Entry]:
+    """List the open follow-ups of a kind that fell due before a day, as after an import of past years."""
+    session.require(Right.FOLLOW_UP)
+    if day > (latest := add_months(date.today(), -12)):
+        raise BadInputError(f"Only what fell due over a year ago is closed together. Give {latest} or an earlier day.")
+    return [entry for entry in list_follow_ups(session) if entry.follow_up.kind == kind and entry.follow_up.due < day]
+
+
+def close_all(session: Session, entries: Sequence[Entry], reason: str) -> None:
+    """Close the follow-ups that `due_before` listed. Each can be reopened."""
+    session.require(Right.FOLLOW_UP)
+    reason = _checked(reason)
+    with session.store.transaction():
+        for entry in entries:
+            record(session, entry.follow_up, Action.CLOSED, reason)
+
+
+def record(session: Session, follow_up: FollowUp, action: Action, text: str, day: date | None = None) -> None:
+    """Add a note to a follow-up that the caller has found, and log that."""
     user = session.require(Right.FOLLOW_UP)
+    author = accounts.reader_name(session.store, user.account, user.name)
+    follow_up_notes.add(session.store, follow_up.note(action, text, author, now(), day))
+    # The kind of a result's follow-up would tell a diagnosis, and the log outlives an erased patient.
+    detail = f"result {follow_up.result.id}" if follow_up.result else follow_up.kind
+    session.log(f"follow-up {_LOGGED_AS.get(action, action)}", follow_up.study or None, detail)
+
+
+def _checked(text: str) -> str:
     if not 0 < len(text := text.strip()) <= LONGEST_NOTE:
         raise BadInputError(f"A note or reason is needed, of at most {LONGEST_NOTE:,} characters.")
-    with session.store.transaction():
-        entry = _find(session, follow_up_id)
-        if action == ("closed" if entry.closed else "reopened"):
-            raise ConflictError(f"The follow-up is already {'closed' if entry.closed else 'open'}.")
-        asked = entry.follow_up
-        note = Note(asked.study, asked.kind, asked.track, asked.category, action, text, user.name, now())
-        follow_up_notes.add(session.store, note)
-        session.log(f"follow-up {'noted' if action == 'contact' else action}", asked.study, asked.kind)
+    return text
 
 
-def _find(session: Session, follow_up_id: str) -> Entry:
-    study = [*follow_up_id.split("-"), ""][1]
-    if study.isdecimal() and len(study) < 10:
-        patient = studies.get(session.store, int(study)).patient_row_id
-        for entry in _entries(session, outcomes.of_patient(session.store, patient)):
-            if entry.follow_up.id == follow_up_id:
-                return entry
-    raise NotFoundError(f"There is no follow-up {follow_up_id}. Its result, or a later exam, may have arrived.")
+def _check_day(day: date) -> None:
+    if day > add_months(date.today(), _MOST_MONTHS_AHEAD):
+        raise BadInputError(f"{day} is over {_MOST_MONTHS_AHEAD // 12} years ahead. Check the year.")
 
 
-def _entries(session: Session, records: Records) -> list[Entry]:
-    waiting = outstanding(records)
-    cases = outcomes.cases(session.store, (follow_up.study for follow_up in waiting))
-    # Notes stay with a lesion from exam to exam.
-    notes = defaultdict(list)
-    for patient, note in follow_up_notes.with_patients(session.store):
-        notes[patient, note.kind, note.track or note.study].append(note)
-    entries = []
-    for follow_up in waiting:
-        hers = notes.get((follow_up.patient, follow_up.kind, follow_up.track or follow_up.study), [])
-        entries.append(Entry(follow_up, cases[follow_up.study], hers, is_closed(follow_up, hers)))
-    return entries
+def _patient_in(store: Store, follow_up_id: str) -> int | None:
+    """Find the patient by the first number in an id, which is a study's or a result's."""
+    for before, part in pairwise(follow_up_id.split("-")):
+        if part.isdecimal() and len(part) < 10:
+            if before == "result":
+                return follow_ups.patient_of_result(store, int(part))
+            return studies.get(store, int(part)).patient_row_id
+    return None
+
+
+def _with_names(store: Store, found: Sequence[Standing]) -> list[Entry]:
+    cases = outcomes.cases(store, (one.follow_up.study for one in found))
+
+    def with_no_exam(patient: int) -> StudySummary:
+        person = patients.get(store, patient)
+        return StudySummary(0, person.display_name, person.patient_id, None, "", None, None)
+
+    return [Entry(one, cases.get(one.follow_up.study) or with_no_exam(one.follow_up.patient)) for one in found]
