@@ -28,8 +28,8 @@ class Session:
         self._login: str | None = None
 
     @classmethod
-    def open(cls, workspace: Path | None = None, *, create: bool = True, needs_images: bool = True) -> Self:
-        return cls(open_store(workspace or default_workspace(), create=create, needs_images=needs_images))
+    def open(cls, workspace: Path | str | None = None, *, create: bool = True, needs_images: bool = True) -> Self:
+        return cls(open_store(Path(workspace or default_workspace()), create=create, needs_images=needs_images))
 
     def __enter__(self) -> Self:
         return self

@@ -208,18 +208,22 @@ def _read_bus_uclm(folder: Path) -> Iterator[Sample]:
 
 def _read_export(folder: Path) -> Iterator[Sample]:
     names = ("patient", "split", "png", "mask", "x", "y", "w", "h", "category", "pathology")
-    for _, row, _ in read_table(folder / "labels.csv", dict.fromkeys((*names, "study_category", "kind"), ()), names):
-        if row["png"] and not row["w"] and row.get("study_category") == "1":
-            yield Sample("export", row["patient"], row["split"].lower(), folder / row["png"], malignant=False)
+    later = ("study_category", "kind", "cancer_within_year", "doppler")
+    for row in (line.cells for line in read_table(folder / "labels.csv", dict.fromkeys((*names, *later), ()), names)):
+        split, doppler = row["split"].lower(), row["doppler"] == "yes"
+        # An exam that was called negative before a cancer may show that cancer.
+        if row["png"] and not row["w"] and row["study_category"] == "1" and row["cancer_within_year"] != "yes":
+            yield Sample("export", row["patient"], split, folder / row["png"], malignant=False, doppler=doppler)
         if not (row["png"] and row["w"]) or row.get("kind") == "node":
             continue
         yield Sample(
             source="export",
             patient=row["patient"],
-            split=row["split"].lower(),
+            split=split,
             image=folder / row["png"],
             box=Box(*(int(row[name]) for name in "xywh")),
             mask=folder / row["mask"] if row["mask"] else None,
             birads=int(row["category"][0]) if row["category"] else None,
             malignant={"malignant": True, "benign": False}.get(row["pathology"].lower()),
+            doppler=doppler,
         )

@@ -7,7 +7,7 @@ from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelInde
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from cadx.app.research.reviewing import Item
+from cadx.app.research.items import Item
 from cadx.domain.geometry import Box
 from cadx.ui import theme
 
@@ -74,9 +74,10 @@ def _tile(picture: QImage | None, words: str) -> QImage:
 
 
 class Canvas(QWidget):
-    """Shows a cleaned frame, or else a sentence. Dragging asks for a box, in the image's pixels."""
+    """Shows a cleaned frame, or else a sentence. A drag gives a box and a click a point, in the image's pixels."""
 
     boxed = Signal(object)
+    clicked = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
@@ -134,3 +135,5 @@ class Canvas(QWidget):
             self.update()
             if min(box.w, box.h) >= 2:
                 self.boxed.emit(box)
+            else:
+                self.clicked.emit((end.x(), end.y()))

@@ -1,38 +1,36 @@
 """Research export: choose a cohort, look through what would leave, correct it, and release it."""
 
-from collections.abc import Callable
-from dataclasses import replace
-
 import numpy as np
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSize
 from PySide6.QtGui import QImage, QKeySequence, QShortcut
-from PySide6.QtWidgets import QListView, QPlainTextEdit, QSlider
+from PySide6.QtWidgets import QListView
 
 from cadx.app.research import releasing, reviewing
+from cadx.app.research.history import history_of
+from cadx.app.research.items import Item, Review
 from cadx.app.research.releasing import Released
-from cadx.app.research.reviewing import Item, Review
+from cadx.app.research.scope import Scope, WideningError
 from cadx.app.session import Session
 from cadx.app.studies import archives
 from cadx.deid.contact_sheet import outlined
 from cadx.domain.errors import BadInputError, CancelledError, describe
-from cadx.domain.geometry import Box
 from cadx.domain.progress import Progress
 from cadx.ui.jobs import Jobs, Lane
-from cadx.ui.research.contact_sheet import TILE, Canvas, ContactSheet
+from cadx.ui.research.contact_sheet import TILE, ContactSheet
 from cadx.ui.research.form import ExportForm
+from cadx.ui.research.item_view import ItemView
+from cadx.ui.research.project_bar import ProjectBar
 from cadx.ui.widgets.blocks import button, column, label, row, to_qimage
 from cadx.ui.widgets.dialogs import Question, show_failures
 from cadx.ui.widgets.page import Page
-
-_BEGIN = "Choose a folder and a cohort, then press Prepare. Nothing is written until you release it."
 
 
 class ResearchPage(Page):
     def __init__(self, session: Session, jobs: Jobs) -> None:
         super().__init__(session, jobs)
         self.review: Review | None = None
-        self._loading = Progress()
-        self.form, self.canvas, self.sheet = ExportForm(), Canvas(), ContactSheet(self, self._fetch_tile)
+        self.form, self.view, self.sheet = ExportForm(), ItemView(session, jobs), ContactSheet(self, self._fetch_tile)
+        self.bar, self.summary = ProjectBar(self, self.form), label(wrap=True)
         self.tiles = QListView()
         self.tiles.setModel(self.sheet)
         self.tiles.setViewMode(QListView.ViewMode.IconMode)
@@ -42,64 +40,69 @@ class ResearchPage(Page):
         self.tiles.setGridSize(TILE + QSize(12, 30))
         self.tiles.setResizeMode(QListView.ResizeMode.Adjust)
         self.tiles.setMinimumWidth(2 * TILE.width() + 48)
-        self.text = QPlainTextEdit(readOnly=True)
-        self.frame = QSlider(Qt.Orientation.Horizontal)
-        self.caption, self.summary = label(style="muted"), label(wrap=True)
         self.prepare = button("Prepare", self._prepare, "primary")
-        self.hold = button("Hold back (H)", self._hold)
-        self.undo = button("Undo", lambda: self._correct(lambda item: reviewing.undo(session, item), held=False))
         self.publish = button("Release…", self._ask, "primary")
 
-        self.form.changed.connect(lambda: self._show(None))
+        self.form.changed.connect(self._discard)
         self.tiles.selectionModel().currentChanged.connect(self._open)
-        self.frame.valueChanged.connect(self._load)
-        self.canvas.boxed.connect(self._add_box)
-        QShortcut(QKeySequence("H"), self, self._hold)
-        left = column(label("Research export", "title"), self.form, self.prepare, self.summary, None, self.publish)
-        left.setSpacing(10)
-        self.summary.setFixedWidth(self.form.width())
-        right = column(self.canvas, self.text, self.frame, row(self.caption, None, self.undo, self.hold))
-        right.setStretch(0, 1)
+        self.view.corrected.connect(self._corrected)
+        QShortcut(QKeySequence("H"), self, self.view.hold_back)
+        QShortcut(QKeySequence("P"), self, self.view.put_back.click)
+        left = column(label("Research export", "title"), self.form, self.prepare, None, self.publish, spacing=10)
+        middle = row(self.tiles, self.view, spacing=12)
+        middle.setStretch(0, 2)
+        middle.setStretch(1, 3)
+        right = column(self.bar, middle, self.summary, spacing=10)
         right.setStretch(1, 1)
-        whole = row(left, self.tiles, right, margin=12, spacing=12)
-        whole.setStretch(1, 2)
-        whole.setStretch(2, 3)
-        self.setLayout(whole)
+        self.setLayout(row(left, right, margin=12, spacing=12, wide=right))
         self._show(None)
 
     def refresh(self) -> None:
         self.jobs.run(self, lambda _: [a.name for a in archives.list_archives(self.session)], self.form.offer_archives)
 
-    @property
-    def item(self) -> Item | None:
-        index = self.tiles.currentIndex()
-        return self.sheet.items[index.row()] if index.isValid() else None
-
-    def _prepare(self) -> None:
+    def _prepare(self, widen: bool = False) -> None:
+        place = self.form.place
         try:
+            if place is None:
+                raise BadInputError("Choose a folder for the export.")
             request = self.form.request()
         except BadInputError as error:
             self.complained.emit(str(error))
             return
+
+        def work(progress: Progress) -> Review:
+            kept = history_of(self.session, *place).scope or Scope()
+            options, layouts = kept.options(request.plain, request.free_text), request.layouts(kept)
+            return reviewing.prepare(
+                self.session, *place, request.cohort, options, progress, layouts=layouts, widen=widen
+            )
+
         self._show(None)
         self._set_busy(True)
-        self.jobs.run(
-            self, lambda p: reviewing.prepare(self.session, *request, p), self._prepared, self._failed, lane=Lane.LONG
-        )
+        self.jobs.run(self, work, self._prepared, self._failed, lane=Lane.LONG)
 
     def _prepared(self, review: Review) -> None:
         self._show(review)
+        self.bar.show_prepared(review.scope)
         self._set_busy(False)
         show_failures(self, "Set aside", review.failures)
 
     def _failed(self, error: Exception) -> None:
         self._set_busy(False)
-        if not isinstance(error, CancelledError):
+        if isinstance(error, WideningError):
+            words = f"{error} Go on only if the project's approval allows that."
+            Question(self, "Widen the project?", words, "Widen", lambda _: self._prepare(widen=True))
+        elif not isinstance(error, CancelledError):
             self.complained.emit(describe(error))
 
     def _set_busy(self, busy: bool) -> None:
         """Disable the page while files are being written, when a correction would come too late."""
         self.setEnabled(not busy)
+
+    def _discard(self) -> None:
+        if self.review:
+            self._show(None)
+            self.bar.words.clear()
 
     def _show(self, review: Review | None) -> None:
         self.review = review
@@ -119,50 +122,15 @@ class ResearchPage(Page):
             "Set aside": len(self.review.failures),
             "Studies opted out": self.review.opted_out,
         }
-        self.summary.setText("\n".join(f"{name}: {count}" for name, count in (counts or {}).items()))
+        self.summary.setText(" ".join(f"{name}: {count}." for name, count in (counts or {}).items()))
 
     def _open(self) -> None:
-        item = self.item
-        reading = bool(item and item.texts and not item.held)
-        self.text.setPlainText("\n\n".join(item.texts) if item and reading else "")
-        self.text.setVisible(reading)
-        self.canvas.setVisible(not reading)
-        self.frame.blockSignals(True)
-        self.frame.setRange(0, max(0, item.frames - 1) if item else 0)
-        self.frame.setValue(0)
-        self.frame.blockSignals(False)
-        self.frame.setVisible(bool(item and item.frames > 1 and not item.held))
-        for control in (self.hold, self.undo):
-            control.setVisible(item is not None)
-        self.hold.setEnabled(bool(item and not item.held))
-        self.caption.setText(item.name + " · Drag to erase more" * bool(item.frames and not item.held) if item else "")
-        if item is None:
-            self.canvas.say("No study that may leave fits this cohort." if self.review else _BEGIN)
-        elif item.held:
-            self.canvas.say("Held back from every export. Undo lets it go again.")
-        else:
-            self.canvas.say("" if item.frames else "A report. Its coded findings leave, and its free text does not.")
-        self._load()
+        index = self.tiles.currentIndex()
+        self.view.open(self.review, self.sheet.items[index.row()] if index.isValid() else None)
 
-    def _load(self) -> None:
-        self._loading.cancel()
-        review, item, frame = self.review, self.item, self.frame.value()
-        if not (review and item and item.frames) or item.held:
-            return
-
-        def work(_: Progress) -> tuple[QImage, tuple[Box, ...]]:
-            pixels, boxes = reviewing.preview(self.session, review, item, frame)
-            return to_qimage(pixels), boxes
-
-        def done(result: tuple[QImage, tuple[Box, ...]]) -> None:
-            if not job.cancelled:
-                self.canvas.display(*result)
-
-        def failed(error: Exception) -> None:
-            if not job.cancelled:
-                self.canvas.say(describe(error))
-
-        job = self._loading = self.jobs.run(self, work, done, failed, lane=Lane.FRAMES)
+    def _corrected(self, item: Item) -> None:
+        self.sheet.change(item)
+        self._count()
 
     def _fetch_tile(self, item: Item) -> None:
         review = self.review
@@ -175,33 +143,13 @@ class ResearchPage(Page):
         # The large view says why a picture cannot be shown.
         self.jobs.run(self, work, lambda tile: self.sheet.set_tile(item, tile), lambda _: None, lane=Lane.THUMBNAILS)
 
-    def _hold(self) -> None:
-        self._correct(lambda item: reviewing.hold_back(self.session, item), held=True)
-
-    def _add_box(self, box: Box) -> None:
-        self._correct(lambda item: reviewing.add_box(self.session, item, box), held=False)
-
-    def _correct(self, change: Callable[[Item], None], held: bool) -> None:
-        if (item := self.item) is None:
-            return
-
-        def done(_: None) -> None:
-            self.sheet.change(replace(item, held=held))
-            self._count()
-            if held == item.held:
-                self._load()
-            else:
-                self._open()
-
-        self.jobs.run(self, lambda _: change(item), done)
-
     def _ask(self) -> None:
         if review := self.review:
-            texts = sum(bool(item.texts) and not item.held for item in self.sheet.items)
+            texts = sum(map(review.has_new_text, self.sheet.items))
             words = (
                 f"The export is written to {review.project.folder}. Software can miss a name, so look at every image"
             )
-            words += f" and read the free text of all {texts} reports first." if texts else " first."
+            words += f" and read the new free text of {texts} reports first." if texts else " first."
             Question(self, "Release the export?", words, "Release", lambda _: self._release(review))
 
     def _release(self, review: Review) -> None:
@@ -220,6 +168,7 @@ class ResearchPage(Page):
 
     def _released(self, result: Released) -> None:
         self._set_busy(False)
-        self.summary.setText(result.summary)
+        self.summary.setText(result.summary.replace("\n", " "))
+        self.bar.look_up()
         self.said.emit("The export was released.")
         show_failures(self, "Set aside", result.failures)

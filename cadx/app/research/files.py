@@ -8,30 +8,35 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from cadx.app.research.labels import ACCEPTED, READER, Row
+from cadx.app.research.confounders import has_calipers, is_doppler_frame
+from cadx.app.research.labels import ACCEPTED, ANSWERS, READER, Row
 from cadx.deid.cleaning import Cleaning
+from cadx.domain.calibration import Calibration
 from cadx.domain.geometry import Box
 from cadx.domain.lesion import KeyImage
 from cadx.domain.progress import Progress
-from cadx.domain.value import Value
 from cadx.durable import whole_file
+from cadx.imaging.identity import read_scanner
+from cadx.imaging.picture import Array, true_shape
 
 FOLDERS = ("dicom", "reports", "png", "crops", "masks")
-
-
-class Written(Value):
-    """An item as the export's manifest remembers it."""
-
-    # A keyed digest of all that its files depend on.
-    state: str
-    checksums: dict[str, str]
-    erased: tuple[Box, ...]
-    rows: list[dict[str, str | int | float | None]]
 
 
 def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def are_sound(folder: Path, checksums: dict[str, str]) -> bool:
+    try:
+        return all(checksum(folder / name) == digest for name, digest in checksums.items())
+    except OSError:
+        return False
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with whole_file(path, mode=0o666) as file:
+        file.write(content)
 
 
 def write_png(path: Path, picture: Image.Image) -> None:
@@ -42,53 +47,67 @@ def write_png(path: Path, picture: Image.Image) -> None:
 def write_item(
     folder: Path,
     stem: str,
-    state: str,
     cleaning: Cleaning,
     boxes: Sequence[Box],
     marks: Sequence[tuple[str, KeyImage]],
     progress: Progress,
-) -> Written:
-    """Write an item's files. `stem` is patient/study/item, and each mark comes with its lesion's name."""
+) -> tuple[dict[str, str], list[Row]]:
+    """Write an item's files, and give their checksums and its rows of the labels.
+
+    `stem` is patient/study/item, and each mark comes with its lesion's name.
+    """
     dicom = f"{'dicom' if cleaning.picture else 'reports'}/{stem}.dcm"
     with whole_file(folder / dicom, mode=0o666) as file:
         cleaning.write(file, boxes, progress)
     rows: list[Row] = []
-    if cleaning.picture:
+    if picture := cleaning.picture:
+        calibration, stretch = picture.calibration, picture.calibration.stretch
         for index in sorted({key_image.frame for _, key_image in marks} or {0}):
-            frame, place = cleaning.frame(index, boxes), f"{stem}-{index}"
+            stored, place = cleaning.frame(index, boxes), f"{stem}-{index}"
+            frame = true_shape(stored, stretch)
             write_png(folder / f"png/{place}.png", Image.fromarray(frame))
-            row: Row = {"dicom": dicom, "frame": index, "png": f"png/{place}.png"}
+            row: Row = {
+                "dicom": dicom,
+                "frame": index,
+                "png": f"png/{place}.png",
+                "width": frame.shape[1],
+                "height": frame.shape[0],
+                "stretch_x": round(float(stretch.across), 5),
+                "stretch_y": round(float(stretch.down), 5),
+                "scanner": read_scanner(cleaning.header),
+                "doppler": ANSWERS[is_doppler_frame(stored, picture)],
+                "calipers": ANSWERS[has_calipers(stored, calibration)],
+            }
             rows += [
-                row | {"lesion": lesion} | _marked(folder, f"{place}-{lesion}", cleaning, boxes, key_image)
+                row | {"lesion": lesion} | _marked(folder, f"{place}-{lesion}", frame, calibration, boxes, key_image)
                 for lesion, key_image in marks
                 if key_image.frame == index
             ] or [row]
     files = {dicom, *(str(row[name]) for row in rows for name in ("png", "crop", "mask") if name in row)}
-    checksums = {name: checksum(folder / name) for name in sorted(files)}
-    return Written.parse({"state": state, "checksums": checksums, "erased": boxes, "rows": rows})
+    return {name: checksum(folder / name) for name in sorted(files)}, rows
 
 
-def _marked(folder: Path, place: str, cleaning: Cleaning, boxes: Sequence[Box], key_image: KeyImage) -> Row:
-    assert cleaning.picture
-    frame = cleaning.frame(key_image.frame, boxes)
-    height, width = frame.shape[:2]
-    outline = np.array(key_image.contour).round().astype(np.int32)
-    box = (key_image.box or Box(*cv2.boundingRect(outline) if key_image.contour else (0, 0, 0, 0))).clipped(
-        width, height
-    )
+def _marked(
+    folder: Path, place: str, frame: Array, calibration: Calibration, boxes: Sequence[Box], key_image: KeyImage
+) -> Row:
+    """Write a lesion's crop and mask. The frame is in its true shape, and all else in the file's own pixels."""
+    (height, width), stretch = frame.shape[:2], calibration.stretch
+    outline = np.array(stretch.points(key_image.contour)).round().astype(np.int32)
+    around_outline = Box(*cv2.boundingRect(outline) if key_image.contour else (0, 0, 0, 0))
+    box = (stretch.box(key_image.box) if key_image.box else around_outline).clipped(width, height)
     if not box.area:
         return {}
     erased = np.zeros((height, width), bool)
     for text in boxes:
-        erased[text.slices] = True
-    scales = {(r.mm_across, r.mm_down) for r in cleaning.picture.calibration.regions if r.box.holds(box.centre)}
+        erased[stretch.box(text).clipped(width, height).slices] = True
+    scales = {(r.mm_across, r.mm_down) for r in calibration.squared().regions if r.box.holds(box.centre)}
     across, down = scales.pop() if len(scales) == 1 else (0, 0)
     row: Row = {
         **box._asdict(),
         "crop": f"crops/{place}.png",
         "outline_source": READER if key_image.outlined_by == "reader" else ACCEPTED,
         "erased_share": round(float(erased[box.slices].mean()), 3),
-        "mm_per_pixel": round(across, 5) if abs(across - down) < 0.01 * across else None,
+        "mm_per_pixel": round(across, 5) if abs(across - down) < 0.02 * across else None,
     }
     crop = frame[box.grown(box.w / 10, box.h / 10).clipped(width, height).slices]
     write_png(folder / f"crops/{place}.png", Image.fromarray(crop))

@@ -7,16 +7,20 @@ from cadx.app.research import cohort
 from cadx.app.research.project import Project
 from cadx.deid.headers import OLDEST_AGE
 from cadx.deid.profile import Options
-from cadx.domain.clinic.outcomes import Pathology, grouped
+from cadx.domain.categories import Category
+from cadx.domain.clinic.outcomes import Pathology, Result, grouped
+from cadx.domain.clinic.verdicts import ExamOutcome, Verdict
 from cadx.domain.dates import age_on
 from cadx.domain.lesion import AREAS, KeyImage, Lesion
 from cadx.domain.lexicon import LEXICONS, Descriptor, Kind
 from cadx.domain.report import Report
 from cadx.domain.study import Study
 from cadx.reports.spreadsheets import Cell
+from cadx.storage.records.research import Seeds
 
 READER, ACCEPTED = "reader", "accepted suggestion"
 _SOURCE = f"{READER}, or {ACCEPTED} where the reader kept the AI's."
+ANSWERS = {True: "yes", False: "no", None: ""}
 
 _FIXED = {
     "patient": "The patient's pseudonym in this project.",
@@ -28,18 +32,18 @@ _FIXED = {
     "report": "The signed report as a DICOM structured report.",
     "dicom": "The cleaned image or clip. Empty for a lesion that is marked on no released image.",
     "frame": "The frame that the row is about, from 0.",
-    "png": "That frame as displayed, in 8 bits.",
+    "png": "That frame as displayed, in 8 bits and in its true shape.",
     "lesion": "The lesion's pseudonym, the same in every study that follows it. Empty for an unmarked image, "
     "which may still show a lesion.",
-    "x": "The left edge of the lesion's box, in the pixels of the whole frame.",
+    "x": "The left edge of the lesion's box, in the PNG's pixels.",
     "y": "The top edge of the box.",
     "w": "The box's width.",
     "h": "The box's height.",
     "crop": "The box with a margin of a tenth on each side.",
-    "mask": "255 inside the lesion's outline and 0 outside, at the frame's size. Empty without an outline.",
+    "mask": "255 inside the lesion's outline and 0 outside, at the PNG's size. Empty without an outline.",
     "outline_source": f"Of the box and the mask: {_SOURCE}",
     "erased_share": "The share of the box that was erased as text, from 0 to 1.",
-    "mm_per_pixel": "The scale at the lesion. Empty if the image is not calibrated, or its pixels are not square.",
+    "mm_per_pixel": "The PNG's scale at the lesion. Empty if the file has none.",
     "side": "right or left.",
     "clock": "The clock position, 1 to 12.",
     "area": f"A place with no clock position. Of: {', '.join(AREAS)}.",
@@ -49,8 +53,8 @@ _FIXED = {
     "category": "The lesion's BI-RADS category in the signed report, as last amended.",
     "category_source": "Always reader: the AI never fills in a category.",
     "pathology": "benign or malignant, by tissue taken within a year after the exam, or by an earlier result for a "
-    "lesion now read as 2, 3 or 6. Empty without one, and for a high-risk result.",
-    "pathology_result": "benign, high risk, dcis, invasive or other malignant. Several are joined by |.",
+    "lesion now read as 2, 3 or 6. Empty without one, and for an inadequate, discordant, high-risk or suspicious one.",
+    "pathology_result": f"Of: {', '.join(Result)}. Several are joined by |.",
     "pathology_source": "Always pathology: no outcome is inferred from follow-up.",
 }
 _ADDED = {
@@ -59,6 +63,21 @@ _ADDED = {
     "kind": f"Of: {', '.join(Kind)}.",
     "skin_mm": "From the skin to the lesion.",
     "cortex_mm": "A lymph node's cortex, where it is thickest.",
+    "indication": "screening or diagnostic, as the signed report states it.",
+    "outcome": f"The audit's verdict on the exam's episode. Of: {', '.join(Verdict)}. A false negative is a missed "
+    "cancer, which unmarked images may show. Empty without a signed report.",
+    "outcome_left": "The same verdict for the left breast alone. Empty if it was not examined.",
+    "outcome_right": "The same for the right breast.",
+    "cancer_within_year": "yes if a breast that was examined had a cancer diagnosed within a year, and no if that is "
+    "known not to be so. Otherwise empty.",
+    "episode": "The study that began the episode. An exam and its work-up share it, and their outcome.",
+    "scanner": "The manufacturer and model.",
+    "doppler": "yes or no, by the header and the frame's colours. Empty where they do not tell.",
+    "calipers": "yes if a pair of calipers was found on the frame, and no if no cross was. Otherwise empty.",
+    "width": "The PNG's width in pixels.",
+    "height": "The PNG's height.",
+    "stretch_x": "1, unless the DICOM file's pixels are not square. Divide x and w by it to get that file's own.",
+    "stretch_y": "The same for y and h.",
 }
 
 Row = dict[str, Cell]
@@ -86,11 +105,22 @@ def _meaning(by_edition: list[tuple[str, Descriptor]]) -> str:
 
 @dataclass(frozen=True)
 class LabelledStudy:
-    """A study with its signed report, if it has one, and its patient's pathology."""
+    """A study with its patient's pathology and, if it is signed, its report and its outcome."""
 
     study: Study
+    seeds: Seeds
     report: Report | None
     results: Sequence[Pathology]
+    outcome: ExamOutcome | None
+    # Of the study that began its episode.
+    episode: Seeds | None
+
+    @property
+    def is_normal(self) -> bool:
+        """Whether every image was signed as negative, and no cancer has followed."""
+        is_negative = self.report is not None and self.report.overall is Category.NEGATIVE
+        is_as_signed = not (self.study.late_images or self.study.corrected_images)
+        return is_negative and is_as_signed and not (self.outcome and self.outcome.cancer)
 
     def marks(self, image: int) -> list[tuple[Lesion, KeyImage]]:
         lesions = self.report.lesions if self.report else ()
@@ -107,20 +137,25 @@ def rows(
     project: Project, options: Options, labelled: LabelledStudy, pictured: Sequence[Row], report_file: str
 ) -> Iterator[Row]:
     """Yield a study's rows. `pictured` has their file columns: a row for each mark, and for each unmarked image."""
-    study, alias = labelled.study, project.alias(labelled.study)
-    age = age_on(study.date, study.patient.born) if options.patient_characteristics else None
+    study, alias = labelled.study, project.alias(labelled.seeds)
+    age = age_on(study.date, study.patient.real_birth_date) if options.patient_characteristics else None
     common: Row = {
         "patient": alias.name,
-        "split": project.split(study),
-        "study": project.study_name(study),
+        "split": project.split(labelled.seeds),
+        "study": project.study_name(labelled.seeds),
         "date": study.date and alias.shifted(study.date) if options.modified_dates else None,
         "age": age and min(age, OLDEST_AGE),
         "study_category": labelled.report.overall if labelled.report else None,
         "report": report_file,
+        "scanner": pictured[0]["scanner"] if pictured else None,
+        "episode": labelled.episode and project.study_name(labelled.episode),
     }
+    if outcome := labelled.outcome:
+        common |= {"outcome": outcome.verdict, "cancer_within_year": ANSWERS[outcome.cancer]}
+        common |= {f"outcome_{side}": verdict for side, verdict in outcome.breasts.items()}
     if report := labelled.report:
         asked = [one.name for one in report.lexicon.of_study(report.overall)]
-        common |= {"edition": report.edition, "examined": report.examined or "both"}
+        common |= {"edition": report.edition, "examined": report.examined or "both", "indication": report.indication}
         common |= {f"study_{name}": "|".join(report.descriptors.get(name, ())) for name in asked}
     lesions = {
         lesion_name(project, lesion): _described(lesion, labelled)

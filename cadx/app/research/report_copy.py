@@ -5,28 +5,43 @@ import io
 from pydicom import Dataset, dcmread
 
 from cadx.app.reporting import fixed
+from cadx.app.research.dates import NO_DATE
 from cadx.domain.study import folded
-from cadx.imaging.dicom_file import DicomFile, read_dicom
+from cadx.imaging.dicom_file import DicomFile, read_dicom, text
 from cadx.storage.records import reports
 from cadx.storage.store import Store
 
 
 def for_research(store: Store, study: int, institution: str) -> DicomFile:
-    """Give the latest version's SR without who was told the result. No scrubbing could be trusted to find her."""
+    """Give the latest version's SR without who was told the result, and with no date but the exam's.
+
+    No scrubbing could be trusted to find her. A report is often signed on the day of its export, and a recheck falls
+    a known time after that, so either date would give away the shift.
+    """
     versions = reports.state(store, study).versions
     dataset = dcmread(io.BytesIO(fixed.content(store, study, len(versions), "sr", institution)))
+    texts = set()
     if told := versions[-1].report.told:
-        _leave_out(dataset, {folded(told.to), folded(f"Communication {dict(versions[-1].sections)['Communication']}")})
+        texts = {folded(told.to), folded(f"Communication {dict(versions[-1].sections)['Communication']}")}
+    _leave_out(dataset, texts)
+    dataset.ContentDate, dataset.ContentTime = text(dataset, "StudyDate") or NO_DATE, "000000"
+    for observer in dataset.VerifyingObserverSequence:
+        observer.VerificationDateTime = f"{dataset.ContentDate}000000"
+    # The release that it was signed with dates it too.
+    del dataset.SoftwareVersions
     stream = io.BytesIO()
     dataset.save_as(stream, enforce_file_format=True)
     return read_dicom(stream)
 
 
 def _leave_out(item: Dataset, texts: set[str]) -> bool:
-    """Take these texts out of an item's content, and tell whether anything of the item is left."""
-    if item.get("ValueType") == "TEXT":
-        return folded(item.TextValue) not in texts
-    if item.get("ValueType") == "CONTAINER" and "ContentSequence" in item:
+    """Take these texts and all dates out of an item's content, and tell whether anything of the item is left."""
+    kind = item.get("ValueType")
+    if kind in ("DATE", "DATETIME", "TIME") or (kind == "TEXT" and folded(item.TextValue) in texts):
+        return False
+    if "ContentSequence" in item:
         item.ContentSequence = [child for child in item.ContentSequence if _leave_out(child, texts)]
-        return bool(item.ContentSequence)
+        if not item.ContentSequence:
+            del item.ContentSequence
+            return bool(kind != "CONTAINER")
     return True

@@ -1,111 +1,137 @@
 """Prepare a research export for review. Nothing here returns an identity or an uncleaned image."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
-from cadx import __version__
-from cadx.app.research.cohort import Cohort, every_study, fits, listed_studies, opted_out
+from cadx.app.research.cohort import Cohort, chosen, list_failures, pull_listed, with_images
+from cadx.app.research.folder import Captioned, draw_sheets
+from cadx.app.research.items import Item, Review, basis, current_text_review, opened
+from cadx.app.research.manifest import export_around
 from cadx.app.research.project import Project
-from cadx.app.research.report_copy import for_research
+from cadx.app.research.scope import Layout, Scope, WideningError
 from cadx.app.session import Session
-from cadx.app.studies.stored import original_file, original_header
-from cadx.deid.cleaning import Cleaning
+from cadx.app.studies.pictures import recounted
 from cadx.deid.profile import Options
 from cadx.deid.tree import side_by_side
 from cadx.domain.access import Right
-from cadx.domain.errors import BadInputError, CadxError, CancelledError, NotFoundError, RefusedError
+from cadx.domain.clinic.outcomes import grouped
+from cadx.domain.errors import BadInputError, CadxError, CancelledError, RefusedError
 from cadx.domain.geometry import Box
 from cadx.domain.progress import Progress
 from cadx.domain.report import Status
-from cadx.domain.study import Image, Study
-from cadx.imaging.dicom_file import DicomFile
+from cadx.domain.study import Study
 from cadx.imaging.picture import Array
-from cadx.storage.records import images, reports, research, studies
-from cadx.storage.records.research import REPORT, TextReview
+from cadx.storage.records import images, opt_outs, research, studies
+from cadx.storage.records.research import REPORT
 from cadx.storage.store import Store
 
 
-@dataclass(frozen=True)
-class Item:
-    """An image or a report, under its pseudonymous name."""
-
-    name: str
-    study: int
-    image: int
-    frames: int = 0
-    held: bool = False
-    # A report's scrubbed free text.
-    texts: tuple[str, ...] = ()
-
-
-@dataclass
-class Review:
-    project: Project
-    options: Options
-    institution: str
-    items: list[Item] = field(default_factory=list)
-    failures: list[str] = field(default_factory=list)
-    opted_out: int = 0
-
-
 def prepare(
-    session: Session, folder: Path, project_name: str | None, cohort: Cohort, options: Options, progress: Progress
+    session: Session,
+    folder: Path | str,
+    project_name: str | None,
+    cohort: Cohort | None,
+    options: Options | None,
+    progress: Progress,
+    *,
+    layouts: Sequence[Layout] | None = None,
+    widen: bool = False,
 ) -> Review:
-    """Finds the text in the cohort's images, and writes nothing to the folder. What it holds already is included."""
+    """Find the text in a cohort's images, and in the studies that the folder holds already. Nothing is written there.
+
+    With None for the cohort, the options or the layouts, the project keeps its own. Asking for more than it has
+    raises WideningError, unless `widen` says yes.
+    """
     session.require(Right.EXPORT)
-    if not options.pixels:
-        raise BadInputError("An export always has its pixels cleaned.")
-    session.store.vault.check_mounted()
-    store, project = session.store, Project.open(session.store, folder, project_name)
-    listed, failures = listed_studies(session, cohort, progress)
-    everyone, results = every_study(store), research.results_by_patient(store)
-    chosen = {
-        study.id
-        for study in everyone
-        if (listed is None or study.id in listed)
-        and not study.photographed
-        and fits(store, cohort, study, results.get(study.patient_row_id, []))
-    }
-    barred, released = opted_out(everyone), project.released()
-    signed = {study.id for study in everyone if study.status is Status.SIGNED}
-    named = (Item(project.name(study, image), study, image) for study, image in sorted(research.subjects(store)))
-    wanted = [
-        item
-        for item in named
-        if (item.study in chosen or item.name in released)
-        and item.study not in barred
-        and (item.image != REPORT or item.study in signed)
-    ]
-    review = Review(project, options, session.settings.institution, failures=failures, opted_out=len(chosen & barred))
+    store = session.store
+    opt_outs.require_confirmed(store)
+    store.vault.check_mounted()
+    project, listed = Project.open(store, folder, project_name), cohort.listed() if cohort else {}
+    scope = _with_profile(project.scope or Scope(), options)
+    if cohort:
+        scope = scope.but(criteria=cohort.criteria(project, listed))
+    if layouts is not None:
+        scope = scope.but(layouts=sorted(set(layouts)))
+    if project.scope and not widen and (changes := scope.beyond(project.scope)):
+        raise WideningError(changes)
+    pulled = pull_listed(session, cohort.archive, listed, progress) if cohort and cohort.archive else {}
+
+    everyone = with_images(store)
+    review = Review(project, scope, session.settings.institution)
+    review.failures += list_failures(project, everyone, listed, pulled)
+    wanted = _items(store, review, _admit(store, review, everyone))
     looked = side_by_side(lambda item: _searched(store, review, item, progress), progress.track("Finding text", wanted))
     for item in looked:
         if isinstance(item, Item):
             review.items.append(item)
         else:
             review.failures.append(item)
-    # In the workspace's order, a position would tell when a study came.
-    by_id = {study.id: study for study in everyone}
-    review.items.sort(key=lambda item: (project.alias(by_id[item.study]).name, item.study, not item.frames, item.image))
+    places = {study: place for place, study in enumerate(review.studies)}
+    review.items.sort(key=lambda item: (places[item.study], not item.frames, item.image))
     session.log("prepared a research export", detail=project.id)
     return review
+
+
+def _with_profile(scope: Scope, options: Options | None) -> Scope:
+    if options is None:
+        return scope
+    if not options.pixels:
+        raise BadInputError("An export always has its pixels cleaned.")
+    return scope.but(
+        modified_dates=options.modified_dates,
+        patient_characteristics=options.patient_characteristics,
+        free_text=options.free_text,
+    )
+
+
+def _admit(store: Store, review: Review, everyone: Sequence[Study]) -> list[Study]:
+    """Enter the studies that belong in the export and may leave, and give them in the order of their release."""
+    project, criteria = review.project, review.scope.criteria
+    seeds, barred = research.seeds(store), opt_outs.barred_studies(store)
+    names = {study.id: project.study_name(seeds[study.id]) for study in everyone if study.id in seeds}
+    fitting = chosen(store, project, criteria, everyone) if criteria else set()
+    belonging = [s for s in everyone if s.id in names and (s.id in fitting or names[s.id] in project.studies)]
+    # In the workspace's order, a position would tell when a study came.
+    belonging.sort(key=lambda study: (project.alias(seeds[study.id]).name, study.date or date.min, names[study.id]))
+    for study in belonging:
+        if study.blocked:
+            review.failures.append(f"The study {names[study.id]} was set aside, since its patient is in doubt.")
+        elif study.id in barred:
+            review.opted_out += 1
+        else:
+            review.studies[study.id] = seeds[study.id]
+    return [study for study in belonging if study.id in review.studies]
+
+
+def _items(store: Store, review: Review, admitted: Sequence[Study]) -> list[Item]:
+    subjects = grouped(research.subjects(store), lambda subject: subject[0])
+    return [
+        Item(review.project.item_name(review.studies[study.id], seed), study.id, image)
+        for study in admitted
+        for _, image, seed in subjects.get(study.id, ())
+        if image != REPORT or study.status is Status.SIGNED
+    ]
 
 
 def _searched(store: Store, review: Review, item: Item, progress: Progress) -> Item | str:
     text_review = research.get(store, item.study, item.image)
     try:
-        image = images.get(store, item.image) if item.image != REPORT else None
+        image = recounted(store, [images.get(store, item.image)])[0] if item.image != REPORT else None
         item = replace(item, frames=image.frames if image else 0, held=text_review.held_by is not None)
         # An image that was dropped to save disk stays in an export that has it.
-        if image and image.frames and (text_review.basis == _basis(image) or (text_review.basis and not image.file)):
+        if image and image.frames and (text_review.basis == basis(image) or (text_review.basis and not image.file)):
             return item
-        with opened(store, review, item) as cleaning:
+        with opened(store, review, item, review.studies[item.study]) as cleaning:
             found = cleaning.find_text(progress)
         if image and image.frames:
             with store.transaction():
                 latest = research.get(store, item.study, item.image)
-                research.put(store, item.study, item.image, replace(latest, basis=_basis(image), found=found))
+                # What a reviewer put back holds only for the pixels that she saw.
+                restored = latest.restored if latest.basis.endswith(f" {image.file}") else ()
+                searched = replace(latest, basis=basis(image), found=found, restored=restored)
+                research.put(store, item.study, item.image, searched)
         return replace(item, texts=tuple(cleaning.texts))
     except CancelledError:
         raise
@@ -113,93 +139,36 @@ def _searched(store: Store, review: Review, item: Item, progress: Progress) -> I
         return item if item.held else f"{item.name} was set aside. {error}"
 
 
-def _basis(image: Image) -> str:
-    return f"{__version__} {image.file}"
-
-
-@contextmanager
-def opened(store: Store, review: Review, item: Item) -> Iterator[Cleaning]:
-    """Open an item for cleaning. It is for the use cases of research, which have checked the right."""
-    study = studies.get(store, item.study)
-    names = [study.patient.name, *(version.signer for version in reports.state(store, study.id).versions)]
-    with _source(store, study, item, review.institution) as file:
-        yield Cleaning(file, review.project.pseudonyms, review.options, review.project.alias(study), names)
-
-
-@contextmanager
-def _source(store: Store, study: Study, item: Item, institution: str) -> Iterator[DicomFile]:
-    if item.image != REPORT:
-        with original_file(store, images.get(store, item.image)) as file:
-            yield file
-        return
-    if study.status is not Status.SIGNED:
-        raise NotFoundError("The report was withdrawn.")
-    yield for_research(store, study.id, institution)
-
-
-def current_text_review(store: Store, item: Item) -> TextReview:
-    """Give an item's text review, and refuse an image whose file was replaced after it was searched."""
-    text_review = research.get(store, item.study, item.image)
-    if item.frames and (image := images.get(store, item.image)).file and text_review.basis != _basis(image):
-        raise NotFoundError("The image has changed since the review began. Prepare the export again.")
-    return text_review
-
-
 def preview(session: Session, review: Review, item: Item, frame: int = 0) -> tuple[Array, tuple[Box, ...]]:
     """Give a frame as it would leave, and the boxes that were erased from it."""
-    user = session.require(Right.EXPORT)
-    text_review = current_text_review(session.store, item)
+    user, store = session.require(Right.EXPORT), session.store
+    opt_outs.require_confirmed(store)
+    study, text_review = studies.get(store, item.study), current_text_review(store, item)
+    if study.blocked or opt_outs.is_barred(store, study.patient_row_id):
+        raise RefusedError("This study may no longer leave. Prepare the export again.")
     if text_review.held_by not in (None, user.login) and not user.may(Right.VIEW):
         raise RefusedError("Someone else held this image back, so it may show an identity.")
-    with opened(session.store, review, item) as cleaning:
+    with opened(store, review, item, review.studies[item.study]) as cleaning:
         return cleaning.frame(frame, text_review.boxes), text_review.boxes
 
 
-def named(session: Session, folder: Path, project_name: str | None, name: str) -> Item:
-    """Find an item by the name on a contact sheet, or by a file's."""
+def write_sheets(session: Session, review: Review, folder: Path | str, progress: Progress) -> list[str]:
+    """Draw contact sheets to look through before the release, with three frames of each clip. Give the failures."""
     session.require(Right.EXPORT)
-    project, code = Project.open(session.store, folder, project_name), Path(name).stem.split("-")[0].upper()
-    for study, image in research.subjects(session.store):
-        if project.name(study, image) == code:
-            return Item(code, study, image, images.get(session.store, image).frames if image != REPORT else 0)
-    raise NotFoundError(f"This export has nothing called {name}. Check the folder and the project's name.")
+    opt_outs.require_confirmed(session.store)
+    folder = Path(folder)
+    if folder.resolve().is_relative_to(review.project.folder.resolve()) or export_around(folder):
+        raise BadInputError("The sheets for review may show what must not leave. Put them outside the export.")
+    failures = []
 
+    def pictures() -> Iterator[Captioned]:
+        for item in progress.track("Drawing sheets", [item for item in review.items if item.frames and not item.held]):
+            try:
+                for frame in sorted({0, item.frames // 2, item.frames - 1}):
+                    caption = f"{item.name}  frame {frame}" if item.frames > 1 else item.name
+                    yield caption, *preview(session, review, item, frame)
+            except CadxError as error:
+                failures.append(f"{item.name} cannot be shown. {error}")
 
-def add_box(session: Session, item: Item, box: Box) -> None:
-    """Erase a box from every frame, in this export and all later ones."""
-    user, store = session.require(Right.EXPORT), session.store
-    if not item.frames:
-        raise BadInputError("This is a report, not an image. Hold it back instead.")
-    header = original_header(store, images.get(store, item.image))
-    inside = box.clipped(int(header.Columns), int(header.Rows))
-    if not inside.area:
-        raise BadInputError(f"The box covers nothing of the image, which is {header.Columns}×{header.Rows} pixels.")
-    with store.transaction():
-        before = research.get(store, item.study, item.image)
-        research.put(store, item.study, item.image, replace(before, added=(*before.added, (inside, user.login))))
-        session.log("erased a box for research", item.study)
-
-
-def hold_back(session: Session, item: Item) -> None:
-    user, store = session.require(Right.EXPORT), session.store
-    with store.transaction():
-        before = research.get(store, item.study, item.image)
-        research.put(store, item.study, item.image, replace(before, held_by=before.held_by or user.login))
-        session.log("held back from research", item.study)
-
-
-def undo(session: Session, item: Item) -> None:
-    """Lifts a hold, or else takes off the last box. A researcher may undo only her own: a name may lie beneath."""
-    user, store = session.require(Right.EXPORT), session.store
-    with store.transaction():
-        before = research.get(store, item.study, item.image)
-        if before.held_by is not None:
-            by, after = before.held_by, replace(before, held_by=None)
-        elif before.added:
-            by, after = before.added[-1][1], replace(before, added=before.added[:-1])
-        else:
-            raise NotFoundError("There is no hold and no added box to undo.")
-        if by != user.login and not user.may(Right.VIEW):
-            raise RefusedError("Someone else made this change. Ask an admin to undo it.")
-        research.put(store, item.study, item.image, after)
-        session.log("undid a research review step", item.study)
+    draw_sheets(folder, pictures())
+    return failures
