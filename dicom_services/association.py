@@ -16,7 +16,7 @@ from pynetdicom.presentation import PresentationContext
 from cadx.dicom_services.tls import tls_context
 from cadx.dicom_services.transport import PDU_BYTES, Caller
 from cadx.domain.archive import Archive
-from cadx.domain.errors import ArchiveError
+from cadx.domain.errors import ArchiveError, NotOfferedError
 from cadx.domain.progress import Progress
 
 PENDING = (0xFF00, 0xFF01)
@@ -107,8 +107,8 @@ class RequestedAssociation:
     def accepts(self, sop_class: str) -> bool:
         return any(context.abstract_syntax == sop_class for context in self.association.accepted_contexts)
 
-    def not_offered(self, service: str) -> ArchiveError:
-        return ArchiveError(
+    def not_offered(self, service: str) -> NotOfferedError:
+        return NotOfferedError(
             f"{self.archive.name}: the association does not allow {service}. "
             f"Ask the PACS administrator to allow it for AE title {self.archive.local_aet}."
         )

@@ -62,6 +62,10 @@ class Archive(Value):
     certificate_file: str = Field(default="", description="This workstation's certificate (PEM file)")
     key_file: str = Field(default="", description="This workstation's private key (PEM file)")
 
+    @property
+    def report_forms(self) -> tuple[str, ...]:
+        return ("sr", "pdf") if self.reports == "both" else (self.reports,)
+
     @model_validator(mode="after")
     def _never_half_encrypted(self) -> Self:
         if not self.tls and (self.ca_file or self.certificate_file or self.key_file):

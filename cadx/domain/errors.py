@@ -19,6 +19,10 @@ class ArchiveError(CadxError):
     """An archive could not be reached, or refused."""
 
 
+class NotOfferedError(ArchiveError):
+    """An archive does not have a service, or does not take a kind of object."""
+
+
 class WorkspaceError(CadxError):
     """The workspace, its key or its files cannot be used."""
 

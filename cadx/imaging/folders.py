@@ -28,12 +28,18 @@ class Source:
     # For a file that a disc's index lists.
     listed_study: str = ""
 
-    def study_uid(self) -> str:
-        """Read the Study Instance UID from the first megabyte of a file that cannot be read whole."""
+    def uids(self) -> tuple[str, str]:
+        """Read the Study and SOP Instance UIDs from the start of a file that cannot be read whole."""
         with suppress(Exception), self.open() as stream:
             start = read_partial(io.BytesIO(stream.read(2**20)), lambda tag, *_: tag > 0x0020000D, force=True)
-            return text(start, "StudyInstanceUID") or self.listed_study
-        return self.listed_study
+            return text(start, "StudyInstanceUID") or self.listed_study, text(start, "SOPInstanceUID")
+        return self.listed_study, ""
+
+    @property
+    def may_be_dicom(self) -> bool:
+        """Whether it could be, or hold, one of a study's files. A letter or a viewer beside them could not."""
+        start = self.start()
+        return not start or looks_like_dicom(start) or bool(self.listed_study) or self.path.suffix.lower() == ".dcm"
 
     def start(self) -> bytes | None:
         """Read the first bytes, or give None if they cannot be read."""

@@ -10,8 +10,8 @@ import pytest
 
 from cadx import dicom_services
 from cadx.app.clinic import follow_ups, pathology
-from cadx.app.reporting import delivery, documents, drafts, fixed
-from cadx.app.studies import archives
+from cadx.app.reporting import delivery, documents, drafts, fixed, rejections
+from cadx.app.studies import archives, corrections
 from cadx.domain.archive import Archive
 from cadx.domain.errors import ArchiveError, BadInputError, ConflictError, NotFoundError
 from cadx.domain.lesion import new_uuid
@@ -132,8 +132,10 @@ def test_any_order_of_events_keeps_the_invariants(session, reader, monkeypatch):
     monkeypatch.setattr(dicom_services, "store", archive_stores)
     monkeypatch.setattr(documents, "fix", lambda *_: [])
     monkeypatch.setattr(
-        documents, "dicom_objects", lambda _, study, n: [((study, n), fixed.content(store, study, n, "txt", ""))]
+        documents, "dicom_objects", lambda _, study, n: [((study, n), fixed.content(store, study, n, "txt", ""))] * 2
     )
+    monkeypatch.setattr(rejections, "is_owed", lambda *_: False)
+    monkeypatch.setattr(corrections, "confirm_with_archive", lambda *_: None)
     archives.save_archive(session, Archive(name="pacs", host="127.0.0.1", port=104, aet="PACS"))
 
     def amend(study, lesions, index):

@@ -53,6 +53,7 @@ def upgrade() -> None:
         op.add_column(table, _needed("alias_seed", default=""))
         # Exports so far were named by row ids, and keep those names.
         op.execute(f"UPDATE {table} SET alias_seed = CAST(id AS TEXT)")
+    op.execute("UPDATE deliveries SET taken = 'sr,pdf' WHERE sent_at IS NOT NULL")
     op.execute(
         "UPDATE exams SET (time, dated) = "
         "(SELECT studies.time, studies.date IS NOT NULL FROM studies WHERE studies.id = exams.study)"
