@@ -45,13 +45,17 @@ from cadx.models.suitability import why_coloured
 from cadx.models.sweep import SHARED_BACKBONE, SweepReader
 from cadx.models.targets import Target, found, marked, scans_of, search
 from cadx.models.tracking import Followed, Sighting, follow
+from cadx.models.true_shape import analysis_in_file, mark_on_squared, opinion_in_file, squared
 from cadx.models.verdict import COMBINATIONS, Calibrator, Prediction
 
 T = TypeVar("T")
 
 
 class Analyser:
-    """Cheap to make. Each model is loaded when it is first needed, and may be used from several threads."""
+    """Cheap to make. Each model is loaded when it is first needed, and may be used from several threads.
+
+    The networks see a picture in its true shape. Marks and opinions are in the file's own pixels.
+    """
 
     def __init__(self, folder: Path | None = None, combine: str = "average", threads: int | None = None) -> None:
         if combine not in COMBINATIONS:
@@ -106,9 +110,10 @@ class Analyser:
         if picture.unsuitable:
             kind: Literal["clip", "image"] = "clip" if picture.frames > 1 else "image"
             return Analysis(kind=kind, status="unsuitable", reason=picture.unsuitable, model=self.version)
+        shown = squared(picture)
         if picture.frames > 1:
-            return self.rate_clip(picture, self.follow(picture, progress), progress)
-        return self._still(picture)
+            return analysis_in_file(self.rate_clip(shown, self.follow(shown, progress), progress), picture)
+        return analysis_in_file(self._still(shown), picture)
 
     def photo(self, paper: Paper, progress: Progress, method: str | None = None) -> Analysis:
         """With no method, the one that did best on validation."""
@@ -124,9 +129,10 @@ class Analyser:
 
     def assess(self, picture: Picture, mark: Mark) -> Opinion:
         """The opinion on a reader's box, outline or click."""
-        target = marked(picture, mark, self.outliner)
-        unsuitable = picture.unsuitable or why_coloured(picture.frame(mark.frame)[target.area.slices])
-        opinion = self._opinion(target, picture.calibration, mark.frame)
+        shown = squared(picture)
+        target = marked(shown, mark_on_squared(mark, picture), self.outliner)
+        unsuitable = picture.unsuitable or why_coloured(shown.frame(mark.frame)[target.area.slices])
+        opinion = opinion_in_file(self._opinion(target, shown.calibration, mark.frame), picture)
         opinion = opinion.but(caveat=unsuitable and f"{unsuitable} This figure may not hold.")
         return opinion.but(contour=mark.points, outlined_by="reader") if mark.kind == "outline" else opinion
 
@@ -135,12 +141,14 @@ class Analyser:
 
     def classical(self, picture: Picture, frame: int) -> float:
         """The PHOG method's chance of malignancy, from the whole scan."""
+        picture = squared(picture)
         grey = to_grey(picture.frame(frame))
         scans = [grey[area.box.slices] for area in scan_areas(grey, picture.calibration)] or [grey]
         return round(max(map(self._once("phog", Classical).malignancy, scans)), 4)
 
     def why_declined(self, picture: Picture) -> str | None:
         """Why a still would be declined, for a method that does not judge that itself."""
+        picture = squared(picture)
         declined = scans_of(picture.frame(0), picture.calibration, self.outliner).declined
         return picture.unsuitable or (declined[0] if declined else None)
 
@@ -216,10 +224,7 @@ class Analyser:
         self, target: Target, outline: Outline, view: LesionView, calibration: Calibration
     ) -> dict[str, Any]:
         placed = outline.moved(target.area.x, target.area.y)
-        box, (x, y) = placed.box, placed.box.centre
-        width = calibration.measure((box.x, y), (box.right, y)).mm
-        height = calibration.measure((x, box.y), (x, box.bottom)).mm
-        millimetres = (width, height) if width and height else None
+        box, millimetres = placed.box, calibration.size_of(placed.box)
         terms = describe(target.scan, outline, view.close_up, self.finder)
         return {
             "contour": placed.polygon(),

@@ -18,8 +18,9 @@ CARD = "card.json"
 _DECISIVE = ("task", "sha256", "settings", "depends_on", "input_version")
 # The version of the code that prepares each model's input. A change that alters what a network sees adds one.
 INPUT_VERSIONS = {"birads": 1, "finder": 1, "outline": 1, "phog": 1, "photo": 1, "video": 1}
-# The version of the code that turns the networks' outputs into an answer. Stored answers of another are made again.
-ANSWERS_VERSION = 2
+# The version of the code that decodes a picture and turns the networks' outputs into an answer.
+# Stored answers of another version are made again.
+ANSWERS_VERSION = 3
 # In format 1, a card named only the trunk that it was fitted on, among its settings.
 _FORMAT_1_TRUNKS = {"backbone_sha256": "birads/densenet121.onnx", "trunk_sha256": "birads/resnet50.onnx"}
 

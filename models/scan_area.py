@@ -23,13 +23,14 @@ class ScanArea:
 
 def scan_areas(grey: Array, calibration: Calibration) -> list[ScanArea]:
     """Left to right; none on a blank frame. Regions often take in the screen's text too, so the pixels narrow them."""
-    stated = [region.box for region in calibration.regions if min(region.box.w, region.box.h) >= SMALLEST_SCAN]
+    stated = [calibration.clear_of_traces(region.box) for region in calibration.regions]
+    stated = [box for box in stated if min(box.w, box.h) >= SMALLEST_SCAN]
     outer: list[Box] = []
     for box in sorted(stated, key=lambda box: -box.area):
         if all(box.overlap(other).area < box.area / 2 for other in outer):
             outer.append(box)
     areas = [area for box in sorted(outer) for area in _areas_in(grey, box)]
-    areas = areas or _areas_in(grey, Box(0, 0, grey.shape[1], grey.shape[0]))
+    areas = areas or _areas_in(grey, calibration.clear_of_traces(Box(0, 0, grey.shape[1], grey.shape[0])))
     # One probe made the whole screen.
     return [ScanArea(area.box, any(other.fan for other in areas)) for area in areas]
 

@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from cadx.domain.calibration import BY_READERS_SCALE
 from cadx.domain.lesion import Lesion
 from cadx.domain.lexicon import Descriptor, Kind, Lexicon
 from cadx.reports.wording import ended, joined, listed, place_phrase, sentence, size_phrase, whole_mm, with_article
@@ -101,6 +102,11 @@ def _feature(descriptor: Descriptor, values: tuple[str, ...]) -> str:
 
 
 def _change(lesion: Lesion, exam_date: date | None) -> str:
+    is_scaled = lesion.earlier is not None and lesion.earlier.by_readers_scale
+    return _comparison(lesion, exam_date) + f" The earlier size is {BY_READERS_SCALE}." * is_scaled
+
+
+def _comparison(lesion: Lesion, exam_date: date | None) -> str:
     earlier, growth = lesion.earlier, lesion.growth(exam_date)
     if earlier is None:
         return ""

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 
+from cadx.domain.calibration import BY_READERS_SCALE
 from cadx.domain.categories import Category
 from cadx.domain.lesion import Lesion
 
@@ -49,7 +50,7 @@ def short_name(number: int, lesion: Lesion) -> str:
 
 def size_phrase(lesion: Lesion) -> str:
     sizes = " × ".join(str(whole_mm(size)) for size in lesion.size_mm if size)
-    return sizes and f"{sizes} mm"
+    return sizes and f"{sizes} mm" + f" {BY_READERS_SCALE}" * lesion.by_readers_scale
 
 
 def category_phrase(category: Category) -> str:

@@ -16,9 +16,9 @@ from cadx.domain.marks import Mark
 from cadx.domain.panels import Panel
 from cadx.domain.progress import Progress
 from cadx.domain.suggestion import Analysis, Opinion
-from cadx.imaging.files import open_picture
-from cadx.imaging.folders import files_under
-from cadx.imaging.paper import open_paper
+from cadx.imaging.files import read_picture
+from cadx.imaging.folders import Source, sources_under
+from cadx.imaging.paper import read_paper
 from cadx.imaging.picture import Picture
 from cadx.models.analyser import Analyser
 
@@ -86,20 +86,25 @@ def _closest(named: PurePosixPath, files: Sequence[Path]) -> list[Path]:
     return [file for file in files if fit(file) == best and (best[0] or not wanted)]
 
 
-def inputs(paths: Sequence[Path], table: Path | None) -> list[Path]:
+def inputs(paths: Sequence[Path], table: Path | None) -> list[Source]:
     """The table of boxes often lies among its images, and is not one of them."""
-    files = [file for file in files_under(paths) if not (table and file.resolve() == table.resolve())]
-    if not files:
+    sources = [one for one in sources_under(paths) if not (table and one.path.resolve() == table.resolve())]
+    if not sources:
         raise BadInputError(f"There are no files in {', '.join(map(str, paths))}.")
-    return files
+    return sources
 
 
 def analyse_files(
-    files: Sequence[Path], analyser: Analyser, progress: Progress, boxes: Box | Boxes | None, method: str | None = None
+    files: Sequence[Source],
+    analyser: Analyser,
+    progress: Progress,
+    boxes: Box | Boxes | None,
+    method: str | None = None,
 ) -> Iterator[tuple[Path, Analysis]]:
-    def analyse(file: Path) -> Analysis:
-        given = boxes.of(file) if isinstance(boxes, Boxes) else [boxes] if boxes else []
-        with open_picture(file) as picture:
+    def analyse(file: Source) -> Analysis:
+        given = boxes.of(file.path) if isinstance(boxes, Boxes) else [boxes] if boxes else []
+        with file.open() as stream:
+            picture = read_picture(stream, file.path)
             if method == "phog":
                 return _classical(picture, analyser)
             return _boxed(picture, given, analyser) if given else analyser.analyse(picture, progress)
@@ -108,14 +113,17 @@ def analyse_files(
 
 
 def analyse_photos(
-    files: Sequence[Path], analyser: Analyser, progress: Progress, method: str | None
+    files: Sequence[Source], analyser: Analyser, progress: Progress, method: str | None
 ) -> Iterator[tuple[Path, Analysis]]:
-    failed = Analysis(kind="photo", status="error")
-    return _each(files, lambda file: analyser.photo(open_paper(file), progress.quiet(), method), failed, progress)
+    def analyse(file: Source) -> Analysis:
+        with file.open() as stream:
+            return analyser.photo(read_paper(stream), progress.quiet(), method)
+
+    return _each(files, analyse, Analysis(kind="photo", status="error"), progress)
 
 
 def _each(
-    files: Sequence[Path], analyse: Callable[[Path], Analysis], failed: Analysis, progress: Progress
+    files: Sequence[Source], analyse: Callable[[Source], Analysis], failed: Analysis, progress: Progress
 ) -> Iterator[tuple[Path, Analysis]]:
     """A file that cannot be used gets the status `error`, and the others go on."""
     for file in progress.track("Analysing", files):
@@ -125,7 +133,7 @@ def _each(
             raise
         except Exception as error:
             analysis = failed.but(reason=describe(error))
-        yield file, analysis
+        yield file.path, analysis
 
 
 def _boxed(picture: Picture, boxes: Sequence[Box], analyser: Analyser) -> Analysis:

@@ -33,7 +33,7 @@ class Combine(StrEnum):
 @commands.command("analyse")
 @commands.command("analyze", hidden=True)
 def analyse(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="DICOM, PNG, JPEG, video, or folders.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="DICOM, pictures, video, zips, folders.")],
     roi: Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="The lesion's tight box, in pixels.")] = None,
     rois: Annotated[Path | None, typer.Option(metavar="CSV", help="Boxes, in the columns file,x,y,w,h.")] = None,
     photo: Annotated[bool, typer.Option("--photo", help="The files are photos, scans or PDFs of reports.")] = False,
@@ -62,7 +62,8 @@ def analyse(
         box = None if roi is None else parse_box(roi.split(","))
     except BadInputError as error:
         raise typer.BadParameter(str(error), param_hint="--roi") from None
-    files = inputs(paths, rois)
+    sources = inputs(paths, rois)
+    files = [source.path for source in sources]
     table = Boxes(rois, files) if rois else None
     if table and table.unmatched:
         say(f"Rows that name none of the files: {len(table.unmatched)}, the first being {table.unmatched[0]}.")
@@ -72,7 +73,7 @@ def analyse(
     names = names_of(files)
     rows, failures, notes = [], [], []
     with progress_bar() as progress:
-        job = files, Analyser(models, combine), progress
+        job = sources, Analyser(models, combine), progress
         for file, analysis in analyse_photos(*job, method) if photo else analyse_files(*job, table or box, method):
             if as_json:
                 print(json.dumps(as_record(names[file], analysis), ensure_ascii=False), flush=True)

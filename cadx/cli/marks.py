@@ -10,29 +10,40 @@ commands = typer.Typer()
 mark = typer.Typer(help="Draw on a stored image.", no_args_is_help=True)
 commands.add_typer(mark, name="mark")
 
+Kind = Literal["box", "caliper", "outline", "spot", "dismissal", "scale"]
 ImageId = Annotated[int, typer.Argument(metavar="IMAGE", help="The image's id, from `cadx images`.")]
 
 
 @mark.command()
 def add(
     image: ImageId,
-    kind: Annotated[Literal["box", "caliper", "outline", "spot", "dismissal"], typer.Argument(metavar="KIND")],
+    kind: Annotated[Kind, typer.Argument(metavar="KIND")],
     points: Annotated[
         list[str], typer.Argument(metavar="X,Y...", help="One for a spot, many for an outline, else two.")
     ],
     frame: int = 0,
+    mm: Annotated[float | None, typer.Option(help="For a scale: the line's length on the ruler.")] = None,
 ) -> None:
-    """Save a mark, and print it as JSON. A dismissal says that a finding is no lesion."""
+    """Save a mark, and print it as JSON.
+
+    A dismissal says that a finding is no lesion. A scale calibrates an image that has none, by a line along its ruler.
+    """
     from cadx.app.studies import viewing
     from cadx.domain.marks import Mark
 
-    drawn = Mark.parse({"kind": kind, "frame": frame, "points": [point.split(",") for point in points]})
+    if (kind == "scale") != (mm is not None):
+        raise typer.BadParameter("A scale needs --mm, and no other mark takes it.")
+    drawn = Mark.parse({"kind": kind, "frame": frame, "points": [point.split(",") for point in points], "mm": mm})
     with open_session() as session, viewing.open_image(session, image) as picture:
         if kind in ("box", "outline", "dismissal"):
             drawn.box.checked(picture.width, picture.height)
+        marks = viewing.list_marks(session, image)
+        if kind == "scale" and (earlier := next((one for one in reversed(marks) if one.kind == "scale"), None)):
+            drawn = drawn.but(key=earlier.key)
         viewing.save_mark(session, image, drawn)
-        length = vars(picture.calibration.measure(*drawn.points)) if kind == "caliper" else None
-    print_json({**drawn.model_dump(mode="json"), "length": length})
+        calibration = picture.calibration.with_scale([*marks, drawn], picture.width, picture.height)
+        length = vars(calibration.measure(*drawn.points)) if kind == "caliper" else None
+    print_json({**drawn.model_dump(mode="json"), "length": length, "by_readers_scale": calibration.by_reader})
 
 
 @mark.command()

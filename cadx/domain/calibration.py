@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 from cadx.domain.errors import BadInputError
 from cadx.domain.geometry import SQUARE, Box, Point, Stretch
 from cadx.domain.marks import Mark
 
-READERS_SCALE = "reader's scale"
+BY_READERS_SCALE = "by the reader's scale"
 # How many points of a line are tried against the traces.
 _STEPS = 32
 
@@ -41,13 +42,8 @@ class Calibration:
     # The file has no scale, and a reader set this one from the ruler.
     by_reader: bool = False
 
-    @property
-    def scans(self) -> list[Box]:
-        """Where the regions show tissue."""
-        boxes = [region.box for region in self.regions]
-        for trace in self.traces:
-            boxes = [box.without(trace) for box in boxes]
-        return boxes
+    def clear_of_traces(self, box: Box) -> Box:
+        return reduce(Box.without, self.traces, box)
 
     def measure(self, start: Point, end: Point) -> Length:
         across, down = end[0] - start[0], end[1] - start[1]

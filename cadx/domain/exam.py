@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
+from cadx.domain.calibration import Calibration
 from cadx.domain.geometry import Box
 from cadx.domain.lesion import KeyImage, Lesion, Side, Sizes
 from cadx.domain.lexicon import Kind
@@ -99,7 +100,8 @@ class Finding(Value):
         terms = {name: (value,) for name, value in suggested.items() if name not in lesion.descriptors}
         lesion = lesion.but(descriptors={**lesion.descriptors, **terms}, accepted=list(terms))
         if any(self.size_mm) and not any(lesion.size_mm):
-            lesion = lesion.but(size_mm=self.size_mm, accepted=[*lesion.accepted, "size"])
+            scaled = range(len(self.size_mm)) if self.size_source is Source.READERS_SCALE else ()
+            lesion = lesion.but(size_mm=self.size_mm, scaled_axes=scaled, accepted=[*lesion.accepted, "size"])
         for key_image in self.key_images:
             lesion = lesion.with_key_image(key_image)
         return lesion
@@ -111,6 +113,8 @@ class ExamImage(Value):
     number: int
     width: int = 0
     height: int = 0
+    # The file's own.
+    calibration: Calibration = Calibration()
     markup: Markup = Markup()
     # Why the AI gave no opinion on it, once it has tried.
     declined: str | None = None

@@ -64,6 +64,7 @@ class Earlier(Value):
 
     date: datetime.date
     diameter_mm: Millimetres | None
+    by_readers_scale: bool = False
     # None where the reader measured it on a prior that was not reported here.
     category: Category | None = None
     # When it was first called category 3, if that was before this prior.
@@ -95,6 +96,8 @@ class Lesion(Value):
     # From the skin to its nearest edge.
     skin_mm: float | None = Field(default=None, ge=0, le=200)
     size_mm: Sizes = (None, None, None)
+    # Which of the sizes were taken on an image whose scale the reader set herself.
+    scaled_axes: tuple[Literal[0, 1, 2], ...] = ()
     # A node's cortex, where it is thickest.
     cortex_mm: float | None = Field(default=None, gt=0, le=100)
     descriptors: Terms = {}
@@ -112,6 +115,10 @@ class Lesion(Value):
     @property
     def diameter_mm(self) -> float | None:
         return max(filter(None, self.size_mm), default=None)
+
+    @property
+    def by_readers_scale(self) -> bool:
+        return any(self.size_mm[axis] for axis in self.scaled_axes)
 
     @property
     def advice(self) -> Management | None:
@@ -152,13 +159,16 @@ class Lesion(Value):
         descriptors = {field: chosen for field, chosen in {**self.descriptors, name: values}.items() if chosen}
         return self.but(descriptors=descriptors, accepted=[field for field in self.accepted if field != name])
 
-    def sized(self, axis: int, millimetres: float | None) -> "Lesion":
+    def sized(self, axis: int, millimetres: float | None, *, by_readers_scale: bool = False) -> "Lesion":
         sizes = [millimetres if index == axis else size for index, size in enumerate(self.size_mm)]
-        return self.but(size_mm=sizes, accepted=[field for field in self.accepted if field != "size"])
+        scaled = [index for index in self.scaled_axes if index != axis] + [axis] * by_readers_scale
+        accepted = [field for field in self.accepted if field != "size"]
+        return self.but(size_mm=sizes, scaled_axes=sorted(scaled), accepted=accepted)
 
     def without_accepted(self) -> "Lesion":
         own = {name: values for name, values in self.descriptors.items() if name not in self.accepted}
-        return self.but(descriptors=own, accepted=(), size_mm=[None] * 3 if "size" in self.accepted else self.size_mm)
+        unsized = {"size_mm": [None] * 3, "scaled_axes": ()} if "size" in self.accepted else {}
+        return self.but(descriptors=own, accepted=(), **unsized)
 
     def with_key_image(self, key_image: KeyImage) -> "Lesion":
         if any(key_image.is_same_view(old) for old in self.key_images):

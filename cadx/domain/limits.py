@@ -9,7 +9,7 @@ FRAME_PIXELS = 100_000_000
 # The longer side of a pixel, as a multiple of its shorter.
 PIXEL_ASPECT = 10
 PAGES = 30
-PAGE_PIXELS = 500_000_000
+PAPER_BYTES = 512 * 2**20
 NESTING = 32
 TABLE_BYTES = 100 * 2**20
 TABLE_ROWS = 200_000

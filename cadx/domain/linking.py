@@ -17,8 +17,13 @@ def signed_lesions(state: ReportState, day: datetime.date | None) -> list[tuple[
     if state.latest is None or state.status is not Status.SIGNED or day is None:
         return []
     return [
-        (lesion, Earlier(date=day, diameter_mm=lesion.diameter_mm, category=lesion.category))
-        for lesion in state.latest.report.lesions
+        (
+            one,
+            Earlier(
+                date=day, diameter_mm=one.diameter_mm, by_readers_scale=one.by_readers_scale, category=one.category
+            ),
+        )
+        for one in state.latest.report.lesions
     ]
 
 

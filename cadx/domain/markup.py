@@ -52,6 +52,7 @@ class Source(StrEnum):
     PRINTED = "printed value"
     CALIPERS = "calipers"
     OUTLINE = "outline"
+    READERS_SCALE = "outline, by the reader's scale"
 
 
 class Measurement(Value):

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from cadx.domain.calibration import Calibration
 from cadx.domain.exam import ExamImage, Origin, View
 from cadx.domain.geometry import Box
 from cadx.domain.lesion import KeyImage
@@ -40,6 +41,8 @@ class Sighting:
     dismissed: bool = False
     # The AI read the image, and outlined nothing here by itself.
     passed_over: bool = False
+    # Its opinion's size is by a scale that the reader set.
+    by_readers_scale: bool = False
 
     @property
     def view(self) -> View:
@@ -70,6 +73,8 @@ def sightings_in(read: ReadImage, order: int) -> list[Sighting]:
     for mark in read.marks:
         if mark.shows_lesion and (mark.kind != "spot" or mark.digest in read.opinions):
             found = _with(found, _marked(blank, mark, Origin.READER, read))
+    calibration = image.calibration.with_scale(read.marks, image.width, image.height)
+    found = [_scaled(one, calibration) for one in found] if calibration.by_reader else found
     if printed := tuple(one for one in image.markup.measurements if not one.ends):
         own = _owner(printed, found) or blank
         found = [one for one in found if one is not own]
@@ -81,6 +86,16 @@ def sightings_in(read: ReadImage, order: int) -> list[Sighting]:
         replace(one, dismissed=one.origin is not Origin.READER and any(map(one.key_image.is_same_view, dismissals)))
         for one in found
     ]
+
+
+def _scaled(sighting: Sighting, calibration: Calibration) -> Sighting:
+    opinion = sighting.opinion
+    if not (opinion and opinion.size_px):
+        return sighting
+    outlined = Box.between(*opinion.box.centre, *opinion.box.centre).grown(*(side / 2 for side in opinion.size_px))
+    size = calibration.size_of(outlined.overlap(calibration.regions[0].box))
+    opinion = opinion.but(size_mm=size and [round(side, 1) for side in size])
+    return replace(sighting, opinion=opinion, by_readers_scale=True)
 
 
 def _owner(printed: Sequence[Measurement], found: Sequence[Sighting]) -> Sighting | None:

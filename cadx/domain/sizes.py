@@ -14,12 +14,14 @@ def sizes_of(sightings: Sequence[Sighting]) -> tuple[Sizes, Source | None]:
     lengths = _measured([one for one in measured if not (one.opinion and one.opinion.caveat)] or measured)
     if lengths:
         return sizes_from(lengths)
-    outlined = [(one.label.plane, one.opinion.size_mm) for one in sightings if one.opinion and one.opinion.size_mm]
+    outlined = [(one, one.opinion.size_mm) for one in sightings if one.opinion and one.opinion.size_mm]
     if not outlined or min(outlined[0][1]) <= 0:
         return (None, None, None), None
-    plane, (width, height) = outlined[0]
-    others = (size[0] for other, size in outlined if plane and other and other is not plane and size[0] > 0)
-    return (width, height, next(others, None)), Source.OUTLINE
+    (first, (width, height)), plane = outlined[0], outlined[0][0].label.plane
+    others = ((one, size[0]) for one, size in outlined if plane and one.label.plane not in (None, plane) and size[0])
+    second, depth = next(others, (first, None))
+    is_readers = first.by_readers_scale or second.by_readers_scale
+    return (width, height, depth), Source.READERS_SCALE if is_readers else Source.OUTLINE
 
 
 def sizes_from(lengths: Sequence[Measurement]) -> tuple[Sizes, Source]:

@@ -159,6 +159,9 @@ def malformed_as_error() -> Iterator[None]:
     except RecursionError:
         raise _too_deep() from None
     except Exception as error:
+        if isinstance(error.__context__, BadInputError):
+            # pydicom puts an error of its own in place of one that a stream raises between two items.
+            raise error.__context__ from None
         # The parser's own message may quote a value, so only its kind is told.
         raise BadInputError(f"The DICOM header is malformed or truncated ({type(error).__name__}).") from None
 
@@ -255,8 +258,7 @@ def _check_structure(header: Dataset, allowance: Allowance, depth: int) -> None:
         if tag.group == 0xFFFE:
             raise BadInputError("The DICOM header is malformed: it has a stray item tag.")
         if tag.is_private:
-            if element.VR in ("SQ", "UN", None) and isinstance(element.value, bytes):
-                allowance.take(items_in(element.value), 0)
+            allowance.take(_unparsed_items(element), 0)
         elif is_sequence(header, tag):
             for item in _items(header, element, allowance):
                 _check_structure(item, allowance, depth + 1)
@@ -271,6 +273,14 @@ def _items(header: Dataset, sequence: DataElement | RawDataElement, allowance: A
         items = read_sequence(value, *encoding, len(sequence.value), header.original_character_set)
         header[sequence.tag] = DataElement(sequence.tag, "SQ", items, already_converted=True)
     return header[sequence.tag].value
+
+
+def _unparsed_items(element: DataElement | RawDataElement) -> int:
+    """Count the items still packed in a private element. It may be malformed, so it is not parsed here."""
+    if isinstance(element.value, bytes):
+        return items_in(element.value) if element.VR in ("SQ", "UN", None) else 0
+    items = element.value if element.VR == "SQ" and element.value else ()
+    return sum(_unparsed_items(inner) for item in items for inner in item.values())
 
 
 def _too_deep() -> BadInputError:

@@ -10,9 +10,9 @@ from pydicom.charset import convert_encodings
 from cadx.imaging.dicom_file import number, text
 
 _SPATIAL_2D, _COLOUR_FLOW = 1, 2
-# The bits of Image Type's fourth value, which is written in hexadecimal.
+# The bits of Image Type's fourth value, which is written in hexadecimal. Some scanners put a word there, such as 2D.
 _SPECTRAL_BITS, _COLOUR_BITS = 0x0004 | 0x0008, 0x0010 | 0x0020 | 0x0100
-_MODE_BITS = re.compile(r"[0-9A-F]{1,4}", re.IGNORECASE)
+_MODE_BITS = re.compile(r"0[0-9A-F]{3}|[0-9]{1,4}", re.IGNORECASE)
 
 # Words are in capitals and without accents. These may stand anywhere in a word, and those below must be a whole one.
 _STEMS = (

@@ -37,7 +37,8 @@ class OpenPhoto:
     """One opened file. A job's result lands on the sheet that it was asked for, and so never on the next one."""
 
     paper: Paper
-    previews: list[QImage]
+    # Each page made small, with its full width and height.
+    previews: list[tuple[QImage, tuple[int, int]]]
     panels: list[tuple[Panel, QImage]] = field(default_factory=list)
 
     def pictured(self, read: Panel) -> tuple[Panel, QImage]:
@@ -99,7 +100,8 @@ class PhotoPage(Page):
 
         def work(progress: Progress) -> OpenPhoto:
             paper = open_paper(path)
-            sheet = OpenPhoto(paper, [to_qimage(shrunk(page, _PREVIEW_SIDE)[0]) for page in paper.pages])
+            previews = [(to_qimage(shrunk(page, _PREVIEW_SIDE)[0]), page.shape[1::-1]) for page in paper.pages]
+            sheet = OpenPhoto(paper, previews)
             sheet.panels += map(sheet.pictured, photos.read_paper(self.session, paper, method, progress).panels)
             return sheet
 
@@ -170,8 +172,7 @@ class PhotoPage(Page):
 
     def _show_page(self) -> None:
         if self.sheet:
-            height, width = self.sheet.paper.pages[self.pages.currentIndex()].shape[:2]
-            self.canvas.show_page(self.sheet.previews[self.pages.currentIndex()], (width, height))
+            self.canvas.show_page(*self.sheet.previews[self.pages.currentIndex()])
         else:
             self.canvas.show_page(QImage())
         self._show()

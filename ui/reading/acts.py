@@ -9,6 +9,7 @@ from cadx.domain.lesion import Lesion
 from cadx.ui.reading import finding_keys, links, priors, regrouping, report_keys
 from cadx.ui.reading.calipers import Calipers
 from cadx.ui.reading.navigator import Navigator
+from cadx.ui.reading.scale import ask_for_scale
 from cadx.ui.reading.viewer.panes import LAYOUTS, TOOLS
 
 if TYPE_CHECKING:
@@ -67,6 +68,7 @@ class Acts:
             "previous_frame": lambda: viewer.active.step_frame(-1),
             "reset": viewer.reset_view,
             "delete": self._delete_mark,
+            "scale": lambda: ask_for_scale(viewer.active, page.say, page.complain),
             "heat": viewer.toggle_heat,
             "bare": viewer.toggle_drawings,
             **{tool: partial(viewer.use, tool) for tool in TOOLS},

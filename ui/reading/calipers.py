@@ -2,6 +2,7 @@
 
 import datetime
 
+from cadx.domain.calibration import BY_READERS_SCALE
 from cadx.domain.errors import BadInputError
 from cadx.domain.geometry import Box
 from cadx.domain.grouping import contradict
@@ -24,28 +25,30 @@ class Calipers:
 
     def use(self, navigator: Navigator) -> str:
         pane = navigator.viewer.active
-        marks = (one.mark for one in (pane.selected, *pane.canvas.overlays) if one)
-        caliper = next((mark for mark in marks if mark and mark.kind == "caliper"), None)
+        caliper, calibration = pane.caliper, pane.canvas.calibration
         if caliper is None or pane.image is None or pane.shown is None:
             raise BadInputError(f"This image has no caliper of yours. Measure with {hint('caliper')} first.")
-        length = pane.canvas.calibration.measure(*caliper.points)
+        length = calibration.measure(*caliper.points)
         if length.mm is None:
-            raise BadInputError(f"This caliper has no length in millimetres: {length.reason}.")
+            advice = "" if calibration.regions else f" One along the ruler and {hint('scale')} set a scale."
+            raise BadInputError(f"This caliper has no length in millimetres: {length.reason}.{advice}")
         label, mm = pane.shown.answer.label_of(pane.image.id), round(length.mm, 1)
         label = label if label.side or label.conflicts or label.both_sides else label.but(side=pane.image.side)
         with navigator.moving():
             if pane.is_prior:
                 return self._as_earlier(navigator, pane, caliper, mm, label)
-            return self._as_size(navigator, _measured(navigator, pane.image.id, caliper, label), caliper, mm)
+            index = _measured(navigator, pane.image.id, caliper, label)
+            return self._as_size(navigator, index, caliper, mm, calibration.by_reader)
 
-    def _as_size(self, navigator: Navigator, index: int, caliper: Mark, mm: float) -> str:
+    def _as_size(self, navigator: Navigator, index: int, caliper: Mark, mm: float, is_scaled: bool) -> str:
         lesion = navigator.draft.report.lesions[index]
         sizes, key = lesion.size_mm, (caliper.key, lesion.track)
         nearest = min(range(len(sizes)), key=lambda axis: abs((sizes[axis] or 0) - mm))
         axis = self._axes.setdefault(key, sizes.index(None) if None in sizes else nearest)
-        navigator.draft.edit_lesion(lesion := lesion.sized(axis, mm), index)
+        navigator.draft.edit_lesion(lesion := lesion.sized(axis, mm, by_readers_scale=is_scaled), index)
         replaced = f", with {mm:g} in place of {sizes[axis]:g}" if sizes[axis] not in (None, mm) else ""
-        return f"Lesion {index + 1} measures {' × '.join(f'{size:g}' for size in lesion.size_mm if size)} mm{replaced}."
+        measured = " × ".join(f"{size:g}" for size in lesion.size_mm if size)
+        return f"Lesion {index + 1} measures {measured} mm{_whose(lesion.by_readers_scale)}{replaced}."
 
     def _as_earlier(self, navigator: Navigator, pane: Pane, caliper: Mark, mm: float, label: Label) -> str:
         draft, date = navigator.draft, pane.study.date if pane.study else None
@@ -64,12 +67,18 @@ class Calipers:
         if same_day is None or same_day.diameter_mm not in lengths.values():
             lengths.clear()
         lengths[caliper.key] = mm
-        earlier = Earlier(
-            date=date, diameter_mm=max(lengths.values()), category=same_day.category if same_day else None
-        )
+        is_scaled = pane.canvas.calibration.by_reader
+        if same_day and mm < max(lengths.values()):
+            is_scaled = same_day.by_readers_scale
+        category = same_day.category if same_day else None
+        earlier = Earlier(date=date, diameter_mm=max(lengths.values()), by_readers_scale=is_scaled, category=category)
         draft.edit_lesion(lesion.but(earlier=earlier))
         unsure = " That image's side is not known: check it." * (label.side is None)
-        return f"Lesion {draft.selected + 1} measured {earlier.diameter_mm:g} mm on {date}.{unsure}"
+        return f"Lesion {draft.selected + 1} measured {earlier.diameter_mm:g} mm{_whose(is_scaled)} on {date}.{unsure}"
+
+
+def _whose(is_scaled: bool) -> str:
+    return f" {BY_READERS_SCALE}" * is_scaled
 
 
 def _measured(navigator: Navigator, image: int, caliper: Mark, label: Label) -> int:

@@ -1,7 +1,7 @@
 """What lies behind the AI's verdict on one view: each network's call and heat map."""
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtGui import QPainter, QPaintEvent, QTransform
 from PySide6.QtWidgets import QDialog, QWidget
 
 from cadx.app.studies import suggestions
@@ -33,7 +33,9 @@ class MemberTile(QWidget):
         window = opinion.heat_window
         inside = window.clipped(pixels.shape[1], pixels.shape[0])
         self.member, self._crop = member, to_qimage(pixels[inside.slices])
-        self._place = QRectF(*(side * _TILE / window.w for side in inside.moved(-window.x, -window.y)))
+        # The window is a square in the image's true shape.
+        to_tile = QTransform.fromScale(_TILE / window.w, _TILE / window.h)
+        self._place = to_tile.mapRect(QRectF(*inside.moved(-window.x, -window.y)))
         self.setFixedSize(_TILE, _TILE)
 
     def paintEvent(self, event: QPaintEvent) -> None:

@@ -8,6 +8,7 @@ from PySide6.QtGui import QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QSizePolicy, QWidget
 
 from cadx.domain.exam import Finding
+from cadx.domain.markup import Source
 from cadx.reports.wording import whole_mm
 from cadx.ui import theme
 from cadx.ui.reading.grades import grade_colour, grade_words
@@ -24,7 +25,8 @@ def counted(count: int, noun: str) -> str:
 
 def size_words(finding: Finding) -> str:
     sizes = [str(whole_mm(size)) for size in finding.size_mm if size]
-    return f"{' × '.join(sizes)} mm" if sizes else ""
+    own = " (reader's scale)" * (finding.size_source is Source.READERS_SCALE)
+    return f"{' × '.join(sizes)} mm{own}" if sizes else ""
 
 
 class Line(NamedTuple):

@@ -100,6 +100,7 @@ def _joined(one: Lesion, other: Lesion) -> Lesion:
         earlier=linked.earlier,
         **{name: getattr(place, name) for name in _PLACE} | {"side": one.side or other.side},
         size_mm=sized.size_mm,
+        scaled_axes=sized.scaled_axes,
         accepted=[name for name in one.accepted if name != "size" or not own_sizes],
         key_images=[*one.key_images, *other.key_images],
         note=" ".join(dict.fromkeys(filter(None, [one.note, other.note]))),

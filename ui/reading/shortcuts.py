@@ -70,11 +70,12 @@ KEYS = {
     "Marks": (
         Key("box", ("Ctrl+B",), "Box"),
         Key("caliper", ("Ctrl+M",), "Measure"),
+        Key("scale", ("Ctrl+Shift+D",), "Set the scale by a caliper on the ruler"),
         Key("outline", ("Ctrl+O",), "Outline; a click asks the AI"),
         Key("hand", ("Ctrl+H",), "Hand"),
         Key("delete", ("Ctrl+Del",), "Delete the selected mark"),
         Key("heat", ("Ctrl+G",), "Heat map on the image"),
-        Key("bare", ("F10",), "Hide or show all drawings"),
+        Key("bare", ("F10",), "Hide or show drawings and overlays"),
     ),
 }
 ACTS = {key.act: key for group in KEYS.values() for key in group}

@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from cadx.domain.exam import Finding, Origin, View
+from cadx.domain.markup import Source
 from cadx.domain.suggestion import MALIGNANCY_MEANING, NO_LESION, Analysis, Opinion
 from cadx.ui import theme
 from cadx.ui.reading.details import Details
@@ -80,7 +81,7 @@ class VerdictPanel(QFrame):
             caveats.append(self.opinion.caveat)
         if verdict and isinstance(analysis, Analysis) and analysis.note:
             caveats.append(analysis.note)
-        source = f" ({finding.size_source})" if finding.size_source else ""
+        source = f" ({finding.size_source})" if finding.size_source not in (None, Source.READERS_SCALE) else ""
         facts = [navigator.name_of(finding), size_words(finding) and size_words(finding) + source]
         facts.append(counted(len(finding.views), "view"))
         terms = [f"posterior {value}" if name == "posterior" else value for name, value in finding.descriptors.items()]

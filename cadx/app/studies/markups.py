@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from pydantic import TypeAdapter
 
-from cadx.app.studies.stored import original_header, stored_file
+from cadx.app.studies.pictures import stored_picture
+from cadx.app.studies.stored import original_header
 from cadx.domain.exam import ExamImage
 from cadx.domain.markup import Measurement, ReportedLesion, without_stale_series
 from cadx.domain.study import Image
 from cadx.imaging.archived_report import SR_CLASSES
-from cadx.imaging.dicom_picture import DicomPicture
 from cadx.imaging.markup.reader import VERSION, read_markup
 from cadx.imaging.markup.scanner_report import read_scanner_report
 from cadx.storage.records import findings
@@ -30,11 +30,10 @@ def stored(store: Store, study: int) -> dict[int, str]:
 def read(store: Store, image: Image) -> None:
     header = original_header(store, image)
     if image.frames:
-        with stored_file(store, image) as file:
-            picture = DicomPicture(file)
+        with stored_picture(store, image) as picture:
             markup = read_markup(picture, header)
         shown = ExamImage(id=image.id, number=image.number, width=picture.width, height=picture.height, markup=markup)
-        content = shown.model_dump_json()
+        content = shown.but(calibration=picture.calibration).model_dump_json()
     else:
         content = TypeAdapter(list[ReportedLesion]).dump_json(read_scanner_report(header)).decode()
     findings.put_suggestion(store, image.id, _SUBJECT, VERSION, content)

@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from cadx.app.session import Session
-from cadx.app.studies.stored import stored_file
+from cadx.app.studies.pictures import stored_picture
 from cadx.domain.access import Right
 from cadx.domain.errors import BadInputError, NotFoundError, RefusedError, WorkspaceError
 from cadx.domain.marks import Mark
@@ -88,8 +88,8 @@ def stored_opinion(session: Session, image: Image, mark: Mark) -> Opinion:
 def _stored(session: Session, image: Image, subject: str, ask: Callable[[DicomPicture], Value]) -> str:
     model = model_of(session)
     if (answer := findings.suggestion(session.store, image.id, subject, model)) is None:
-        with stored_file(session.store, image) as file:
-            answer = ask(DicomPicture(file)).model_dump_json()
+        with stored_picture(session.store, image) as picture:
+            answer = ask(picture).model_dump_json()
         findings.put_suggestion(session.store, image.id, subject, model, answer)
     return answer
 
@@ -99,5 +99,5 @@ def combine_views(session: Session, views: Sequence[Opinion]) -> Verdict:
 
 
 def classical_opinion(session: Session, image_id: int, frame: int) -> float:
-    with stored_file(session.store, _shown(session, image_id)) as file:
-        return analyser_of(session).classical(DicomPicture(file), frame)
+    with stored_picture(session.store, _shown(session, image_id)) as picture:
+        return analyser_of(session).classical(picture, frame)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 
-from cadx.domain.calibration import Calibration
 from cadx.domain.exam import Finding
 from cadx.domain.geometry import Point
 from cadx.domain.marks import Mark
+from cadx.imaging.overlay_planes import Ink
 from cadx.ui import theme
 from cadx.ui.reading.annotations import Annotation
 from cadx.ui.reading.viewer import gestures, overlays
@@ -42,7 +42,7 @@ class Canvas(ImageView):
     def __init__(self, tools: Tools) -> None:
         super().__init__()
         self.tools = tools
-        self.message, self.frame, self.calibration = "", 0, Calibration()
+        self.message, self.frame, self.ink = "", 0, Ink()
         self.overlays: list[Overlay] = []
         self.selected: Overlay | None = None
         self.may_draw = False
@@ -63,7 +63,13 @@ class Canvas(ImageView):
             words.append("A finding is out of sight")
         elif self.share_in_sight < 0.999:
             words.append("Edges hidden" if self.share_in_sight >= _ENOUGH else "Mostly hidden")
-        return " · ".join([*words, *["Drawings hidden"] * self.tools.bare])
+        words += ["An overlay of the scanner's is damaged"] * self.ink.is_damaged
+        hidden = "Drawings hidden" if self.ink.mask is None else "Drawings and the scanner's overlay hidden"
+        return " · ".join([*words, *[hidden] * self.tools.bare])
+
+    @property
+    def _reach(self) -> float:
+        return _REACH / min(self.view.m11(), self.view.m22())
 
     def abandon_drawing(self) -> None:
         self._gesture = self._live = None
@@ -88,6 +94,8 @@ class Canvas(ImageView):
 
     def _paint_overlays(self, painter: QPainter) -> None:
         view = self.view
+        if ink := overlays.ink_image(self.ink):
+            painter.drawImage(view.mapRect(QRectF(self.picture.rect())), ink)
         if self.tools.heat and self.selected and (opinion := self.selected.annotation.opinion):
             painter.drawImage(view.mapRect(QRectF(*opinion.heat_window)), overlays.heat_image(opinion.heat))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -114,7 +122,7 @@ class Canvas(ImageView):
         tool = self.tools.tool
         if event.button() != Qt.MouseButton.LeftButton or tool == "hand" or not (self.has_image and self.may_draw):
             return
-        point, reach = self._in_image(event.position()), _REACH / self.view.m11()
+        point, reach = self._in_image(event.position()), self._reach
         # A caliper starts on a lesion's edge, so with that tool only calipers can be grabbed.
         grabbable = (
             one
@@ -160,7 +168,7 @@ class Canvas(ImageView):
     def _overlay_at(self, place: QPointF) -> Overlay | None:
         if titled := next((overlay for area, overlay in reversed(self.titles) if area.contains(place)), None):
             return titled
-        point, reach = self._in_image(place), _REACH / self.view.m11()
+        point, reach = self._in_image(place), self._reach
         touched = [overlay for overlay in self.overlays if gestures.touches(overlay, point, reach)]
         if self.selected in touched:
             # Clicking again reaches what lies underneath.

@@ -10,7 +10,9 @@ from cadx.app.studies import viewing
 from cadx.domain.calibration import Calibration
 from cadx.domain.errors import describe
 from cadx.domain.study import Image
-from cadx.imaging.picture import Array, Picture
+from cadx.imaging.dicom_picture import DicomPicture
+from cadx.imaging.overlay_planes import Ink
+from cadx.imaging.picture import Array
 from cadx.ui.jobs import Jobs, Lane
 
 _USUAL_RATE = 30.0
@@ -24,11 +26,11 @@ class FramePlayer(QObject):
         self._session, self._jobs, self.image = session, jobs, image
         self.pixels: Array | None = None
         self.frame, self.problem = frame, ""
-        self.calibration = Calibration()
+        self.calibration, self.ink = Calibration(), Ink()
         self.rate: float | None = None
         # The frames lane alone touches these two.
         self._open = ExitStack()
-        self._picture: Picture | None = None
+        self._picture: DicomPicture | None = None
         self._wanted, self._decoding, self._closed = frame, False, False
         self._clock = QTimer(self, timerType=Qt.TimerType.PreciseTimer)
         self._clock.timeout.connect(self._tick)
@@ -75,16 +77,16 @@ class FramePlayer(QObject):
     def _decode(self) -> None:
         frame = self._wanted
 
-        def work(_: object) -> tuple[Picture, Array] | None:
+        def work(_: object) -> tuple[DicomPicture, Array, Ink] | None:
             if self._closed:
                 return None
             self._picture = self._picture or self._open.enter_context(viewing.open_image(self._session, self.image.id))
-            return self._picture, self._picture.frame(frame)
+            return self._picture, self._picture.frame(frame), self._picture.ink(frame)
 
-        def ended(outcome: tuple[Picture, Array] | Exception | None) -> None:
+        def ended(outcome: tuple[DicomPicture, Array, Ink] | Exception | None) -> None:
             self._decoding, self.frame = False, frame
             if isinstance(outcome, tuple):
-                picture, self.pixels = outcome
+                picture, self.pixels, self.ink = outcome
                 self.calibration, self.rate, self.problem = picture.calibration, picture.frames_per_second, ""
             elif outcome:
                 self.pixels, self.problem = None, describe(outcome)

@@ -6,6 +6,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QTransform, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
+from cadx.domain.calibration import Calibration
 from cadx.domain.geometry import Box
 from cadx.imaging.picture import Array
 from cadx.ui.reading.viewer.shown_study import Adjustment
@@ -40,7 +41,7 @@ class ImageView(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.adjustment = Adjustment()
+        self.adjustment, self.calibration = Adjustment(), Calibration()
         # The point of the image that is in the middle, as fractions of its size.
         self.centre = _MIDDLE
         self.picture = QImage()
@@ -54,11 +55,12 @@ class ImageView(QWidget):
 
     @property
     def view(self) -> QTransform:
-        """The transform from image pixels to the widget's. It hides no more of the image than the zoom must."""
-        width, height = max(1, self.picture.width()), max(1, self.picture.height())
+        """The transform from the file's pixels to the widget's: true in shape, hiding no more than the zoom must."""
+        width, height = self.calibration.stretch.point((max(1, self.picture.width()), max(1, self.picture.height())))
         scale = self.adjustment.zoom * min(self.width() / width, self.height() / height)
+        across, down = self.calibration.stretch.point((scale, scale))
         left = _offset(self.width(), scale * width, self.centre.x())
-        return QTransform(scale, 0, 0, scale, left, _offset(self.height(), scale * height, self.centre.y()))
+        return QTransform(across, 0, 0, down, left, _offset(self.height(), scale * height, self.centre.y()))
 
     @property
     def in_sight(self) -> QRectF:

@@ -8,9 +8,10 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF, QTransform
 
-from cadx.domain.calibration import Calibration
+from cadx.domain.calibration import BY_READERS_SCALE, Calibration
 from cadx.domain.geometry import Point
 from cadx.domain.marks import Mark
+from cadx.imaging.overlay_planes import Ink
 from cadx.ui import theme
 from cadx.ui.reading.grades import grade_colour
 from cadx.ui.reading.viewer import gestures
@@ -25,6 +26,17 @@ def heat_image(cells: tuple[tuple[int, ...], ...]) -> QImage:
     heat = cv2.resize(np.array(cells, np.uint8), (64, 64), interpolation=cv2.INTER_CUBIC)
     colours = np.dstack([cv2.applyColorMap(heat, cv2.COLORMAP_TURBO), (heat * 0.6).astype(np.uint8)])
     return QImage(colours.data, 64, 64, QImage.Format.Format_ARGB32).copy()
+
+
+@lru_cache(maxsize=4)
+def ink_image(ink: Ink) -> QImage | None:
+    """The scanner's overlay planes in white with a dark edge, and clear elsewhere."""
+    if ink.mask is None:
+        return None
+    white, edge = ink.mask * 255, cv2.dilate(ink.mask, np.ones((3, 3), np.uint8)) * 255
+    height, width = ink.mask.shape
+    layers = np.dstack([white, white, white, edge])
+    return QImage(layers.data, width, height, QImage.Format.Format_ARGB32).copy()
 
 
 def paint_caption(painter: QPainter, place: QPointF, text: str, colour: str) -> QRectF:
@@ -95,15 +107,14 @@ def _paint_corners(painter: QPainter, area: QRectF) -> None:
 def _paint_mark(painter: QPainter, view: QTransform, mark: Mark, calibration: Calibration, *, selected: bool) -> None:
     width = 1.6 if selected else 1.0
     painter.setPen(QPen(QColor(READER), width))
-    if mark.kind == "caliper":
+    if mark.kind in ("caliper", "scale"):
         ends = _placed(view, mark.points)
         for end in ends.toList():
             painter.drawLine(end - QPointF(5, 0), end + QPointF(5, 0))
             painter.drawLine(end - QPointF(0, 5), end + QPointF(0, 5))
         painter.setPen(QPen(QColor(READER), width, Qt.PenStyle.DotLine))
         painter.drawPolyline(ends)
-        length = calibration.measure(*mark.points)
-        text = f"{length} ({length.reason})" if length.reason and selected else str(length)
+        text = _length_words(mark, calibration, selected=selected)
         paint_caption(painter, ends.boundingRect().bottomRight() + QPointF(6, 22), text, READER)
     elif mark.kind == "dismissal":
         frame = _placed(view, gestures.corners(mark))
@@ -117,3 +128,12 @@ def _paint_mark(painter: QPainter, view: QTransform, mark: Mark, calibration: Ca
             painter.fillRect(QRectF(corner - QPointF(3, 3), corner + QPointF(3, 3)), QColor(READER))
     else:
         painter.drawEllipse(_placed(view, mark.points).at(0), 2, 2)
+
+
+def _length_words(line: Mark, calibration: Calibration, *, selected: bool) -> str:
+    if line.mm:
+        return f"Scale: {line.mm:g} mm"
+    length = calibration.measure(*line.points)
+    if length.mm is None:
+        return f"{length} ({length.reason})" if selected else str(length)
+    return f"{length} {BY_READERS_SCALE}" if calibration.by_reader else str(length)

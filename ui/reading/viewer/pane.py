@@ -83,6 +83,12 @@ class Pane(QFrame):
         return _annotation_of(self.canvas.selected)
 
     @property
+    def caliper(self) -> Mark | None:
+        """The reader's caliper that is selected, else her newest on this frame."""
+        marks = (one.mark for one in (self.selected, *self.canvas.overlays) if one)
+        return next((mark for mark in marks if mark and mark.kind == "caliper"), None)
+
+    @property
     def lesion_annotation(self) -> Annotation | None:
         return _annotation_of(self._lesion)
 
@@ -159,10 +165,12 @@ class Pane(QFrame):
         canvas.overlays = overlays_on(shown, image.id, player.frame, annotations.findings(image.id, player.frame))
         picked = (one for one in canvas.overlays if self._picked and one.is_same(self._picked))
         canvas.selected = next(picked, None) or self._lesion
-        canvas.frame, canvas.calibration, canvas.message = player.frame, player.calibration, player.problem
+        canvas.frame, canvas.ink, canvas.message = player.frame, player.ink, player.problem
         canvas.may_draw = annotations.opened.may_report and image.id in annotations.marks
         canvas.adjustment = shown.adjustment
         canvas.show_pixels(player.pixels)
+        size = canvas.picture.width(), canvas.picture.height()
+        canvas.calibration = player.calibration.with_scale(annotations.marks.get(image.id, ()), *size)
         if canvas.has_image and self._sought and self._sought.box:
             canvas.bring_into_sight(self._sought.box)
             self._sought = None
@@ -202,13 +210,15 @@ class Pane(QFrame):
     def _show_caption(self, shown: ShownStudy, player: FramePlayer) -> None:
         study, read = shown.study, shown.answer.label_of(player.image.id)
         other = "PHOTOGRAPHED" if study.photographed else "OTHER STUDY" * shown.is_prior
-        is_calibrated = player.calibration.regions or player.pixels is None
+        calibration = self.canvas.calibration
+        is_calibrated = calibration.regions or player.pixels is None
         words = [
             other and f"{other}, {study.date or 'no date'}",
             "" if self.place is None else f"Image {self.place + 1} of {len(shown.images)}",
             read.place,
             read.plane,
-            "" if is_calibrated else f"Not calibrated: {player.calibration.reason}",
+            "Scale set by the reader" * calibration.by_reader,
+            "" if is_calibrated else f"Not calibrated: {calibration.reason}",
         ]
         self.caption.setText("  ·  ".join(filter(None, words)))
         restyle(self.caption, "warning" if shown.is_prior else "muted")

@@ -25,8 +25,9 @@ def load_thumbnail(
     def work(_: object) -> QImage:
         with viewing.open_image(session, image) as picture:
             pixels = picture.frame(frame)
-        scale = min(_SIZE.width() / picture.width, _SIZE.height() / picture.height)
-        size = (max(1, round(picture.width * scale)), max(1, round(picture.height * scale)))
+        width, height = picture.calibration.stretch.size(picture.width, picture.height)
+        scale = min(_SIZE.width() / width, _SIZE.height() / height)
+        size = (max(1, round(width * scale)), max(1, round(height * scale)))
         return to_qimage(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA))
 
     return annotations.jobs.run(owner, work, use, lambda _: None, lane=Lane.THUMBNAILS)
