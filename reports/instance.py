@@ -63,6 +63,9 @@ def new_instance(document: Document, evidence: dict[int, Dataset], sop_class: ui
     )
     dataset.update(names_of(version, sop_class))
     _copy_identity(original, dataset)
+    # The archive files a report by the ID that it knows. One that was corrected only here goes beside it.
+    if (printed := document.study.patient.patient_id) and printed != dataset.PatientID:
+        dataset.OtherPatientIDsSequence = [item(PatientID=printed, TypeOfPatientID="TEXT")]
     if institution := single_line(document.institution):
         dataset.InstitutionName = institution
     if len(document.versions) > 1:

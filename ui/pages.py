@@ -17,6 +17,7 @@ class Title(StrEnum):
     PHOTO = "Photo"
     REPORTS = "Reports"
     CLINIC = "Clinic"
+    PATIENTS = "Patients"
     STATISTICS = "Statistics"
     RESEARCH = "Research"
     ADMIN = "Admin"
@@ -30,6 +31,7 @@ NEEDED_RIGHT = {
     Title.PHOTO: Right.VIEW,
     Title.REPORTS: Right.VIEW,
     Title.CLINIC: Right.FOLLOW_UP,
+    Title.PATIENTS: Right.ADMINISTER,
     Title.STATISTICS: Right.STATISTICS,
     Title.RESEARCH: Right.EXPORT,
     Title.ADMIN: Right.ADMINISTER,
@@ -73,6 +75,13 @@ def build_page(title: Title, window: "Window") -> Page:
             from cadx.ui.clinic.page import ClinicPage
 
             return ClinicPage(session, jobs)
+        case Title.PATIENTS:
+            from cadx.ui.admin.patients_page import PatientsPage
+
+            patients = PatientsPage(session, jobs)
+            patients.changing.connect(window.close_patient)
+            patients.erasing.connect(window.forget_patient)
+            return patients
         case Title.STATISTICS:
             from cadx.ui.clinic.statistics_page import StatisticsPage
 

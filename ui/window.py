@@ -183,6 +183,10 @@ class Window(QMainWindow):
     def forget_patient(self, row_id: int) -> None:
         self.jobs.failures.forget_patient(row_id)
         self.status.say("")
+        self.close_patient(row_id)
+
+    def close_patient(self, row_id: int) -> None:
+        """Close the study on the reading page if it is this patient's."""
         if Title.READ in self.pages:
             self.reading.forget_patient(row_id)
 

@@ -40,4 +40,5 @@ def restore(file: Path) -> None:
     with progress_bar() as progress:
         folder = backup.restore(file, context.chosen_workspace, passphrase, progress, lacking.append)
     say(f"Restored into {folder}{', but the backup lacks images' if lacking else ''}.")
+    say(backup.caution(folder))
     finish(lacking)

@@ -59,9 +59,9 @@ def _any_pair(one: str, other: str, agree: Callable[[Spelling, Spelling], bool])
 
 
 def are_equal(one: str, other: str) -> bool:
-    """Tell whether two names differ only in case, accents, spacing or order. Two placeholders are equal."""
+    """Tell whether two names differ only in case, accents, spacing or order."""
     if not (spellings(one) or spellings(other)):
-        return True
+        return len({folded(one), folded(other)} - {""}) < 2
     return _any_pair(one, other, lambda a, b: a.words == b.words or _letters(a) == _letters(b))
 
 

@@ -115,6 +115,24 @@ def _plain(text: str) -> str:
 
 
 @dataclass(frozen=True)
+class PatientRecord:
+    """A patient as the workspace lists her. Admins know the record by its number, such as P7."""
+
+    id: int
+    patient: Patient
+    opted_out: bool
+    studies: int
+    last_exam: datetime.date | None
+
+    @property
+    def label(self) -> str:
+        """Name the record in a message. The words identify her, so they are never logged."""
+        person = self.patient
+        issuer, born = f" of {person.issuer}" * bool(person.issuer), f", born {person.born}" * bool(person.born)
+        return f"P{self.id} {person.display_name} (ID {person.patient_id or 'none'}{issuer}{born})"
+
+
+@dataclass(frozen=True)
 class StudyHeader:
     """A study as an archive or a file describes it."""
 

@@ -89,9 +89,9 @@ class WorkspaceTab(Page):
         self.said.emit(lines[0])
         self.refresh()
 
-    def _tell_how_to_open(self, folder: Path, *lacking: str) -> None:
-        state = f"{folder} is restored, but the backup lacks images." if lacking else f"{folder} is ready."
-        self._tell(state, f'Open it with `cadx --workspace "{folder}"`, or set CADX_WORKSPACE to it.', *lacking)
+    def _tell_how_to_open(self, folder: Path, state: str = "is ready", *more: str) -> None:
+        how = f'Open it with `cadx --workspace "{folder}"`, or set CADX_WORKSPACE to it.'
+        self._tell(f"{folder} {state}.", how, *more)
 
     def _back_up(self) -> None:
         def done(left_out: list[str]) -> None:
@@ -112,13 +112,16 @@ class WorkspaceTab(Page):
         )
 
     def _restore(self) -> None:
-        def restore(typed: Typed, progress: Progress) -> tuple[Path, list[str]]:
-            file, folder, lacking = _path(typed["Backup"]), _path(typed["Folder"]), list[str]()
-            return backup.restore(file, folder, typed["Passphrase"], progress, lacking.append), lacking
+        def restore(typed: Typed, progress: Progress) -> tuple[Path, str, str, list[str]]:
+            lacking: list[str] = []
+            file, folder = _path(typed["Backup"]), _path(typed["Folder"])
+            backup.restore(file, folder, typed["Passphrase"], progress, lacking.append)
+            state = "is restored, but the backup lacks images" if lacking else "is ready"
+            return folder, state, backup.caution(folder), lacking
 
         form = FormDialog(self, self.jobs, "Restore", "Into a new or empty folder. This workspace stays as it is.")
         form.path("Backup", _FILE).path("Folder", _FOLDER).secret("Passphrase").run(
-            "Restore", restore, lambda made: self._tell_how_to_open(made[0], *made[1]), long=True
+            "Restore", restore, lambda made: self._tell_how_to_open(*made[:3], *made[3]), long=True
         )
 
     def _drop(self) -> None:

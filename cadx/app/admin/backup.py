@@ -8,16 +8,18 @@ from pathlib import Path
 
 from cadx.app.session import Session
 from cadx.domain.access import Right
-from cadx.domain.dates import now
+from cadx.domain.dates import local_minute, now
 from cadx.domain.errors import BadInputError, ConflictError, WorkspaceError
 from cadx.domain.progress import Progress
 from cadx.domain.study import StudyFilter
-from cadx.storage.records import lost_images, preferences, studies
+from cadx.storage.records import lost_images, opt_outs, preferences, studies
 from cadx.storage.workspace import inventory
 from cadx.storage.workspace.folder import default_workspace
 
 RECENT = timedelta(days=7)
 _LAST = "last backup"
+# Workstations' clocks differ a little.
+_CLOCK_SLACK = timedelta(hours=1)
 
 
 def make_backup(
@@ -89,6 +91,16 @@ def restore(
     return folder
 
 
+def caution(restored: Path) -> str:
+    """Say the date of the backup that a workspace was just restored from, and what an admin must now do."""
+    with Session.open(restored) as session:
+        made = opt_outs.unconfirmed_restore(session.store) or now()
+    return (
+        f"The backup was made on {local_minute(made)}. Enter the opt-outs and erasures since then, and run "
+        "`cadx patient confirm-opt-outs`. Until then, nothing is exported or trained on."
+    )
+
+
 def last_backup(session: Session) -> datetime | None:
     session.require(*Right)
     last = preferences.fact(session.store, _LAST)
@@ -98,7 +110,10 @@ def last_backup(session: Session) -> datetime | None:
 def backup_warning(session: Session) -> str | None:
     """Say that a backup is due, unless there is a recent one or nothing to lose."""
     last = last_backup(session)
-    if (last and now() - last <= RECENT) or not studies.matching(session.store, StudyFilter(limit=1)):
+    is_recent = last and -_CLOCK_SLACK <= now() - last <= RECENT
+    if is_recent or not studies.matching(session.store, StudyFilter(limit=1)):
         return None
-    state = f"The last backup is {(now() - last).days} days old." if last else "There is no backup."
-    return f"{state} A lost key file or disk would lose {'the work since' if last else 'this workspace'}."
+    if last is None:
+        return "There is no backup. A lost key file or disk would lose this workspace."
+    age = "is dated in the future, so its age is not known" if last > now() else f"is {(now() - last).days} days old"
+    return f"The last backup {age}. A lost key file or disk would lose the work since."

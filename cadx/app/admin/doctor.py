@@ -14,10 +14,10 @@ from cadx.app.admin.backup import backup_warning
 from cadx.app.admin.disk import size_text
 from cadx.app.session import Session
 from cadx.domain.access import Right
-from cadx.domain.errors import ModelError, WorkspaceError, describe
+from cadx.domain.errors import ModelError, RefusedError, WorkspaceError, describe
 from cadx.domain.progress import Progress
 from cadx.storage.crypto.keyfile import key_path, load_key
-from cadx.storage.records import images, lost_images, studies
+from cadx.storage.records import images, lost_images, opt_outs, studies
 from cadx.storage.workspace import inventory, strays
 from cadx.storage.workspace.folder import DATABASE, default_workspace, is_workspace
 from cadx.storage.workspace.manifest import MANIFEST, Manifest
@@ -121,6 +121,10 @@ def check_workspace(session: Session, progress: Progress, *, mend: bool = False)
         findings.append(Finding("disk", "warning", f"Only {size_text(free)} is free.", "Run `cadx disk drop`."))
     if warning := backup_warning(session):
         findings.append(Finding("backup", "warning", warning, "Run `cadx backup FILE`."))
+    try:
+        opt_outs.require_confirmed(session.store)
+    except RefusedError as error:
+        findings.append(Finding("backup", "warning", str(error)))
     return findings
 
 
@@ -139,7 +143,7 @@ def _check_files(session: Session, progress: Progress, mend: bool) -> Iterator[F
         yield Finding("files", "ok", f"Brought back {brought_back} image files that had been set aside.")
     for study in sorted(set(files.values())):
         try:
-            for image in images.of_study(store, study):
+            for image in images.of_study(store, study, retired=True):
                 images.removed(store, image.id)
         except WorkspaceError as error:
             yield Finding("files", "fault", f"Study {study}: {error}")

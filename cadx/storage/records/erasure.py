@@ -45,5 +45,7 @@ def _delete_studies(store: Store, chosen: ColumnElement[bool]) -> list[str]:
     with store.database.write() as db:
         files = db.scalars(select(images.c.file).join(studies).where(chosen, images.c.file.is_not(None))).all()
         for uid in db.scalars(delete(studies).where(chosen).returning(studies.c.uid)).all():
-            patients.mark_erased(store, uid)
+            # A copy under another patient is still to be kept whole.
+            if not db.execute(select(studies.c.id).filter_by(uid=uid)).first():
+                patients.mark_erased(store, uid)
     return list(files)

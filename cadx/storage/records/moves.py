@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from sqlalchemy import delete, select, update
 
-from cadx.domain import names
 from cadx.domain.errors import ConflictError
 from cadx.domain.study import Patient
 from cadx.storage.records import merges, opt_outs, patients, tracks
@@ -34,7 +33,7 @@ def take_name(store: Store, study: int, filed: Patient) -> None:
         named = patients.named_record(db, filed) or record
         if named != record and patients.kept(db, named) == record:
             merges.came_through(store, named, "studies", study)
-        elif next(iter(patients.study_names(db, record))) == study or not names.spellings(filed.name):
+        elif next(iter(patients.study_names(db, record))) == study:
             patients.follow_latest_name(store, record)
         if patients.get(store, record) != filed:
             patients.refile(store, [study], record)
@@ -49,7 +48,7 @@ def move_study(store: Store, study: int, to: Patient | int) -> Moved:
         row = db.execute(select(studies).filter_by(id=study)).one()
         source, was = row.patient, patients.get(store, row.patient)
         target = patients.kept(db, to) if isinstance(to, int) else patients.find_or_add_patient(db, to, but=source)
-        if target == source:
+        if target == source or (isinstance(to, Patient) and was.is_same_person(to)):
             raise ConflictError(f"Study {study} is already filed under this patient.")
         person = patients.get(store, target) if isinstance(to, int) else to
         merges.check_no_second_copy(db, [study], target)

@@ -1,6 +1,7 @@
 """Who stays out of research: a flag on her record, and a register of keyed digests that outlives the record."""
 
 import hmac
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
@@ -51,8 +52,13 @@ def _identities(store: Store, record: int) -> Iterator[Patient]:
         yield from map(person.named, own | {person.name})
 
 
-def _flagged(db: Connection) -> list[int]:
-    return list(db.scalars(select(records.c.id).where(records.c.opted_out)))
+def _flagged(db: Connection) -> dict[int, set[Patient]]:
+    """Give every name of each record that is flagged."""
+    found = defaultdict(set)
+    for row in db.execute(select(records, studies.c.patient_name).outerjoin(studies).where(records.c.opted_out)):
+        person = patients.as_patient(row)
+        found[row.id] |= {person, person.named(row.patient_name or row.name)}
+    return found
 
 
 def _register(db: Connection, digests: set[str]) -> None:
@@ -68,7 +74,7 @@ def _flag(db: Connection, chosen: Iterable[int], opted_out: bool) -> None:
 def _barring(store: Store) -> set[str]:
     """Give the register, with what the flags add to it. Releases up to 0.3 stored only those."""
     with store.database.read() as db:
-        flagged = (person for record in _flagged(db) for person in _identities(store, record))
+        flagged = (person for known_as in _flagged(db).values() for person in known_as)
         return _entries(store, flagged) | set(db.scalars(select(opt_outs.c.digest)))
 
 
@@ -98,7 +104,7 @@ def lift(store: Store, record: int) -> list[int]:
         _flag(db, hers, False)
         db.execute(delete(opt_outs).where(opt_outs.c.digest.in_(_entries(store, known_as))))
         sought = {digest for person in known_as for digest in _sought(key, person)}
-        others = {other: _entries(store, _identities(store, other)) for other in _flagged(db)}
+        others = {other: _entries(store, theirs) for other, theirs in _flagged(db).items()}
         _register(db, set().union(*others.values()))
         return sorted({patients.kept(db, other) for other, entries in others.items() if entries & sought})
 
@@ -170,7 +176,8 @@ def require_confirmed(store: Store) -> None:
     if made := unconfirmed_restore(store):
         raise RefusedError(
             f"This workspace was restored from a backup of {local_minute(made)}, so it lacks the opt-outs and erasures "
-            "since. An admin must enter those again, and then run `cadx patient confirm-opt-outs`."
+            "since. An admin must enter those again, and then confirm that on the Patients page, or with "
+            "`cadx patient confirm-opt-outs`."
         )
 
 

@@ -1,18 +1,14 @@
 """Drafts and signed versions, with the rows that statistics read."""
 
-from datetime import date, datetime, time
+from sqlalchemy import Connection, func, insert, select, update
 
-from sqlalchemy import Connection, delete, func, insert, select, update
-
-from cadx.domain.clinic.outcomes import exam_row, lesion_rows
 from cadx.domain.dates import now
 from cadx.domain.errors import ConflictError
 from cadx.domain.report import Report, ReportState, Status, Version
 from cadx.domain.study import Study
-from cadx.storage.records import studies
+from cadx.storage.records import accounts, exam_rows, patients, studies
 from cadx.storage.store import Store
-from cadx.storage.tables import exams, follow_up_notes, images, lesions, pathology, reports, versions
-from cadx.storage.tables import studies as study_rows
+from cadx.storage.tables import follow_up_notes, images, pathology, reports, versions
 
 
 def state(store: Store, study: int) -> ReportState:
@@ -22,7 +18,7 @@ def state(store: Store, study: int) -> ReportState:
         return ReportState(
             study=study,
             revision=row.revision if row else 0,
-            author=row.author if row else "",
+            author=accounts.reader_name(store, row.login, row.author) if row else "",
             login=row.login if row else "",
             draft=Report.model_validate_json(row.draft) if row and row.draft else None,
             versions=tuple(map(Version.model_validate_json, signed)),
@@ -41,7 +37,7 @@ def put_draft(
 ) -> ReportState:
     """Save the draft, or delete it if it is None."""
     with store.database.write() as db:
-        _advance(db, study, revision, draft, author, login)
+        _advance(store, db, study, revision, draft, author, login)
         saved = state(store, study)
         studies.change(store, study, status=saved.status)
     return saved
@@ -59,22 +55,20 @@ def add_version(store: Store, study: Study, revision: int, version: Version) -> 
     ]
     words += [rewording.text for rewording in report.rewordings.values()]
     with store.database.write() as db:
-        _advance(db, study.id, revision, None, version.signer, version.login)
+        _advance(store, db, study.id, revision, None, version.signer, version.login)
         db.execute(insert(versions).values(study=study.id, number=version.number, content=version.model_dump_json()))
-        saved = state(store, study.id)
+        saved, record = state(store, study.id), patients.get(store, study.patient_row_id)
+        words += [record.name]
         studies.change(
             store,
             study.id,
             status=Status.WITHDRAWN if withdrawn else Status.SIGNED,
             category=None if withdrawn else report.overall,
-            reader=version.signer,
+            reader=accounts.reader_name(store, version.login, version.signer),
             late_images=0,
             search=studies.search_words(study.patient, study.accession, study.description, *words),
         )
-        for table in (exams, lesions):
-            db.execute(delete(table).where(table.c.study == study.id))
-        if not withdrawn:
-            _add_outcome_rows(db, study, saved.versions[0], version)
+        exam_rows.write(db, study, saved.versions)
     return saved
 
 
@@ -85,10 +79,12 @@ def move_track(store: Store, study: Study, old: str, new: str) -> None:
         db.execute(update(follow_up_notes).filter_by(study=study.id, track=old).values(track=new))
 
 
-def _advance(db: Connection, study: int, revision: int, draft: Report | None, author: str, login: str) -> None:
-    current = db.execute(select(reports.c.revision, reports.c.author).where(reports.c.study == study)).first()
+def _advance(
+    store: Store, db: Connection, study: int, revision: int, draft: Report | None, author: str, login: str
+) -> None:
+    current = db.execute(select(*reports.c["revision", "author", "login"]).where(reports.c.study == study)).first()
     if (current.revision if current else 0) != revision:
-        who = current.author if current else "Someone"
+        who = accounts.reader_name(store, current.login, current.author) if current else "Someone"
         raise ConflictError(f"{who} changed this report in another window since it was opened here.")
     fields = {
         "revision": revision + 1,
@@ -101,28 +97,3 @@ def _advance(db: Connection, study: int, revision: int, draft: Report | None, au
     db.execute(
         update(reports).where(reports.c.study == study) if current else insert(reports).values(study=study), fields
     )
-
-
-def _add_outcome_rows(db: Connection, study: Study, first: Version, last: Version) -> None:
-    report = last.report
-    clock = db.scalar(select(study_rows.c.time).where(study_rows.c.id == study.id)) or ""
-    exam = exam_row(study, report, first.signed_at.date(), last.signer)._replace(
-        turnaround_hours=_hours_until(first.signed_at, study.date, clock),
-        time=clock,
-        login=last.login,
-        first_category=last.first_category,
-        ai_category=last.ai_category,
-        ai_model=last.ai_model,
-    )
-    db.execute(insert(exams), exam._asdict())
-    for row in lesion_rows(study, report):
-        db.execute(insert(lesions), row._asdict())
-
-
-def _hours_until(signed: datetime, day: date | None, clock: str) -> float | None:
-    """Count the hours from the exam to its signing. Scanners write local time."""
-    try:
-        examined = datetime.combine(day, time.fromisoformat(clock[:4])) if day else None
-    except ValueError:
-        return None
-    return max(0.0, (signed.astimezone().replace(tzinfo=None) - examined).total_seconds() / 3600) if examined else None

@@ -21,8 +21,9 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from sqlalchemy import func, select
+from sqlalchemy import Connection, func, insert, select
 
+from cadx.domain.dates import now
 from cadx.domain.errors import BadInputError, ConflictError, WorkspaceError
 from cadx.domain.progress import Progress
 from cadx.durable import PARTIAL, whole_file
@@ -34,6 +35,7 @@ from cadx.storage.crypto.sealing import SealedReader, sealed_chunks, subkey
 from cadx.storage.crypto.vault import Vault
 from cadx.storage.database import Database
 from cadx.storage.errors import DiskFullError, UnreadableError, naming_full_disk
+from cadx.storage.records.opt_outs import RESTORED
 from cadx.storage.store import Store
 from cadx.storage.workspace import inventory, rows
 from cadx.storage.workspace.folder import DATABASE, IMAGES, RESTORING, check_key_is_outside, claim
@@ -168,7 +170,8 @@ def _encoded(value: bytes | date) -> dict[str, str]:
 def _records(store: Store, progress: Progress, unreadable: list[int], with_images: bool) -> Generator[bytes]:
     progress.report("Backing up the database")
     with store.database.read() as db:
-        yield _record(_ABOUT, json.dumps({"station": store.station, "revision": migrations.revision(db)}).encode())
+        about = {"station": store.station, "revision": migrations.revision(db), "made": now().isoformat()}
+        yield _record(_ABOUT, json.dumps(about).encode())
         for batch in rows.dump(db):
             progress.check()
             yield _record(_ROWS, json.dumps(vars(batch), default=_encoded).encode())
@@ -282,4 +285,15 @@ def _unpack(records: Iterator[tuple[bytes, bytes]], folder: Path, data_key: byte
                     raise BadInputError("The backup is malformed.")
 
         rows.load(db, about["revision"], batches())
+        _mark_restored(db, about.get("made"))
     return str(about["station"])
+
+
+def _mark_restored(db: Connection, made: str | None) -> None:
+    """Record the backup's date with its rows, so that no restored workspace is ever without it."""
+    # A backup of a workspace that itself awaits confirmation keeps the earlier date.
+    if db.execute(select(tables.facts).filter_by(name=RESTORED)).first():
+        return
+    # Releases up to 0.3 wrote no date, but began each backup with an entry in the log.
+    logged = db.scalar(select(tables.audit.c.at).order_by(tables.audit.c.id.desc()).limit(1))
+    db.execute(insert(tables.facts).values(name=RESTORED, value=made or (logged or now()).isoformat()))

@@ -4,7 +4,7 @@ import itertools
 import re
 import secrets
 import shutil
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,7 +28,8 @@ def find(store: Store, expected: Container[str]) -> list[Path]:
     settled = []
     for path in found:
         with suppress(FileNotFoundError):
-            if path.stat().st_mtime < now().timestamp() - _SETTLED_SECONDS:
+            # A time far ahead is that of a clock which was wrong.
+            if abs(now().timestamp() - path.stat().st_mtime) > _SETTLED_SECONDS:
                 settled.append(path)
     return settled
 
@@ -76,6 +77,20 @@ def set_aside_counts(store: Store) -> dict[Path, int]:
     folders = {root / SET_ASIDE for root in (store.vault.folder, store.folder / IMAGES, store.folder)}
     counts = {folder: sum(path.is_file() for path in folder.rglob("*")) for folder in sorted(folders)}
     return {folder: count for folder, count in counts.items() if count}
+
+
+def unlisted(store: Store, expected: Container[str]) -> Iterator[tuple[Vault, str]]:
+    """Yield each image file that belongs to no image, wherever it lies: set aside, left by a move, or by a crash."""
+    roots = {store.vault.folder, store.folder / IMAGES}
+    for folder in sorted(roots | {root / SET_ASIDE for root in roots}):
+        vault = Vault(folder, store.key("images"))
+        yield from ((vault, path.name) for path in image_files(folder) if path.name not in expected)
+
+
+def old_databases(store: Store) -> list[Path]:
+    """List the copies of the local database that a move to a server has left behind."""
+    here = [store.folder / DATABASE] if store.database.shared else []
+    return [path for path in (*here, *sorted((store.folder / SET_ASIDE).glob(f"{DATABASE}*"))) if path.exists()]
 
 
 def bring_back(store: Store, name: str) -> bool:

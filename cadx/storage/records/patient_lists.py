@@ -1,0 +1,100 @@
+"""Patients' records in bulk, for an admin to search and compare. An alias is never listed by itself."""
+
+import re
+from collections.abc import Collection
+
+from sqlalchemy import func, or_, select
+
+from cadx.domain.dates import dicom_date
+from cadx.domain.duplicates import Duplicate, likely_duplicates, likeness
+from cadx.domain.placeholders import loose_id
+from cadx.domain.study import Patient, PatientRecord, folded
+from cadx.storage.records import merges
+from cadx.storage.records.patients import as_patient, kept, with_aliases
+from cadx.storage.store import Store
+from cadx.storage.tables import merges as merge_rows
+from cadx.storage.tables import patients, studies
+
+_IS_KEPT = patients.c.id.not_in(select(merge_rows.c.merged))
+_PEOPLE = select(*patients.c["id", "patient_id", "name", "issuer", "born", "sex"])
+# Below both databases' limit on a statement's parameters.
+_BATCH = 10_000
+
+
+def records(store: Store, chosen: Collection[int]) -> dict[int, PatientRecord]:
+    counts = func.count(studies.c.id).label("studies"), func.max(studies.c.date).label("last_exam")
+    query, ids = select(patients, *counts).outerjoin(studies).group_by(patients.c.id), sorted(chosen)
+    with store.database.read() as db:
+        return {
+            row.id: PatientRecord(row.id, as_patient(row), row.opted_out, row.studies, row.last_exam)
+            for start in range(0, len(ids), _BATCH)
+            for row in db.execute(query.where(patients.c.id.in_(ids[start : start + _BATCH])))
+        }
+
+
+def search(store: Store, text: str, limit: int | None, *, only_opted_out: bool = False) -> list[PatientRecord]:
+    """Find records by their number, a birth date, or parts of a name, ID or accession number. The newest come first."""
+    born = dicom_date(text)
+    words = folded(text).split()
+    query = _PEOPLE.add_columns(studies.c.patient_name, studies.c.accession).outerjoin(studies)
+    if not born:
+        # An alias has no studies, and so no words to narrow the search by.
+        query = query.where(*(studies.c.search.contains(word) | studies.c.id.is_(None) for word in words))
+    if only_opted_out:
+        query = query.where(patients.c.opted_out)
+    with store.database.read() as db:
+        number = re.fullmatch(r"[Pp]([0-9]{1,9})", text.strip())
+        found = {kept(db, int(number[1])): None} if number and not only_opted_out else {}
+        for row in db.execute(query.order_by(patients.c.id.desc())):
+            known = folded(f"{row.name} {row.patient_id} {row.patient_name or ''} {row.accession or ''}")
+            if (born and row.born == born) or all(word in known for word in words):
+                found[kept(db, row.id)] = None
+            if len(found) == limit:
+                break
+        listed = records(store, found)
+    return [listed[record] for record in found if record in listed]
+
+
+def duplicates(store: Store) -> list[Duplicate]:
+    """List the likely duplicates, but for the pairs that an admin found to be different people."""
+    with store.database.read() as db:
+        people = {row[0]: Patient(*row[1:]) for row in db.execute(_PEOPLE.where(_IS_KEPT))}
+        distinct = merges.distinct_pairs(store)
+    return [pair for pair in likely_duplicates(people) if frozenset(pair[:2]) not in distinct]
+
+
+def duplicates_of(store: Store, record: int) -> list[Duplicate]:
+    """List the records that may be the same woman's as this one, which is the first of each pair."""
+    own, found = with_aliases(store, record), dict[int, Duplicate]()
+    alike = [patients.c.born.in_([person.born for person in own.values() if person.real_birth_date])]
+    for person in own.values():
+        alike.append(func.lower(patients.c.name) == func.lower(person.name))
+        if person.has_id:
+            alike.append(func.lower(patients.c.patient_id).endswith(loose_id(person.patient_id)))
+            alike.append(patients.c.patient_id == person.patient_id)
+    with store.database.read() as db:
+        people = {row[0]: Patient(*row[1:]) for row in db.execute(_PEOPLE.where(or_(*alike)))}
+        distinct = merges.distinct_pairs(store)
+        for candidate, person in people.items():
+            other = kept(db, candidate)
+            likenesses = [why for mine in own.values() if (why := likeness(mine, person))]
+            if likenesses and other != record and frozenset((record, other)) not in distinct:
+                found.setdefault(other, Duplicate(record, other, likenesses[0]))
+    return sorted(found.values())
+
+
+def with_unnamed_studies(store: Store) -> list[int]:
+    """List the records with several studies, of which a release up to 0.3 stored some without their own name."""
+    count = func.count()
+    query = select(studies.c.patient).group_by(studies.c.patient).having(count > 1)
+    with store.database.read() as db:
+        return list(db.scalars(query.having(count > func.count(studies.c.patient_name))))
+
+
+def with_doubtful_studies(store: Store) -> list[int]:
+    """List the records whose several studies differ in name, or are held together by no real ID."""
+    spellings = func.count(studies.c.patient_name.distinct())
+    query = select(patients.c.id, patients.c.patient_id, spellings).join(studies).group_by(patients.c.id)
+    with store.database.read() as db:
+        rows = db.execute(query.having(func.count() > 1).order_by(patients.c.id))
+        return [record for record, number, names in rows if names > 1 or not loose_id(number)]
