@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from cadx.cli.context import AsJson, finish, open_session, progress_bar, say, show
+from cadx.cli.studies import tell
 
 commands = typer.Typer()
 pacs = typer.Typer(help="Set up and test archives.", no_args_is_help=True)
@@ -30,7 +31,12 @@ def add(
     by_series: Annotated[bool, typer.Option("--by-series", help="Retrieve series by series.")] = False,
     timeout: Annotated[float, typer.Option(help="Seconds of silence before giving up.")] = 30,
     answer_limit: Annotated[int, typer.Option(help="The most studies in one search.")] = 1000,
-    character_set: Annotated[str, typer.Option(help="Of searches, such as 'ISO_IR 144', if not UTF-8.")] = "default",
+    character_set: Annotated[
+        str, typer.Option(help="Of searches, and of text that it calls Latin-1 or nothing, such as 'ISO_IR 144'.")
+    ] = "default",
+    reports: Annotated[
+        Literal["both", "pdf", "sr"], typer.Option(help="The forms of a report that it takes.")
+    ] = "both",
     other_aets: Annotated[str, typer.Option(help="Other AE titles that the archive sends from: A,B.")] = "",
     other_hosts: Annotated[str, typer.Option(help="Other hosts that the archive sends from: A,B.")] = "",
     tls: Annotated[bool, typer.Option("--tls", help="Use TLS, and check the archive's certificate.")] = False,
@@ -115,7 +121,7 @@ def find(
     ]
     columns = ("date", "patient_name", "patient_id", "accession", "description", "instances", "study_uid")
     show(rows, as_json, columns, "No studies match.")
-    finish(["The search was cut short, so there may be more studies. Narrow it."] if found.cut_short else [])
+    finish(found.warnings)
 
 
 @commands.command()
@@ -131,4 +137,4 @@ def retrieve(
     with open_session() as session, progress_bar() as progress:
         result = archives.retrieve(session, archive, [*study, *(more or ())], progress)
     say(f"Retrieved {result.instances} instances in {len(result.studies)} studies.{priors_note(result.priors)}")
-    finish(result.failures)
+    finish([*tell(result.news), *result.failures])

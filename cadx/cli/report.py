@@ -7,7 +7,7 @@ import typer
 
 from cadx.cli.context import AsJson, StudyId, finish, open_session, print_json, progress_bar, say, show
 from cadx.cli.json_files import read_object
-from cadx.cli.studies import Search, study_fields
+from cadx.cli.studies import Search, as_listed
 
 if TYPE_CHECKING:
     from cadx.app.session import Session
@@ -43,7 +43,7 @@ def list_reports(search: Search = "", as_json: AsJson = False) -> None:
     with open_session() as session:
         found = list_studies(session, StudyFilter(search, (Status.DRAFT, Status.SIGNED, Status.WITHDRAWN), limit=None))
     columns = ("id", "date", "patient_name", "patient_id", "status", "category", "reader")
-    show(list(map(study_fields, found)), as_json, columns, "No reports.")
+    show([as_listed(study, as_json) for study in found], as_json, columns, "No reports.")
 
 
 @report.command("show")
@@ -51,9 +51,12 @@ def show_report(study: StudyId, as_json: AsJson = False) -> None:
     """Print a report. The JSON holds the revision, the draft and every signed version."""
     from cadx.app.reporting import documents, drafts
     from cadx.app.studies import viewing
+    from cadx.domain.filing import blocked_message
 
     with open_session() as session:
         opened = viewing.open_study(session, study)
+        if opened.study.blocked:
+            say(blocked_message(opened.study))
         if as_json:
             print_json(opened.report.model_dump(mode="json"))
             return

@@ -8,6 +8,7 @@ import typer
 from cadx.cli.context import AsJson, StudyId, finish, open_session, progress_bar, say, show
 
 if TYPE_CHECKING:
+    from cadx.app.studies.news import News
     from cadx.domain.study import Study
 
 commands = typer.Typer()
@@ -31,7 +32,23 @@ def study_fields(study: "Study") -> dict[str, Any]:
         "status": "prior" if study.is_prior and study.for_comparison else study.status,
         **{name: getattr(study, name) for name in ("category", "reader", "opted_out", "photographed")},
         "prior": study.for_comparison,
+        "blocked": study.blocked,
+        "corrected_images": study.corrected_images,
     }
+
+
+def as_listed(study: "Study", as_json: bool) -> dict[str, Any]:
+    """Give a study's fields. In a table, its status also says what needs a person."""
+    fields = study_fields(study)
+    flags = ["BLOCKED"] * bool(study.blocked) + ["corrected"] * bool(study.corrected_images)
+    return fields if as_json else fields | {"status": ", ".join([fields["status"], *flags])}
+
+
+def tell(news: "News") -> list[str]:
+    """Print the corrections that were taken, and give the blocked studies, which count as failures."""
+    for line in news.corrected:
+        say(line)
+    return news.blocked
 
 
 @commands.command("import")
@@ -60,7 +77,12 @@ def studies(
     with open_session() as session:
         found = list_studies(session, StudyFilter(search, statuses, limit=None, only_priors=status == "prior"))
     columns = ("id", "date", "patient_name", "patient_id", "accession", "instances", "complete", "status", "category")
-    show(list(map(study_fields, found)), as_json, columns, "No studies. Use `cadx retrieve` or `cadx import`.")
+    show(
+        [as_listed(study, as_json) for study in found],
+        as_json,
+        columns,
+        "No studies. Use `cadx retrieve` or `cadx import`.",
+    )
 
 
 @commands.command()
@@ -76,25 +98,30 @@ def prior(
 
 
 @commands.command()
-def images(study: StudyId, as_json: AsJson = False) -> None:
+def images(
+    study: StudyId,
+    retired: Annotated[bool, typer.Option("--retired", help="Those that were replaced or rejected instead.")] = False,
+    as_json: AsJson = False,
+) -> None:
     """List a study's images and the marks on them."""
     from cadx.app.studies import viewing
 
     with open_session() as session:
+        live = viewing.open_study(session, study).images
         rows = [
             {
-                **{name: getattr(image, name) for name in ("id", "frames", "side", "problem")},
+                **{name: getattr(image, name) for name in ("id", "frames", "side", "problem", *["retired"] * retired)},
                 "dropped": image.file is None,
                 "marks": [mark.model_dump(mode="json") for mark in viewing.list_marks(session, image.id)],
             }
-            for image in viewing.open_study(session, study).images
+            for image in (viewing.retired_images(session, study) if retired else live)
         ]
     show(rows if as_json else [{**row, "marks": len(row["marks"])} for row in rows], as_json)
 
 
 @commands.command()
 def fetch(day: Annotated[str, typer.Option("--date", help="Default: today.")] = "") -> None:
-    """Retrieve a day's new breast ultrasound studies from every archive, and their patients' latest priors."""
+    """Retrieve a day's new breast ultrasound and its patients' latest priors, and take the archives' corrections."""
     from datetime import date
 
     from cadx.app.studies.archives import fetch_day
@@ -109,4 +136,4 @@ def fetch(day: Annotated[str, typer.Option("--date", help="Default: today.")] = 
         earlier = [one for study in result.studies if (one := fetch_latest_prior(session, study, progress))]
     count = sum(len(one.studies) for one in earlier)
     say(f"Retrieved {len(result.studies)} studies{f', and {count} earlier ones of their patients' * bool(count)}.")
-    finish(list(dict.fromkeys(failure for one in (result, *earlier) for failure in one.failures)))
+    finish(list(dict.fromkeys(failure for one in (result, *earlier) for failure in (*tell(one.news), *one.failures))))

@@ -25,9 +25,9 @@ def follow_up_lines(opened: OpenStudy) -> list[str]:
     """Say what the patient still waits for, soonest due first."""
     dates = {study.id: study.date for study in (opened.study, *(other.study for other in opened.others))}
     return [
-        f"{one.awaited[0].upper()}{one.awaited[1:]}: {one.about}, category {one.category}"
-        f" on {dates.get(one.study) or 'an undated exam'},"
-        f" {'overdue since' if one.due < date.today() else 'due'} {one.due}"
+        f"{one.awaited[0].upper()}{one.awaited[1:]}: {one.about},"
+        + f" category {one.category} on {dates.get(one.study) or 'an undated exam'}," * bool(one.category)
+        + f" {'overdue since' if one.due < date.today() else 'due'} {one.due}"
         for one in opened.follow_ups
     ]
 

@@ -75,24 +75,23 @@ class PacsPage(Page):
         texts = [field.text().strip() for field in (self.name, self.patient_id, self.accession, self.dates)]
         modality = str(self.modality.value)
 
-        def work(progress: Progress) -> tuple[list[StudyHeader], bool, dict[str, str]]:
+        def work(progress: Progress) -> tuple[list[StudyHeader], list[str], dict[str, str]]:
             since, until = date_range(texts[3])
             query = Query(
                 name=texts[0], patient_id=texts[1], accession=texts[2], since=since, until=until, modality=modality
             )
             found = archives.search(self.session, name, query, progress)
-            return found.studies, found.cut_short, self._holdings(found.studies)
+            return found.studies, found.warnings, self._holdings(found.studies)
 
-        def show(answer: tuple[list[StudyHeader], bool, dict[str, str]]) -> None:
+        def show(answer: tuple[list[StudyHeader], list[str], dict[str, str]]) -> None:
             if not searching.cancelled:
-                found, cut_short, self._held = answer
+                found, warnings, self._held = answer
                 self._searched, self.table.empty = name, "The archive has no study that matches."
                 self.table.show_rows(
                     sorted(found, key=lambda study: (study.date or date.min, study.time), reverse=True)
                 )
                 self.table.setFocus()
-                more = " The list was cut short: narrow the search to see the rest."
-                self._tell(f"{len(found)} found.{more * cut_short}", "warning" if cut_short else "muted")
+                self._tell(" ".join([f"{len(found)} found.", *warnings]), "warning" if warnings else "muted")
 
         def fail(error: Exception) -> None:
             if self._searching is searching:
@@ -124,9 +123,12 @@ class PacsPage(Page):
             self._held.update(held)
             self.table.viewport().update()
             self.said.emit(f"Retrieved {result.instances} files.{priors_note(result.priors)}")
+            for study in result.news.studies:
+                self.study_arrived.emit(study)
             for study in result.studies:
                 arrived(study)
-            show_failures(self, "The retrieve was not complete", result.failures)
+            title = "The retrieve was not complete" if result.failures else "A study is blocked"
+            show_failures(self, title, [*result.news.blocked, *result.failures])
 
         self.jobs.run(self, work, done, lane=Lane.NETWORK)
 
@@ -137,7 +139,7 @@ class PacsPage(Page):
 
     def _holdings(self, found: list[StudyHeader]) -> dict[str, str]:
         held = worklist.studies_with_uids(self.session, [study.uid for study in found])
-        return {study.uid: "yes" if study.complete else "partial" for study in held}
+        return {study.uid: "BLOCKED" if study.blocked else "yes" if study.complete else "partial" for study in held}
 
     def _retrieve_selected(self) -> None:
         if chosen := [self.table.rows[index.row()] for index in self.table.selectionModel().selectedRows()]:

@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from cadx.app.session import Session
+from cadx.app.studies.filed import filed_as
+from cadx.app.studies.namesakes import digest_to_outlive
 from cadx.domain.access import Right
 from cadx.domain.archive import Archive, Query
 from cadx.domain.errors import ArchiveError
+from cadx.domain.filing import is_among
 from cadx.domain.progress import Progress
 from cadx.domain.study import Image, Study
 from cadx.storage.errors import DiskFullError
@@ -54,7 +57,7 @@ def drop_old_images(session: Session, before: date, progress: Progress, *, dry_r
         try:
             if study.archive not in archives:
                 raise ArchiveError(f"There is no archive called '{study.archive}' on this workstation.")
-            confirmed = _confirmed(archives[study.archive], study, spare, progress)
+            confirmed = _confirmed(store, archives[study.archive], study, spare, progress)
         except ArchiveError as error:
             unusable.add(study.archive)
             result.failures.append(f"{error} Its remaining studies were kept.")
@@ -73,7 +76,7 @@ def drop_old_images(session: Session, before: date, progress: Progress, *, dry_r
 
 def _spare(session: Session, study: Study) -> list[Image]:
     state, held = reports.state(session.store, study.id), images.of_study(session.store, study.id)
-    if state.draft:
+    if state.draft or study.blocked or study.corrected_images:
         return []
     lesions = [lesion for version in state.versions for lesion in version.report.lesions]
     reported = {key_image.image for lesion in lesions for key_image in lesion.key_images}
@@ -82,12 +85,13 @@ def _spare(session: Session, study: Study) -> list[Image]:
     return [image for image in held if image.file and image.id not in reported and uses[image.uid] == 1]
 
 
-def _confirmed(archive: Archive, study: Study, spare: list[Image], progress: Progress) -> list[Image]:
+def _confirmed(store: Store, archive: Archive, study: Study, spare: list[Image], progress: Progress) -> list[Image]:
     from cadx import dicom_services
 
-    # Once the archive files the study under someone else, a retrieve would not bring it back to this patient.
+    # An archive that has moved the study to someone else may yet do anything with it.
+    filed = filed_as(store, study).at_source.patient
     listed = dicom_services.find(archive, Query(study_uid=study.uid), progress).studies
-    if not any(study.patient.is_same_in_one_study(header.patient) for header in listed):
+    if not any(is_among(header.patient, (study.patient, filed)) for header in listed):
         return []
     series = sorted({image.series_uid for image in spare if image.series_uid})
     held = dicom_services.held_instances(archive, study.uid, series, progress)
@@ -97,6 +101,7 @@ def _confirmed(archive: Archive, study: Study, spare: list[Image], progress: Pro
 def _drop(session: Session, study: Study, confirmed: list[Image], unrecorded: dict[int, list[str]]) -> list[Image]:
     """Record the drop, then remove the files. On a full disk they go first, and wait in `unrecorded` for room."""
     store, dropped = session.store, list[Image]()
+    digests = {image.id: digest_to_outlive(store, image) for image in confirmed}
 
     def commit(*, remove_first: bool) -> None:
         with store.transaction():
@@ -105,6 +110,8 @@ def _drop(session: Session, study: Study, confirmed: list[Image], unrecorded: di
             unrecorded[study.id] = [image.file for image in dropped if image.file]
             if remove_first:
                 _remove(store, dropped)
+            for image in dropped:
+                images.put_digest(store, image.id, digests[image.id])
             for study_id, names in unrecorded.items():
                 inventory.forget_files(store, names, study_id)
                 session.log("dropped images", study_id, str(len(names)))

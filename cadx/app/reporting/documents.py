@@ -10,7 +10,8 @@ from pydicom import Dataset, dcmread
 from cadx.app.reporting import fixed
 from cadx.app.session import Session
 from cadx.domain.access import Right
-from cadx.domain.errors import BadInputError, CadxError, NotFoundError, describe
+from cadx.domain.errors import BadInputError, CadxError, ConflictError, NotFoundError, describe
+from cadx.domain.filing import blocked_message
 from cadx.domain.progress import Progress
 from cadx.durable import whole_file
 from cadx.imaging.picture import Array
@@ -43,7 +44,7 @@ def read(session: Session, study: int, version: int | None = None) -> str:
 def render(session: Session, study: int, form: str) -> bytes:
     if form not in SUFFIXES:
         raise BadInputError(f"The format must be one of: {', '.join(SUFFIXES)}.")
-    content = _content(session, study, None, form)
+    content = _to_hand_out(session, study, form)
     session.log("exported a report", study, form)
     return _pdf_in(content) if form == "pdf" else content
 
@@ -52,7 +53,7 @@ def pages_to_print(session: Session, study: int) -> list[Array]:
     """Give the pages of the latest version's PDF as pixels, and log that it was printed."""
     from cadx.imaging.paper import pdf_pages
 
-    pages = pdf_pages(_pdf_in(_content(session, study, None, "pdf")), _PRINT_DPI)
+    pages = pdf_pages(_pdf_in(_to_hand_out(session, study, "pdf")), _PRINT_DPI)
     session.log("printed a report", study)
     return pages
 
@@ -92,6 +93,13 @@ def dicom_objects(session: Session, study: int, version: int) -> list[Dataset]:
 def _pdf_in(encapsulated: bytes) -> bytes:
     dataset = dcmread(io.BytesIO(encapsulated))
     return bytes(dataset.EncapsulatedDocument[: dataset.EncapsulatedDocumentLength])
+
+
+def _to_hand_out(session: Session, study_id: int, form: str) -> bytes:
+    session.require(Right.VIEW)
+    if (study := studies.get(session.store, study_id)).blocked:
+        raise ConflictError(blocked_message(study))
+    return _content(session, study_id, None, form)
 
 
 def _content(session: Session, study: int, version: int | None, form: str) -> bytes:

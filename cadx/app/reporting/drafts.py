@@ -3,12 +3,13 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from cadx.app.reporting import fixed
+from cadx.app.reporting import addressee, fixed
 from cadx.app.reporting.fields import with_fields
 from cadx.app.reporting.header import clinical_history
-from cadx.app.reporting.review import earlier_lesions, other_reports, review
+from cadx.app.reporting.review import earlier_lesions, other_reports, review, standing_versions
 from cadx.app.session import Session
 from cadx.app.studies import exam, markups
+from cadx.app.studies.filed import filed_as
 from cadx.domain.access import Right
 from cadx.domain.categories import Category
 from cadx.domain.checks import Seen, WarningsError
@@ -16,12 +17,17 @@ from cadx.domain.coverage import with_coverage
 from cadx.domain.dates import now
 from cadx.domain.errors import BadInputError, ConflictError
 from cadx.domain.exam import ExamAnswer
+from cadx.domain.filing import DOUBTS, NOTED, Kind, blocked_message
 from cadx.domain.lesion import new_uuid
 from cadx.domain.order import read_order
-from cadx.domain.report import Report, ReportState, Sections, Status, Version
-from cadx.domain.study import DEMO_ISSUER, Study
+from cadx.domain.reissue import traces_of, wordless
+from cadx.domain.report import Report, ReportState, Sections, Version
+from cadx.domain.study import DEMO_ISSUER, Patient, Study
 from cadx.reports.prose import sections
-from cadx.storage.records import deliveries, images, reports, studies
+from cadx.storage.records import corrections, deliveries, images, reports, studies
+from cadx.storage.store import Store
+
+_WRONG_PATIENT = "The study was filed under the wrong patient."
 
 
 def report_state(session: Session, study: int) -> ReportState:
@@ -38,7 +44,8 @@ def blank_report(session: Session, study_id: int) -> Report:
     blank = Report(
         edition=settings.edition,
         indication=order.indication or settings.indication,
-        history=clinical_history(session.store, pictures),
+        # The order that the images were made under may be the first patient's.
+        history="" if filed_as(session.store, study).former else clinical_history(session.store, pictures),
         targeted=order.targeted,
         inferred=("examined", "axillae"),
         demonstration=study.patient.issuer == DEMO_ISSUER,
@@ -63,8 +70,11 @@ def _with_labels(session: Session, study: Study, report: Report) -> Report:
 
 
 def preview(report: Report, study: Study, signed: Version | None = None) -> Sections:
-    """Write the prose as it would be signed. With the latest `signed` version, it lists what an addendum changes."""
-    return sections(report, study.date, signed.report if signed else None)
+    """Write the prose as it would be signed. With the latest `signed` version, it lists what an addendum changes.
+
+    A reissue lists nothing, since its recipient had no report under this identity.
+    """
+    return sections(report, study.date, signed.report if signed and signed.sections and not study.blocked else None)
 
 
 def checks_of(session: Session, study_id: int, report: Report, seen: Seen | None = None) -> tuple[list[str], list[str]]:
@@ -73,7 +83,7 @@ def checks_of(session: Session, study_id: int, report: Report, seen: Seen | None
     answer = exam.exam_answer(session, study_id)
     with session.store.database.read():
         found = review(session.store, studies.get(session.store, study_id), report, answer, seen)
-    return [*found.continued.refusals, *found.warnings], found.notices
+    return [*found.refusals, *found.warnings], found.notices
 
 
 def save_draft(session: Session, study_id: int, revision: int, draft: Report) -> ReportState:
@@ -81,9 +91,11 @@ def save_draft(session: Session, study_id: int, revision: int, draft: Report) ->
     user, store = session.require(Right.REPORT), session.store
     with store.transaction():
         study, before = studies.get(store, study_id), reports.state(store, study_id)
+        if study.from_table:
+            raise ConflictError("This is a past report from a table. It cannot be changed or signed here.")
         if before.locked and before.revision == revision:
             raise ConflictError(f"This report is {before.status}. Start an addendum to change it.")
-        own = {image.id: image.frames for image in images.of_study(store, study_id)}
+        own = {image.id: image.frames for image in images.of_study(store, study_id, retired=True)}
         if any(key.frame >= own.get(key.image, 0) for lesion in draft.lesions for key in lesion.key_images):
             raise BadInputError("A key image is not one of this study's images.")
         if study.patient.issuer == DEMO_ISSUER:
@@ -92,7 +104,7 @@ def save_draft(session: Session, study_id: int, revision: int, draft: Report) ->
         if draft.overall and session.settings.read_first and not (study.first_category or before.versions):
             studies.change(store, study_id, first_category=draft.overall)
         # One entry a change of hands, not one a keystroke.
-        if before.draft is None or (before.author, before.login) != (user.name, user.account):
+        if before.draft is None or (before.login or before.author) != (user.account or user.name):
             session.log("drafted", study_id)
     return saved
 
@@ -106,7 +118,8 @@ def start_addendum(session: Session, study: int, revision: int) -> ReportState:
             raise ConflictError("This report is not signed, so its draft can be changed directly.")
         session.log("started an addendum", study)
         # What was signed is the signer's word, and labels no longer change it.
-        draft = state.draft or state.latest.report.but(inferred=())
+        signed = [one for one in standing_versions(session.store, state) if one.kind != "withdrawal"]
+        draft = state.draft or signed[-1].report.but(inferred=())
         return reports.put_draft(session.store, study, revision, draft, user.name, user.account)
 
 
@@ -135,11 +148,13 @@ def sign(
     """
     session.require(Right.REPORT)
     store = session.store
+    _check_not_in_doubt(store, study_id)
     # First, since making the answer anew would replace the one that the reader had.
     ai_category, ai_model = exam.for_the_record(session, study_id, seen.model if seen else None)
     answer = exam.exam_answer(session, study_id)
     with store.transaction():
         study, state = studies.get(store, study_id), reports.state(store, study_id)
+        _check_not_in_doubt(store, study_id)
         draft = _draft_of(state, revision)
         if draft.overall is None:
             raise BadInputError(
@@ -148,8 +163,8 @@ def sign(
         if state.versions and not reason.strip():
             raise BadInputError("An addendum needs a reason.")
         found = review(store, study, draft, answer, seen)
-        if found.continued.refusals:
-            raise BadInputError(" ".join(found.continued.refusals))
+        if found.refusals:
+            raise BadInputError(" ".join(found.refusals))
         report, warnings = found.continued.report, found.warnings
         if warnings and not (override.strip() and set(warnings) <= set(warnings if accepted is None else accepted)):
             raise WarningsError(warnings)
@@ -164,8 +179,8 @@ def sign(
             state,
             kind="addendum" if state.versions else "original",
             report=report,
-            sections=preview(report, study, state.latest),
-            reason=reason.strip() if state.versions else "",
+            sections=preview(report, study, None if _is_void(store, state) else state.latest),
+            reason=_safe_reason(store, study, study.patient, reason) if state.versions else "",
             warnings=warnings,
             override=override.strip() if warnings else "",
             ai_category=ai_category,
@@ -174,20 +189,40 @@ def sign(
 
 
 def withdraw(session: Session, study_id: int, revision: int, reason: str) -> ReportState:
+    """Withdraw a signed report, even on a blocked study. A withdrawal to the wrong patient can be made again."""
     session.require(Right.REPORT)
     if not reason.strip():
         raise BadInputError("A withdrawal needs a reason.")
-    with session.store.transaction():
-        state = report_state(session, study_id)
-        if state.latest is None or state.status is not Status.SIGNED:
+    store, institution = session.store, session.settings.institution
+    with store.transaction():
+        study, state = studies.get(store, study_id), report_state(session, study_id)
+        last = state.latest
+        if last is None or (last.kind == "withdrawal" and fixed.is_addressed_rightly(store, study, last, institution)):
             raise ConflictError("Only a signed report can be withdrawn.")
         if state.draft:
             raise ConflictError("An addendum is being drafted. Sign or delete it first.")
-        study, last = studies.get(session.store, study_id), state.latest
-        asked = state.but(revision=revision)
-        return _add_version(
-            session, study, asked, kind="withdrawal", report=last.report, sections=last.sections, reason=reason.strip()
-        )
+        fixed.keep_bases(store, study, institution)
+        named = addressee.of_withdrawal(store, study).patient
+        if fixed.foreign_versions(store, study, named, last.number + 1) == last.number:
+            last = wordless(last)
+        fields = {"report": last.report, "sections": last.sections, "reason": _safe_reason(store, study, named, reason)}
+        return _add_version(session, study, state.but(revision=revision), kind="withdrawal", **fields)
+
+
+def _check_not_in_doubt(store: Store, study: int) -> None:
+    if corrections.unsettled(store, study, DOUBTS):
+        raise ConflictError(blocked_message(studies.get(store, study)))
+
+
+def _is_void(store: Store, state: ReportState) -> bool:
+    """Tell whether the latest version was signed under an identity that no longer holds."""
+    return 0 < len(state.versions) <= corrections.void_through(store, state.study)
+
+
+def _safe_reason(store: Store, study: Study, named: Patient, reason: str) -> str:
+    """Give a reason that can go into this patient's record. A reader will often say whose study it really was."""
+    is_telling = traces_of(addressee.others_named(store, study, named), named, [reason])
+    return _WRONG_PATIENT if is_telling else reason.strip()
 
 
 def _draft_of(state: ReportState, revision: int) -> Report:
@@ -213,12 +248,13 @@ def _add_version(session: Session, study: Study, state: ReportState, **fields: A
     fixed.record_basis(store, study, saved.versions, session.settings.institution)
     # Every archive that may hold an earlier version must learn of this one.
     archives = {delivery.archive for delivery in deliveries.of_study(store, study.id)}
-    if version.kind == "withdrawal":
+    if version.kind == "withdrawal" or _is_void(store, state):
         deliveries.cancel_waiting(store, study.id)
-    elif study.archive and session.settings.send_signed:
+    if version.kind != "withdrawal" and study.archive and session.settings.send_signed:
         archives.add(study.archive)
     for archive in sorted(archives):
         deliveries.enqueue(store, study.id, version.number, archive)
+    corrections.settle(store, study.id, [Kind.REISSUE, *NOTED], session.user.login)
     session.log(
         {"original": "signed", "addendum": "signed an addendum", "withdrawal": "withdrew"}[version.kind], study.id
     )

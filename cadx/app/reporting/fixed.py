@@ -10,13 +10,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from cadx.app.studies.stored import original_header, stored_file
-from cadx.domain.errors import BadInputError, NotFoundError
-from cadx.domain.report import Report, Version
+from cadx.app.reporting import addressee
+from cadx.app.studies.filed import filed_as
+from cadx.app.studies.pictures import illustrated
+from cadx.app.studies.stored import original_header
+from cadx.domain.filing import Filing, is_among
+from cadx.domain.reissue import wordless
+from cadx.domain.report import Version
 from cadx.domain.study import Image, Patient, Study
 from cadx.domain.value import Value
-from cadx.imaging.dicom_picture import DicomPicture
-from cadx.imaging.picture import Array
 from cadx.reports.document import Document, as_json, as_text
 from cadx.storage.errors import UnreadableError
 from cadx.storage.records import documents, images, reports, studies
@@ -39,6 +41,12 @@ class Basis(Value):
     institution: str
     # The pictures that the study had.
     images: tuple[int, ...]
+    # The patient as the DICOM objects name her. Releases up to 0.3 left that to the images.
+    in_headers: Patient | None = None
+    # How many of the versions before it were signed for another woman, whose words must not show.
+    foreign: int = 0
+    # Whether the images were made under another woman's name, which their pixels may show.
+    misnamed: bool = False
 
 
 def record_basis(store: Store, study: Study, versions: Sequence[Version], institution: str) -> None:
@@ -46,7 +54,34 @@ def record_basis(store: Store, study: Study, versions: Sequence[Version], instit
     # Signing ends the count of late images, which is all that tells an earlier version's pictures from later ones.
     for earlier in versions[:-1]:
         _basis(store, study, versions[:-1], earlier, institution)
-    _keep_basis(store, study, versions[-1], institution, _pictures(store, study))
+    version = versions[-1]
+    named = (addressee.of_withdrawal if version.kind == "withdrawal" else addressee.of_report)(store, study)
+    _keep_basis(store, study, version, institution, _pictures(store, study), named)
+
+
+def keep_bases(store: Store, study: Study, institution: str) -> None:
+    """Record the basis of each version that has none, before the study's patient or images change."""
+    versions = reports.state(store, study.id).versions
+    for version in versions:
+        _basis(store, study, versions, version, institution)
+
+
+def patient_of(store: Store, study: Study, version: Version, institution: str) -> Patient:
+    """Give the patient whom a version was signed for."""
+    return _basis(store, study, reports.state(store, study.id).versions, version, institution).patient
+
+
+def is_addressed_rightly(store: Store, study: Study, withdrawal: Version, institution: str) -> bool:
+    """Tell whether a withdrawal names the patient that a new one would."""
+    named = addressee.of_withdrawal(store, study).patient
+    return patient_of(store, study, withdrawal, institution).is_same_in_one_study(named)
+
+
+def foreign_versions(store: Store, study: Study, named: Patient, number: int) -> int:
+    """Count the versions before one that were signed for another woman than the one `named`."""
+    others = addressee.others_named(store, study, named)
+    bases = [(earlier, documents.get(store, study.id, earlier, _BASIS)) for earlier in range(1, number) if others]
+    return max((earlier for earlier, kept in bases if kept and is_among(Basis.parse(kept).patient, others)), default=0)
 
 
 def unfinished(store: Store) -> list[tuple[int, int]]:
@@ -65,26 +100,32 @@ def content(store: Store, study_id: int, number: int, form: str, institution: st
         study, versions = studies.get(store, study_id), reports.state(store, study_id).versions
         basis = _basis(store, study, versions, versions[number - 1], institution)
     as_signed = replace(study, patient=basis.patient, uid=basis.uid, date=basis.date, accession=basis.accession)
-    rendered = _render(store, Document(as_signed, versions[:number], basis.institution), basis, form)
+    history = (*map(wordless, versions[: basis.foreign]), *versions[basis.foreign : number])
+    rendered = _render(store, Document(as_signed, history, basis.institution), basis, form)
     return documents.keep_first(store, study_id, number, form, rendered)
 
 
 def _basis(store: Store, study: Study, versions: Sequence[Version], version: Version, institution: str) -> Basis:
     """Give a version's basis. Releases up to 0.2 recorded none, so theirs is worked out at first use."""
-    kept = documents.get(store, study.id, version.number, _BASIS)
-    return Basis.parse(
-        kept or _keep_basis(store, study, version, institution, _pictures_at(store, study, version, versions[-1]))
-    )
+    if (kept := documents.get(store, study.id, version.number, _BASIS)) is None:
+        pictures = _pictures_at(store, study, version, versions[-1])
+        kept = _keep_basis(store, study, version, institution, pictures, addressee.of_report(store, study))
+    return Basis.parse(kept)
 
 
-def _keep_basis(store: Store, study: Study, version: Version, institution: str, pictures: list[Image]) -> bytes:
+def _keep_basis(
+    store: Store, study: Study, version: Version, institution: str, pictures: list[Image], named: Filing
+) -> bytes:
     basis = Basis(
-        patient=study.patient,
+        patient=named.patient,
         uid=study.uid,
         date=study.date,
-        accession=study.accession,
+        accession=named.accession,
         institution=institution,
         images=tuple(image.id for image in pictures),
+        in_headers=addressee.in_headers(store, study, named.patient),
+        foreign=foreign_versions(store, study, named.patient, version.number),
+        misnamed=bool(filed_as(store, study).former),
     )
     return documents.keep_first(store, study.id, version.number, _BASIS, basis.model_dump_json().encode())
 
@@ -122,10 +163,12 @@ def _render(store: Store, document: Document, basis: Basis, form: str) -> bytes:
     if form in ("txt", "json"):
         return (as_text if form == "txt" else as_json)(document).encode()
     evidence = {}
-    for image in images.of_study(store, document.study.id):
+    for image in images.of_study(store, document.study.id, retired=True):
         with suppress(UnreadableError):
             if image.id in basis.images:
                 evidence[image.id] = original_header(store, image)
+    for header in evidence.values() if basis.in_headers else ():
+        addressee.readdress(header, basis.in_headers or basis.patient, basis.accession)
     if form == "sr":
         from cadx.reports.sr import as_sr
 
@@ -134,19 +177,8 @@ def _render(store: Store, document: Document, basis: Basis, form: str) -> bytes:
         from cadx.reports.encapsulated import as_encapsulated_pdf
         from cadx.reports.pdf import as_pdf
 
-        dataset = as_encapsulated_pdf(document, as_pdf(document, _key_frames(store, document.version.report)), evidence)
+        pages = as_pdf(document, {}) if basis.misnamed else as_pdf(*illustrated(store, document))
+        dataset = as_encapsulated_pdf(document, pages, evidence)
     stream = io.BytesIO()
     dataset.save_as(stream, enforce_file_format=True)
     return stream.getvalue()
-
-
-def _key_frames(store: Store, report: Report) -> dict[tuple[int, int], Array]:
-    frames = {}
-    for image, frame in {(key.image, key.frame) for lesion in report.lesions for key in lesion.key_images}:
-        # The report must still leave when a key image is lost or damaged; the PDF says that it is absent.
-        with (
-            suppress(NotFoundError, BadInputError, UnreadableError),
-            stored_file(store, images.get(store, image)) as file,
-        ):
-            frames[image, frame] = DicomPicture(file).frame(frame)
-    return frames

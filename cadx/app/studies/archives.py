@@ -1,21 +1,24 @@
 """Set up archives, search them, and retrieve studies."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
 from cadx import dicom_services
 from cadx.app.session import Session
+from cadx.app.studies import filed
 from cadx.app.studies.intake import Intake
+from cadx.app.studies.news import News, news_since
+from cadx.app.studies.recheck import Recheck, Verdict
 from cadx.app.studies.triage import hold_priors
 from cadx.domain.access import Right
 from cadx.domain.archive import Archive, Query
 from cadx.domain.errors import ArchiveError, NotFoundError
 from cadx.domain.progress import Progress
-from cadx.domain.study import Study, folded
+from cadx.domain.study import Study, StudyHeader, folded
 from cadx.imaging.dicom_file import DicomFile
-from cadx.storage.records import preferences, studies
+from cadx.storage.records import corrections, preferences, studies
 
 Arrived = Callable[[int], object]
 # By archive, study and its size: in how many fetches it was wanted.
@@ -29,6 +32,7 @@ class Retrieved:
     # How many of the studies are held for comparison only.
     priors: int = 0
     failures: list[str] = field(default_factory=list)
+    news: News = field(default_factory=News)
 
 
 def list_archives(session: Session) -> list[Archive]:
@@ -84,37 +88,48 @@ def retrieve(
     With `for_study`, they are fetched to compare with it, and must be its patient's.
     """
     session.require(Right.FETCH)
-    archive, result = get_archive(session, name), Retrieved()
-    undecided = []
+    store, result = session.store, Retrieved()
+    recheck = Recheck(store, get_archive(session, name), session.user.login, progress)
+    last_correction, undecided = corrections.newest(store), []
     for uid in dict.fromkeys(uids):
-        undecided += _retrieve_study(session, archive, uid, progress, arrived, result, for_study)
-    hold_priors(session.store, session.settings, undecided, for_study)
-    result.priors = sum(studies.get(session.store, study).for_comparison for study in result.studies)
+        try:
+            answers = (recheck.patients([uid]) or {}).get(uid, [])
+        except ArchiveError as error:
+            result.failures.append(str(error))
+            continue
+        verdict = recheck.contents(uid, answers) if answers and studies.with_uid(store, uid) else Verdict()
+        undecided += _retrieve_study(session, recheck, uid, answers, verdict, arrived, result, for_study)
+    hold_priors(store, session.settings, undecided, for_study)
+    result.priors = sum(studies.get(store, study).for_comparison for study in result.studies)
+    result.news = news_since(store, last_correction, result.studies)
     return result
 
 
 def _retrieve_study(
     session: Session,
-    archive: Archive,
+    recheck: Recheck,
     uid: str,
-    progress: Progress,
+    answers: Sequence[StudyHeader],
+    verdict: Verdict,
     arrived: Arrived | None,
     result: Retrieved,
     for_study: Study | None = None,
 ) -> list[int]:
-    """Adds to the result, and gives the new studies that may yet prove to be priors."""
-    intake = Intake(session, archive.name, for_study)
+    """Add to the result, and give the new studies that may yet prove to be priors."""
+    store, archive = session.store, recheck.archive
+    intake = Intake(session, archive, for_study, listed=answers)
     unshown: list[str] = []
 
-    def sink(file: DicomFile) -> None:
+    def sink(file: DicomFile) -> Hashable:
         admitted = intake.admit(file)
         if admitted.problem:
             unshown.append(f"An image was kept, but cannot be shown. {admitted.problem}")
         if arrived and admitted.new:
             arrived(admitted.study)
+        return admitted.content
 
     try:
-        transfer = dicom_services.retrieve(archive, uid, sink, progress)
+        transfer = dicom_services.retrieve(archive, uid, sink, recheck.progress)
     except ArchiveError as error:
         result.failures.append(str(error))
         return []
@@ -122,46 +137,65 @@ def _retrieve_study(
         result.studies += intake.studies
     result.instances += transfer.received
     result.failures += [*transfer.failures, *unshown]
-    is_split = len(intake.studies) > 1
-    if is_split:
+    if len(intake.studies) > 1:
         result.failures.append("The study's images name different patients, so each patient got a study of her own.")
-    with session.store.transaction():
+    with store.transaction():
+        intake.finish_transfer(transfer.expected, is_whole=not transfer.failures)
         for study in intake.studies:
-            expected = None if is_split else transfer.expected
-            held = studies.get(session.store, study)
-            # A failed second retrieve takes nothing from a study that was whole.
-            whole = not transfer.failures or (held.complete and expected is not None and held.instances >= expected)
-            studies.change(session.store, study, complete=whole, expected=expected, archive=archive.name)
+            if not transfer.failures:
+                filed.update(store, studies.get(store, study), contents=verdict.contents, outdated=False)
             session.log("retrieved", study, archive.name)
     return intake.undecided
 
 
 def fetch_day(
-    session: Session, day: date, progress: Progress, arrived: Arrived | None = None, rounds: Rounds | None = None
+    session: Session,
+    day: date,
+    progress: Progress,
+    arrived: Arrived | None = None,
+    rounds: Rounds | None = None,
+    *,
+    quick: bool = False,
 ) -> Retrieved:
-    """Retrieves, from every archive, the day's breast ultrasound that is new or has grown.
+    """Retrieve, from every archive, the day's breast ultrasound that is new or has changed, and take the corrections
+    of recent studies.
 
     A caller that repeats this keeps `rounds`. A study that stays partial is then tried in the 1st, 2nd, 4th, 8th round
-    and so on, since each try moves all of it again.
+    and so on, since each try moves all of it again. A `quick` round looks only at what the day's list shows.
     """
-    session.require(Right.FETCH)
+    login, store = session.require(Right.FETCH).login, session.store
     rounds = Counter() if rounds is None else rounds
-    words, result = folded(session.settings.fetch_words).split(), Retrieved()
+    result, last_correction = Retrieved(), corrections.newest(store)
     for archive in list_archives(session):
+        recheck = Recheck(store, archive, login, progress)
         try:
             found = dicom_services.find(archive, Query(since=day, until=day, modality="US"), progress)
-            for header in found.studies:
-                description = folded(header.description)
-                is_breast = not (words and description) or any(word in description for word in words)
-                if is_breast and studies.is_wanted(session.store, header):
-                    rounds[wanted := (archive.name, header.uid, header.expected)] += 1
-                    if rounds[wanted].bit_count() == 1:
-                        new = _retrieve_study(session, archive, header.uid, progress, arrived, result)
-                        hold_priors(session.store, session.settings, new)
-                    else:
-                        result.failures.append(f"A study from {archive.name} is still not whole.")
-            if found.cut_short:
-                result.failures.append(f"{archive.name} cut the day's list short, so some studies were not fetched.")
+            result.failures += [f"{archive.name}: {warning}" for warning in found.warnings]
+            of_the_day = {one.uid: one for one in found.studies if _is_worth_a_look(session, recheck, one, quick)}
+            earlier = {} if quick else recheck.watched()
+            listed = recheck.patients(list({**of_the_day, **earlier})) or {}
+            for uid in {**of_the_day, **earlier}:
+                answers = listed.get(uid) or [header for header in found.studies if header.uid == uid]
+                if uid not in of_the_day and not recheck.may_have_changed(uid, answers, closely=earlier[uid]):
+                    continue
+                if not (verdict := recheck.contents(uid, answers)).is_wanted:
+                    rounds.pop((archive.name, uid, answers[0].expected), None)
+                    continue
+                rounds[wanted := (archive.name, uid, answers[0].expected)] += 1
+                if rounds[wanted].bit_count() == 1:
+                    new = _retrieve_study(session, recheck, uid, answers, verdict, arrived, result)
+                    hold_priors(store, session.settings, new)
+                else:
+                    result.failures.append(f"A study from {archive.name} is still not whole.")
         except ArchiveError as error:
             result.failures.append(str(error))
+    result.news = news_since(store, last_correction, result.studies)
     return result
+
+
+def _is_worth_a_look(session: Session, recheck: Recheck, header: StudyHeader, quick: bool) -> bool:
+    words, description = folded(session.settings.fetch_words).split(), folded(header.description)
+    if held := studies.with_uid(session.store, header.uid):
+        return not quick or recheck.looks_changed(held, header)
+    is_breast = not (words and description) or any(word in description for word in words)
+    return is_breast and studies.is_wanted(session.store, header)

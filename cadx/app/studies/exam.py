@@ -87,7 +87,7 @@ def regroup(session: Session, study: int, groups: Groups) -> ExamAnswer:
     """Keep the reader's own grouping of views, as `merged` and `split` of the domain make it."""
     session.require(Right.REPORT)
     with session.store.transaction():
-        own = {image.id for image in images.of_study(session.store, studies.get(session.store, study).id)}
+        own = {image.id for image in images.of_study(session.store, studies.get(session.store, study).id, retired=True)}
         if any(view.image not in own for group in groups for view in group):
             raise BadInputError("A view is not on one of this study's images.")
         exam_answers.put_groups(session.store, study, groups)

@@ -1,21 +1,32 @@
 """The one way into the workspace, for retrieved and imported files alike."""
 
 import itertools
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from cadx.app.session import Session
-from cadx.app.studies.stored import stored_file
+from cadx.app.studies import completeness, filed, filing
+from cadx.app.studies.completeness import ImportLedger, Loss
+from cadx.app.studies.held import HeldStudy
+from cadx.app.studies.namesakes import Relation
 from cadx.app.studies.triage import hold_priors
 from cadx.deid import arrival
 from cadx.deid.pseudonyms import Pseudonyms
 from cadx.domain.access import Right
+from cadx.domain.archive import Archive
 from cadx.domain.errors import BadInputError, WorkspaceError
-from cadx.domain.study import Image, Patient, Study, StudyHeader
-from cadx.imaging.dicom_file import DicomFile, number, text
+from cadx.domain.filing import FiledAs, Filing, Kind
+from cadx.domain.lacking import Lacking
+from cadx.domain.study import Image, Study, StudyHeader
+from cadx.imaging.character_sets import in_character_set
+from cadx.imaging.content import pixel_digest
+from cadx.imaging.dicom_file import DicomFile, malformed_as_error, number, text
 from cadx.imaging.identity import read_scanner, read_side, read_study
-from cadx.imaging.syntaxes import undecodable
+from cadx.imaging.pixel_data import why_unshown
 from cadx.storage.records import images, studies
+from cadx.storage.records.images import NewImage
 
 
 @dataclass(frozen=True)
@@ -23,118 +34,212 @@ class Admitted:
     study: int
     new: bool
     # Why the image, though kept, cannot be shown.
-    problem: str | None
+    problem: str | None = None
+    # Whether a rejection note keeps it out.
+    rejected: bool = False
+    # What tells it from another instance under the same UID.
+    content: Hashable = None
 
 
 class Intake:
-    """Stores arriving files. A study that gains one is partial until the caller says otherwise, in case of a crash."""
+    """Stores arriving files. A study that gains one is partial until the intake is finished, in case of a crash."""
 
-    def __init__(self, session: Session, archive: str | None = None, for_study: Study | None = None) -> None:
-        """With `for_study`, only its patient's files are taken, and they are filed under her."""
-        session.require(Right.FETCH)
-        self._store, self._archive, self._settings, self._for_study = (
-            session.store,
-            archive,
-            session.settings,
-            for_study,
-        )
+    def __init__(
+        self,
+        session: Session,
+        archive: Archive | None = None,
+        for_study: Study | None = None,
+        *,
+        listed: Sequence[StudyHeader] = (),
+        paths: Iterable[Path] = (),
+    ) -> None:
+        """Begin a transfer of the study that an archive has `listed`, or an import of some `paths`.
+
+        With `for_study`, only its patient's files are taken, and they are filed under her.
+        """
+        self._login = session.require(Right.FETCH).login
+        self._store, self._settings = session.store, session.settings
+        self._archive, self._for_study, self._listed = archive.name if archive else None, for_study, listed
+        self._character_set = (archive or self._settings).character_set
         self._pseudonyms = Pseudonyms(session.store.key("pseudonyms"))
-        self._ids: dict[tuple[str, Patient], int] = {}
-        self._opened: set[int] = set()
+        self._ledger = ImportLedger.of(paths)
+        self._by_uid: dict[str, list[HeldStudy]] = {}
+        # The studies that files have come for, and what those that it has made partial lacked until then.
+        self._met: dict[int, HeldStudy] = {}
+        self._lacked: dict[int, Lacking] = {}
         # New studies that may yet prove to be priors, once their report or a later exam has come.
         self.undecided: list[int] = []
 
     @property
     def studies(self) -> list[int]:
-        return list(dict.fromkeys(self._ids.values()))
+        return list(self._met)
 
-    def admit(self, file: DicomFile) -> Admitted:
-        """Store a file, and return once it and its row are safe on disk."""
-        parts = arrival.split(file, self._pseudonyms)
-        uid = text(file.header, "SOPInstanceUID")
-        if not uid or not text(file.header, "StudyInstanceUID"):
+    def admit(self, file: DicomFile, path: Path | None = None) -> Admitted:
+        """Store a file, and return once it and its row are safe on disk. An imported one has a `path`."""
+        with malformed_as_error():
+            in_character_set(file.header, self._character_set)
+        parts, header = arrival.split(file, self._pseudonyms), read_study(file.header)
+        new = _described(file, self._character_set)
+        if not (new.uid and header.uid):
             raise BadInputError("The file has no SOP Instance UID or no Study Instance UID.")
-        study = self._study_of(file)
-        problem = undecodable(file.syntax) if file.parts else None
-        namesakes = images.with_uid(self._store, study, uid)
-        usable = [held for held in namesakes if held.file and self._store.vault.is_intact(held.file)]
-        if any(self._is_same(held, file, problem) for held in usable):
-            return Admitted(study, False, problem)
+        if ours := next((held for held in self._held(header.uid) if new.uid in held.own), None):
+            # The workspace has its own reports, as they were signed.
+            return Admitted(ours.id, False)
+        held = self._study_of(file, header, new)
+        if path:
+            self._ledger.note(path, held.id)
+        if new.uid in held.rejected:
+            return Admitted(held.id, False, rejected=True)
+        content = new.digest, new.number, header.patient
+        while True:
+            match = held.namesakes(new.uid).match(file, new, from_archive=bool(self._archive))
+            if match and self._needs_no_file(*match):
+                if match[0] is Relation.SAME:
+                    held.meet(match[1])
+                return Admitted(held.id, False, new.problem, content=content)
+            name = self._store.vault.write(itertools.chain([parts.head], file.blocks(file.element)))
+            if self._commit(held, replace(new, file=name), parts.removed, Filing.of(header), match):
+                return Admitted(held.id, True, new.problem, content=content)
 
-        name = self._store.vault.write(itertools.chain([parts.head], file.blocks(file.element)))
-        image = images.NewImage(
-            uid=uid,
-            series_uid=text(file.header, "SeriesInstanceUID"),
-            sop_class=text(file.header, "SOPClassUID"),
-            series_number=_order(file, "SeriesNumber"),
-            number=_order(file, "InstanceNumber"),
-            frames=file.frames,
-            side=read_side(file.header),
-            size=file.size,
-            file=name,
-            problem=problem,
-        )
-        unused: str | None = name
+    def _needs_no_file(self, relation: Relation, image: Image) -> bool:
+        if relation is Relation.SAME:
+            return image.file is not None and self._store.vault.is_intact(image.file)
+        return relation is Relation.OUTDATED
+
+    def _commit(
+        self, held: HeldStudy, new: NewImage, removed: bytes, named: Filing, match: tuple[Relation, Image] | None
+    ) -> bool:
+        """Record a file that is on disk. Say False if another copy of the program has stored a namesake meanwhile."""
+        store, unused = self._store, new.file
         try:
-            with self._store.transaction():
-                if images.with_uid(self._store, study, uid) != namesakes:
-                    # Another copy of the program stored it meanwhile.
-                    return Admitted(study, False, problem)
-                replaced = self._record(study, image, parts.removed, namesakes, usable)
-                if self._store.database.shared:
+            with store.transaction():
+                if held.take_up_others(new.uid):
+                    return False
+                if held.id not in self._lacked:
+                    lacked = completeness.lacking_of(store, held.id)
+                    completeness.mark_partial(store, held.id, paths=self._ledger.unfinished, more=bool(self._archive))
+                replaced = held.record(new, removed, named, match)
+                if store.database.shared:
                     # A server may commit although its answer never arrives, and the row then needs its file.
                     unused = None
             unused = replaced
+            if held.id not in self._lacked:
+                self._lacked[held.id] = lacked
+        except Exception:
+            with suppress(WorkspaceError):
+                held.reload(new.uid)
+            raise
         finally:
             if unused:
                 # What cannot be removed is a stray, which `cadx doctor` finds.
                 with suppress(OSError, WorkspaceError):
-                    self._store.vault.remove(unused)
-        self._opened.add(study)
-        return Admitted(study, True, problem)
+                    store.vault.remove(unused)
+        return True
 
-    def _record(
-        self, study: int, image: images.NewImage, removed: bytes, namesakes: list[Image], usable: list[Image]
-    ) -> str | None:
-        """Adds the row, or mends one whose file is gone or cannot be shown. Returns the file that it replaced."""
-        if study not in self._opened:
-            studies.change(self._store, study, complete=False)
-        for held in namesakes:
-            is_better = held.problem and not image.problem
-            if (held not in usable or is_better) and (self._archive or held.size == image.size):
-                images.refill(self._store, held.id, image, removed)
-                return held.file
-        images.add(self._store, study, image, removed)
-        return None
+    def _held(self, uid: str) -> list[HeldStudy]:
+        if uid not in self._by_uid:
+            known = studies.with_uid(self._store, uid)
+            for study in known:
+                filing.read_in(self._store, study, self._character_set, self._login)
+            self._by_uid[uid] = [HeldStudy(self._store, study.id, self._login) for study in known]
+        return self._by_uid[uid]
 
-    def _is_same(self, held: Image, file: DicomFile, problem: str | None) -> bool:
-        """Say whether the file is the held image. An archive has one instance under a UID, but files can differ."""
-        if self._archive:
-            return bool(problem or not held.problem)
-        with stored_file(self._store, held) as stored:
-            pairs = zip(stored.blocks(stored.element), file.blocks(file.element), strict=True)
-            return len(stored.element) == len(file.element) and all(mine == theirs for mine, theirs in pairs)
-
-    def _study_of(self, file: DicomFile) -> int:
-        header = read_study(file.header)
-        identity = (header.uid, header.patient)
-        if identity not in self._ids:
-            self._ids[identity] = self._find_or_add(header, read_scanner(file.header))
-        return self._ids[identity]
-
-    def _find_or_add(self, header: StudyHeader, scanner: str) -> int:
-        store, for_study = self._store, self._for_study
-        if for_study and not for_study.patient.is_same_in_one_study(header.patient):
+    def _study_of(self, file: DicomFile, header: StudyHeader, new: NewImage) -> HeldStudy:
+        """An image stays in the study that has it, whomever it now names. A stranger's gets a study of its own."""
+        known, patient = self._held(header.uid), header.patient
+        if len(known) == 1 and patient in known[0].named:
+            return known[0]
+        if self._for_study and not self._is_for_her(header):
             raise BadInputError("The archive listed the study under this patient, but its file names someone else.")
-        # One transaction, so that a known prior is never on the list, even for a moment or after a crash.
+        hers = [held for held in known if held.is_hers(patient)] or [one for one in known if one.was_named(patient)]
+        having = [held for held in known if held.has(new.uid, new.digest, from_archive=bool(self._archive))]
+        held = next(iter([one for one in hers if one in having] or having or hers), None) or self._add(file, header)
+        if held.id not in self._met:
+            self._met[held.id] = held
+            held.honour_rejections()
+        if patient not in held.named:
+            filing.notice_file(self._store, held.id, Filing.of(header), self._login)
+            if held in hers or held not in having:
+                held.named.add(patient)
+        return held
+
+    def _is_for_her(self, header: StudyHeader) -> bool:
+        assert self._for_study
+        return any(her.is_named_by(header.patient) for her in filing.her_identities(self._store, self._for_study))
+
+    def _add(self, file: DicomFile, header: StudyHeader) -> HeldStudy:
+        store, for_study, archive = self._store, self._for_study, self._archive
+        # One transaction, so that a prior is never on the list, nor a doubtful study free, even after a crash.
         with store.transaction():
-            known = {study.id for study in studies.with_uid(store, header.uid)}
+            known = {study.id: study for study in studies.with_uid(store, header.uid)}
             patient = for_study.patient_row_id if for_study else None
-            study = studies.find_or_add(store, header, scanner=scanner, archive=self._archive, patient=patient)
+            study = studies.find_or_add(
+                store, header, scanner=read_scanner(file.header), archive=archive, patient=patient
+            )
             is_undecided = study not in known and not hold_priors(store, self._settings, [study], for_study)
-        if is_undecided:
-            self.undecided.append(study)
-        return study
+            if study not in known:
+                filed.keep(store, study, FiledAs(in_files=Filing.of(header)))
+            if archive and study not in known:
+                for other in known.values():
+                    filing.doubt(store, other, Kind.MIXED, Filing.of(header), self._login)
+                    named = Filing(patient=other.patient, accession=other.accession)
+                    filing.doubt(store, studies.get(store, study), Kind.MIXED, named, self._login)
+                filing.notice_listing(store, study, archive, self._listed, self._login, is_new=True)
+        self.undecided += [study] * is_undecided
+        self._by_uid[header.uid].append(held := HeldStudy(store, study, self._login))
+        return held
+
+    def lose(self, path: Path, study_uid: str = "", uid: str = "") -> None:
+        """Note a file or folder that an import could not read. With no Study UID, it counts against its neighbours."""
+        self._ledger.losses.append(Loss(path, study_uid, uid))
+
+    def finish(self) -> None:
+        """End an import. A study is whole only if nothing that it is known to lack is still missing."""
+        lost = [held for loss in self._ledger.losses if loss.study_uid for held in self._held(loss.study_uid)]
+        for held in dict.fromkeys([*self._met.values(), *lost]):
+            with self._store.transaction():
+                before = (
+                    self._lacked[held.id] if held.id in self._lacked else completeness.lacking_of(self._store, held.id)
+                )
+                self._ledger.conclude(self._store, held, before)
+                held.note_sources(None)
+                self._doubt_if_emptied(held)
+
+    def finish_transfer(self, expected: int | None, *, is_whole: bool) -> None:
+        """End a transfer. One that failed takes nothing from a study that was whole, unless it told of more images."""
+        store, is_split = self._store, any(len(known) > 1 for known in self._by_uid.values())
+        for held in self._met.values():
+            with store.transaction():
+                held.note_sources(self._archive)
+                study = studies.get(store, held.id)
+                if is_whole:
+                    held.retire_unsent()
+                    studies.change(store, held.id, complete=True)
+                elif expected is None or expected > max(study.instances, study.expected or 0):
+                    completeness.mark_partial(store, held.id, more=True)
+                studies.change(store, held.id, expected=None if is_split else expected, archive=self._archive)
+                self._doubt_if_emptied(held)
+
+    def _doubt_if_emptied(self, held: HeldStudy) -> None:
+        if held.has_rejected and not any(image.frames for image in images.of_study(self._store, held.id)):
+            filing.doubt(self._store, held.study, Kind.EMPTIED, None, self._login)
+
+
+def _described(file: DicomFile, character_set: str) -> NewImage:
+    return NewImage(
+        uid=text(file.header, "SOPInstanceUID"),
+        series_uid=text(file.header, "SeriesInstanceUID"),
+        sop_class=text(file.header, "SOPClassUID"),
+        series_number=_order(file, "SeriesNumber"),
+        number=_order(file, "InstanceNumber"),
+        frames=file.frames,
+        side=read_side(file.header),
+        size=file.size,
+        file=None,
+        problem=why_unshown(file),
+        digest=pixel_digest(file),
+        character_set=None if character_set == "default" else character_set,
+    )
 
 
 def _order(file: DicomFile, keyword: str) -> int:

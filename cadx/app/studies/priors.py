@@ -1,11 +1,13 @@
 """Find and fetch a patient's earlier studies, and say which studies are held for comparison only."""
 
+from contextlib import suppress
 from datetime import date, timedelta
 
 from cadx import dicom_services
 from cadx.app.session import Session
-from cadx.app.studies import archives
+from cadx.app.studies import archives, filing
 from cadx.app.studies.archives import Retrieved
+from cadx.app.studies.filed import filed_as
 from cadx.domain.access import Right
 from cadx.domain.archive import Archive, Query
 from cadx.domain.errors import ArchiveError, BadInputError, ConflictError
@@ -26,6 +28,8 @@ def set_prior(session: Session, study_id: int, is_prior: bool) -> None:
         study = studies.get(session.store, study_id)
         if study.photographed:
             raise ConflictError(f"Study {study_id} was photographed from paper, so it is always a prior.")
+        if study.from_table:
+            raise ConflictError(f"Study {study_id} is a past report from a table, so it is always a prior.")
         if is_prior and study.status is not Status.UNREAD:
             has = "a draft. Delete that first" if study.status is Status.DRAFT else "been reported here"
             raise ConflictError(f"Study {study_id} cannot be held as a prior: it has {has}.")
@@ -44,16 +48,20 @@ def awaiting_priors(session: Session) -> list[int]:
 def fetch_latest_prior(session: Session, study_id: int, progress: Progress) -> Retrieved | None:
     """Retrieve the patient's last breast ultrasound before a study, unless it is here.
 
-    None means that no archive was asked: the setting is off, or the study does not wait to be read.
+    None means that no archive was asked: the setting is off, or the study is blocked or does not wait to be read.
     """
     session.require(Right.FETCH)
     study = studies.get(session.store, study_id)
     if not (session.settings.fetch_priors and study.date and study.status in _TO_READ) or study.for_comparison:
         return None
+    if study.blocked:
+        return None
     found, failures = [], []
     for archive in archives.list_archives(session):
         try:
-            found += [(archive, header) for header in _hers(archive, study, progress, study.date - timedelta(1))]
+            found += [
+                (archive, header) for header in _hers(session, archive, study, progress, study.date - timedelta(1))
+            ]
         except ArchiveError as error:
             failures.append(str(error))
     result = Retrieved()
@@ -74,23 +82,35 @@ def priors_in_archives(session: Session, study_id: int, progress: Progress) -> l
     study = studies.get(session.store, study_id)
     found: dict[str, tuple[str, StudyHeader]] = {}
     for archive in archives.list_archives(session):
-        for header in _hers(archive, study, progress):
+        for header in _hers(session, archive, study, progress):
             if header.uid != study.uid and _is_lacking(session, header):
                 found.setdefault(header.uid, (archive.name, header))
     return sorted(found.values(), key=lambda pair: pair[1].date or date.min, reverse=True)
 
 
-def _hers(archive: Archive, study: Study, progress: Progress, until: date | None = None) -> list[StudyHeader]:
-    patient = study.patient
-    # A wildcard in her ID would ask for other people's studies.
-    if not patient.patient_id or set(patient.patient_id) & set("*?"):
-        return []
-    try:
-        found = dicom_services.find(archive, Query(patient_id=patient.patient_id, until=until, modality="US"), progress)
-    except BadInputError:
+def _hers(
+    session: Session, archive: Archive, study: Study, progress: Progress, until: date | None = None
+) -> list[StudyHeader]:
+    """Search by her ID, and by each that was merged into hers."""
+    # A placeholder, or a wildcard in her ID, would ask for other people's studies.
+    hers = [
+        one for one in filing.her_identities(session.store, study) if one.has_id and not set(one.patient_id) & set("*?")
+    ]
+    found = []
+    for number in dict.fromkeys(patient.patient_id for patient in hers):
         # An ID that this archive cannot be asked for is none of its own.
-        return []
-    return [header for header in found.studies if patient.is_same_in_one_study(header.patient)]
+        with suppress(BadInputError):
+            found += dicom_services.find(
+                archive, Query(patient_id=number, until=until, modality="US"), progress
+            ).studies
+    named = [header for header in found if any(patient.is_named_by(header.patient) for patient in hers)]
+    return [header for header in named if not _is_anothers(session, header, study)]
+
+
+def _is_anothers(session: Session, header: StudyHeader, study: Study) -> bool:
+    """Tell whether a study is blocked here, or was found to be someone else's, whatever its archive says."""
+    held = studies.with_uid(session.store, header.uid)
+    return any(one.blocked or filed_as(session.store, one).disowns(study.patient) for one in held)
 
 
 def _latest_of_breast(

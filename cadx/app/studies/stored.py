@@ -10,6 +10,7 @@ from pydicom.uid import ExplicitVRLittleEndian
 from cadx.deid import arrival
 from cadx.domain.errors import NotFoundError
 from cadx.domain.study import Image
+from cadx.imaging.character_sets import in_character_set
 from cadx.imaging.dicom_file import DicomFile, read_dicom
 from cadx.imaging.joined import Span
 from cadx.storage.records import images
@@ -31,9 +32,13 @@ def stored_file(store: Store, image: Image) -> Iterator[DicomFile]:
 def original_file(store: Store, image: Image) -> Iterator[DicomFile]:
     """Open the file as it arrived, with its identity."""
     with stored_file(store, image) as stored:
-        yield read_dicom(arrival.original(stored, images.removed(store, image.id)))
+        file = read_dicom(arrival.original(stored, images.removed(store, image.id)))
+        in_character_set(file.header, images.character_set(store, image.id))
+        yield file
 
 
 def original_header(store: Store, image: Image) -> Dataset:
     """Read the header as it arrived. It outlives a dropped file."""
-    return dcmread(arrival.original(_NO_PIXELS, images.removed(store, image.id)), force=True)
+    with store.database.read():
+        removed, character_set = images.removed(store, image.id), images.character_set(store, image.id)
+    return in_character_set(dcmread(arrival.original(_NO_PIXELS, removed), force=True), character_set)

@@ -33,7 +33,7 @@ def _successors(store: Store, settings: Settings, study: Study) -> list[Study]:
     return [
         other
         for other in studies.matching(store, StudyFilter(patient_row_id=study.patient_row_id))
-        if study.date and other.date and other.date > study.date and not other.photographed
+        if study.date and other.date and other.date > study.date and not (other.photographed or other.blocked)
         if not (of_breast and is_of_breast(other.description, settings) is False)
         if any("Ultrasound" in UID(image.sop_class).name for image in images.of_study(store, other.id))
     ]

@@ -7,17 +7,19 @@ from dataclasses import dataclass
 
 from cadx.app.reporting import drafts
 from cadx.app.session import Session
-from cadx.app.studies.stored import stored_file
+from cadx.app.studies import pictures
 from cadx.domain.access import Right
-from cadx.domain.clinic.follow_up import FollowUp, is_closed, outstanding
-from cadx.domain.errors import BadInputError, NotFoundError
+from cadx.domain.clinic.follow_up import FollowUp
+from cadx.domain.clinic.follow_up_list import work_out
+from cadx.domain.errors import BadInputError, ConflictError, NotFoundError
+from cadx.domain.filing import Correction, Kind
 from cadx.domain.lesion import Earlier, Lesion
 from cadx.domain.linking import signed_lesions
 from cadx.domain.marks import Mark
 from cadx.domain.report import Report, ReportState
 from cadx.domain.study import Image, Study, StudyFilter
 from cadx.imaging.dicom_picture import DicomPicture
-from cadx.storage.records import findings, follow_up_notes, images, outcomes, reports, studies
+from cadx.storage.records import corrections, findings, follow_ups, images, reports, studies
 from cadx.storage.store import Store
 
 
@@ -40,11 +42,13 @@ class OpenStudy:
     report: ReportState
     # What a new draft starts from.
     blank: Report
-    # The patient's other studies, newest first.
+    # The patient's other studies, newest first. One that is blocked may not be hers, and is left out.
     others: list[Prior]
     may_report: bool
     # What the patient still waits for, from any of her studies, soonest due first.
     follow_ups: tuple[FollowUp, ...] = ()
+    # Those that wait for a person.
+    corrections: tuple[Correction, ...] = ()
 
     @property
     def priors(self) -> list[Prior]:
@@ -69,28 +73,35 @@ def reload_study(session: Session, study_id: int) -> OpenStudy:
         list_images(session, study_id),
         reports.state(store, study_id),
         drafts.blank_report(session, study_id),
-        [Prior(other, reports.state(store, other.id)) for other in hers if other.id != study_id],
+        [Prior(other, reports.state(store, other.id)) for other in hers if other.id != study_id and not other.blocked],
         # A prior is reported only once someone has put it on the list.
         user.may(Right.REPORT) and not (study.is_prior and study.for_comparison),
         _open_follow_ups(store, study.patient_row_id),
+        tuple(corrections.unsettled(store, study_id)),
     )
 
 
 def _open_follow_ups(store: Store, patient: int) -> tuple[FollowUp, ...]:
-    notes = follow_up_notes.of_patient(store, patient)
-    return tuple(one for one in outstanding(outcomes.of_patient(store, patient)) if not is_closed(one, notes))
+    return tuple(one.follow_up for one in work_out(follow_ups.of_patient(store, patient)))
 
 
 def list_images(session: Session, study: int) -> list[Image]:
     session.require(Right.VIEW)
-    return [image for image in images.of_study(session.store, study) if image.frames]
+    return pictures.recounted(session.store, [one for one in images.of_study(session.store, study) if one.frames])
+
+
+def retired_images(session: Session, study: int) -> list[Image]:
+    """List the pictures that were replaced or have left the study. They still open, with their marks."""
+    session.require(Right.VIEW)
+    held = images.of_study(session.store, studies.get(session.store, study).id, retired=True)
+    return [image for image in held if image.frames and image.retired not in (None, Kind.AMENDED)]
 
 
 @contextmanager
 def open_image(session: Session, image: int) -> Iterator[DicomPicture]:
     session.require(Right.VIEW)
-    with stored_file(session.store, images.get(session.store, image)) as file:
-        yield DicomPicture(file)
+    with pictures.stored_picture(session.store, images.get(session.store, image)) as picture:
+        yield picture
 
 
 def list_marks(session: Session, image: int) -> list[Mark]:
@@ -101,8 +112,13 @@ def list_marks(session: Session, image: int) -> list[Mark]:
 def save_mark(session: Session, image: int, mark: Mark) -> None:
     """Adds the mark, or replaces the one with its key."""
     session.require(Right.REPORT)
+    if mark.kind == "scale":
+        with open_image(session, image) as picture:
+            picture.calibration.check_scale(mark, picture.width, picture.height)
     with session.store.transaction():
         held = images.get(session.store, image)
+        if held.retired:
+            raise ConflictError(f"Image {image} is no longer part of its study, so it takes no mark.")
         if not 0 <= mark.frame < held.frames:
             raise BadInputError(f"There is no frame {mark.frame}: the image has {held.frames}.")
         findings.put_mark(session.store, image, mark)

@@ -1,22 +1,27 @@
 """Studies."""
 
+from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
+from sqlalchemy import Row, bindparam, delete, insert, select, update
 
 from cadx.domain.dates import now
 from cadx.domain.errors import NotFoundError
 from cadx.domain.report import Status
 from cadx.domain.study import Patient, Study, StudyFilter, StudyHeader, folded
+from cadx.storage.records import moves
 from cadx.storage.records.patients import as_patient, find_or_add_patient, was_erased
 from cadx.storage.store import Store
-from cadx.storage.tables import facts, images, patients, studies
+from cadx.storage.tables import deliveries, facts, images, patients, studies
 
 _PERSON = (patients.c.patient_id, patients.c.name, patients.c.issuer, patients.c.born, patients.c.sex)
 STUDY_ROWS = select(studies, *_PERSON, patients.c.opted_out).join_from(studies, patients)
 _BY_UID = STUDY_ROWS.where(studies.c.uid == bindparam("uid"))
 # A prior waits for no report. This is `Study.for_comparison`.
 UNASKED = (studies.c.is_prior | studies.c.photographed) & (studies.c.status == Status.UNREAD)
+_TO_READ = studies.c.status.in_((Status.UNREAD, Status.DRAFT)) & ~UNASKED
+# What brings a study back to a reader, though it is reported.
+_CHANGED = (studies.c.late_images > 0) | studies.c.blocked.is_not(None) | ((studies.c.corrected_images > 0) & ~UNASKED)
 # With a study's id, the name of the fact that `lost_images` keeps.
 WAS_WHOLE = "was whole "
 
@@ -33,7 +38,8 @@ ORDERS = {
 def as_study(row: Row[Any]) -> Study:
     """Make a study from a row of STUDY_ROWS."""
     same = {name: getattr(row, name) for name in Study.__dataclass_fields__ if name != "patient_row_id"}
-    return Study(**{**same, "patient_row_id": row.patient, "patient": as_patient(row), "status": Status(row.status)})
+    patient = as_patient(row).named(row.patient_name or row.name)
+    return Study(**{**same, "patient_row_id": row.patient, "patient": patient, "status": Status(row.status)})
 
 
 def search_words(patient: Patient, *others: str) -> str:
@@ -50,23 +56,26 @@ def find_or_add(
     """
     with store.database.write() as db:
         for row in db.execute(_BY_UID, {"uid": header.uid}).all():
-            if as_patient(row).is_same_in_one_study(header.patient):
+            if as_study(row).patient.is_same_in_one_study(header.patient):
                 return int(row.id)
         patient = patient or find_or_add_patient(db, header.patient)
-        return _add(db, header, patient=patient, scanner=scanner, archive=archive)
+        return _add(store, header, patient=patient, scanner=scanner, archive=archive)
 
 
 def find_or_add_photographed(store: Store, patient: int, header: StudyHeader) -> int:
     """Give the id of a photographed prior under that very patient, even if she has no ID to be found by."""
     with store.database.write() as db:
         held = db.scalar(select(studies.c.id).filter_by(uid=header.uid, patient=patient))
-        return held or _add(db, header, patient=patient, photographed=True)
+        return held or _add(store, header, patient=patient, photographed=True)
 
 
-def _add(db: Connection, header: StudyHeader, **fields: object) -> int:
+def _add(store: Store, header: StudyHeader, **fields: object) -> int:
     fields |= {name: getattr(header, name) for name in ("uid", "date", "time", "accession", "description")}
     fields |= {"search": search_words(header.patient, header.accession, header.description), "received_at": now()}
-    return int(db.execute(insert(studies).returning(studies.c.id), fields).scalar_one())
+    with store.database.write() as db:
+        study = int(db.execute(insert(studies).returning(studies.c.id), fields).scalar_one())
+        moves.take_name(store, study, header.patient)
+    return study
 
 
 def get(store: Store, study: int) -> Study:
@@ -75,6 +84,12 @@ def get(store: Store, study: int) -> Study:
     if row is None:
         raise NotFoundError(f"There is no study {study}.")
     return as_study(row)
+
+
+def field(store: Store, study: int, name: str) -> Any:
+    """Read a column that `Study` does not hold."""
+    with store.database.read() as db:
+        return db.scalar(select(studies.c[name]).filter_by(id=study))
 
 
 def with_uid(store: Store, uid: str) -> list[Study]:
@@ -88,7 +103,7 @@ def matching(store: Store, wanted: StudyFilter) -> list[Study]:
         query = query.where(studies.c.search.contains(word, autoescape=True))
     if wanted.statuses:
         listed = studies.c.status.in_(wanted.statuses) & ~UNASKED
-        query = query.where(listed | (studies.c.late_images > 0) if wanted.or_late else listed)
+        query = query.where(listed | _CHANGED if wanted.or_late else listed)
     if wanted.only_priors:
         query = query.where(UNASKED)
     if wanted.patient_row_id is not None:
@@ -102,6 +117,8 @@ def matching(store: Store, wanted: StudyFilter) -> list[Study]:
 
 
 def change(store: Store, study: int, **fields: object) -> None:
+    if fields.get("complete"):
+        fields["lacking"] = None
     with store.database.write() as db:
         db.execute(update(studies).where(studies.c.id == study).values(fields))
         if "complete" in fields:
@@ -122,4 +139,28 @@ def is_wanted(store: Store, header: StudyHeader) -> bool:
     held = with_uid(store, header.uid)
     if not held:
         return not was_erased(store, header.uid)
-    return not all(study.complete for study in held) or sum(study.instances for study in held) < (header.expected or 0)
+    known = max(sum(study.instances for study in held), held[0].expected or 0)
+    return not all(study.complete for study in held) or known < (header.expected or 0)
+
+
+def watched_uids(store: Store, archive: str, since: datetime, *, with_priors: bool = False) -> list[str]:
+    """List an archive's studies that came since a moment, wait for a reader, or are blocked.
+
+    `with_priors` adds the other studies of the patients who wait for a reader.
+    """
+    others = studies.alias()
+    waits = others.c.status.in_((Status.UNREAD, Status.DRAFT)) & ~others.c.is_prior & ~others.c.photographed
+    watched = (studies.c.received_at >= since) | _TO_READ | studies.c.blocked.is_not(None)
+    if with_priors:
+        watched |= studies.c.patient.in_(select(others.c.patient).where(waits))
+    with store.database.read() as db:
+        return list(
+            db.scalars(select(studies.c.uid).where(studies.c.archive == archive, watched).order_by(studies.c.id))
+        )
+
+
+def objects_sent(store: Store, study: int, archive: str) -> int:
+    """Count the objects that our reports on a study have put into an archive. Releases up to 0.3 always sent two."""
+    with store.database.read() as db:
+        rows = db.execute(select(deliveries).filter_by(study=study, archive=archive)).all()
+    return sum(len(row.taken.split(",")) if row.taken else 2 * bool(row.sent_at) for row in rows)

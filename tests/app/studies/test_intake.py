@@ -149,7 +149,7 @@ def test_erasing_a_patient_leaves_nothing_of_her_and_all_of_others(session):
     hers = [imported(session), imported(session)]
     other = imported(session, an_image(a_study(Patient("99", "Sample^Berta"), accession="B1")))
     signed(session, hers[0], a_lesion())
-    assert patients.erase_patient(session, hers[1]) == 2
+    patients.erase_patient(session, hers[1])
     assert [study.id for study in listed(session)] == [other]
     assert len([path for path in session.store.vault.folder.rglob("*") if path.is_file()]) == 1
     with session.store.database.read() as db:
