@@ -42,7 +42,7 @@ def as_file(listing: Listing, suffix: str) -> bytes:
 def as_printout(listing: Listing) -> Printout:
     title = Text(f"{listing.title} ({len(listing.rows):,})", 40, True, ACCENT)
     origin = Text(" · ".join(filter(None, [isolated(listing.institution), str(listing.day)])), 28, right=True)
-    headings = [(share, Text(", ".join(names).capitalize(), 22, True)) for share, names in listing.on_paper]
+    headings = [(share, Text(", ".join(names).upper(), 20, True)) for share, names in listing.on_paper]
     head = [Line([(0.5, title), (0.5, origin)]), Line(headings, after=-24, ruled=True)]
     return Printout(head, Text("Confidential: names patients", 24, colour=GREY), list(_lines(listing)))
 
@@ -55,4 +55,4 @@ def _lines(listing: Listing) -> Iterator[Line]:
 
 def _stacked(cells: Sequence[Cell]) -> str:
     texts = (" ".join(str(cell).split()) for cell in cells if cell)
-    return "\n".join(text if len(text) <= _LONGEST_ON_PAPER else f"{text[:_LONGEST_ON_PAPER]}…" for text in texts)
+    return "\n".join(isolated(text[:_LONGEST_ON_PAPER]) + "…" * (len(text) > _LONGEST_ON_PAPER) for text in texts)

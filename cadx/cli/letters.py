@@ -72,14 +72,14 @@ def template(
     as_json: AsJson = False,
 ) -> None:
     """Show or change the text of a letter."""
-    from cadx.app.clinic.letters import save_template, templates
-    from cadx.domain.clinic.letters import Template
+    from cadx.app.clinic.letters import save_templates, templates
+    from cadx.domain.clinic.letters import DEFAULTS, Template
 
     if (file or reset) and (not name or (file and reset)):
         raise typer.BadParameter("Name one template, with either --from or --reset.")
     with open_session() as session:
         if name and (file or reset):
-            save_template(session, Template(name), _text_of(file) if file else None)
+            save_templates(session, {Template(name): _text_of(file) if file else DEFAULTS[Template(name)]})
             say(f"Saved the {name} template.")
             return
         texts = templates(session)

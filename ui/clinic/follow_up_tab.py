@@ -1,34 +1,44 @@
-"""The list of open follow-ups."""
+"""The list of follow-ups, and what can be done about one."""
 
+from collections.abc import Callable
 from datetime import date
+from pathlib import Path
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QPlainTextEdit, QWidget
+from PySide6.QtGui import QKeySequence
+from PySide6.QtPrintSupport import QPrinter
+from PySide6.QtWidgets import QLineEdit, QMenu, QPlainTextEdit, QPushButton, QWidget
 
-from cadx.app.clinic import follow_ups
-from cadx.app.clinic.follow_ups import Action, Entry
-from cadx.domain.clinic.follow_up import Kind
+from cadx.app.clinic import contacts, follow_up_lists, follow_ups
+from cadx.app.clinic.follow_ups import Entry
+from cadx.domain.clinic.contact_details import ContactDetails
+from cadx.domain.clinic.follow_up import Action, Kind
 from cadx.domain.dates import local_minute
+from cadx.domain.names import folded
 from cadx.ui import theme
+from cadx.ui.clinic import follow_up_forms
+from cadx.ui.clinic.follow_up_forms import KINDS, naming
+from cadx.ui.clinic.letters_dialog import LettersDialog
 from cadx.ui.clinic.pathology_dialog import PathologyDialog
+from cadx.ui.clinic.templates_dialog import TemplatesDialog
 from cadx.ui.failures import Write
 from cadx.ui.jobs import Lane
-from cadx.ui.widgets.blocks import Choice, button, column, label, row
-from cadx.ui.widgets.dialogs import Question
+from cadx.ui.widgets.blocks import Choice, button, column, keyless, label, row
+from cadx.ui.widgets.dialogs import Question, ask_where_to_save
 from cadx.ui.widgets.page import Page
+from cadx.ui.widgets.printing import ask_for_printer, print_apart
 from cadx.ui.widgets.table import Columns, Table
 
-_KINDS = {
-    Kind.BIOPSY: "Awaiting pathology",
-    Kind.DISCORDANT: "Benign after 4C or 5",
-    Kind.INCOMPLETE: "Category 0 unresolved",
-    Kind.RECHECK: "Category 3 recheck",
+_QUESTIONS = {
+    Action.CONTACT: ("Note a contact", "Add note", "Who was reached, and what was agreed"),
+    Action.CLOSED: ("Close this follow-up?", "Close follow-up", "Reason, such as biopsy done elsewhere"),
+    Action.REOPENED: ("Reopen this follow-up?", "Reopen", "Reason"),
 }
-_QUESTIONS: dict[Action, tuple[str, str, str]] = {
-    "contact": ("Note a contact", "Add note", "Who was reached, and what was agreed"),
-    "closed": ("Close without the result?", "Close follow-up", "Reason, such as biopsy done elsewhere"),
-    "reopened": ("Reopen this follow-up?", "Reopen", "Reason"),
+_CLOSING_PROMPTS = {
+    Kind.MALIGNANT: "Who told her and when, and to whom she was referred",
+    Kind.HIGH_RISK: "Who decided against excision and why, or where it was done",
 }
+_NONE_OPEN = "None. A report of category 0, 3, 4 or 5 opens one, and so does a result that is not plainly benign."
 
 
 def _state(entry: Entry) -> str:
@@ -37,16 +47,30 @@ def _state(entry: Entry) -> str:
 
 _COLUMNS: Columns = {
     "Due": lambda entry: entry.follow_up.due,
-    "State": _state,
+    "State": lambda entry: f"booked {entry.standing.booked}" if _state(entry) == "booked" else _state(entry),
     "Patient": lambda entry: entry.case.patient_name,
     "ID": lambda entry: entry.case.patient_id,
     "Exam": lambda entry: entry.case.date,
     "Category": lambda entry: entry.follow_up.category,
-    "Finding": lambda entry: entry.follow_up.about,
+    "Finding": lambda entry: entry.standing.about,
     "Reader": lambda entry: entry.case.reader,
     "Notes": lambda entry: len(entry.notes) or None,
-    "Awaited": lambda entry: entry.follow_up.awaited,
+    "Awaited, or what closed it": lambda entry: _closing(entry) or entry.follow_up.awaited,
 }
+
+
+def _closing(entry: Entry) -> str:
+    if not (closing := entry.standing.closing):
+        return ""
+    return (
+        f"Closed on {closing.day} by {closing.author}: {closing.why}" if closing.author else f"Closed by {closing.why}"
+    )
+
+
+def _keyed(text: str, key: str, act: Callable[[], object]) -> QPushButton:
+    made = keyless(button(f"{text}  {key}", act))
+    made.setShortcut(QKeySequence(key))
+    return made
 
 
 class FollowUpTab(QWidget):
@@ -56,33 +80,55 @@ class FollowUpTab(QWidget):
         super().__init__()
         self.page = page
         self._entries: list[Entry] = []
-        self.which = Choice([("Open", False), ("Closed by hand", True)])
-        self.kind = Choice([("All kinds", None), *((words, kind) for kind, words in _KINDS.items())])
+        # What the table holds, which lags behind the choice while the list loads.
+        self._shows_closed = False
+        self.which = Choice([("Open", False), ("Closed", True)])
+        self.kind = Choice([("All kinds", None), *((words, kind) for kind, words in KINDS.items())])
         self.kind.setMinimumContentsLength(18)
-        self.which.setMinimumContentsLength(13)
+        self.search = QLineEdit(placeholderText="Name or ID", clearButtonEnabled=True)
+        self.search.setFixedWidth(170)
         self.counts = label(style="muted")
         colours = {"overdue": theme.DANGER, "due": theme.WARNING}
-        empty = "None. Signing a report of category 0, 3, 4 or 5 opens one, and its result closes it."
-        self.table = Table(_COLUMNS, empty, lambda entry: colours.get(_state(entry)))
-        self.notes = QPlainTextEdit(readOnly=True, placeholderText="No contact is noted.")
-        self.notes.setFixedHeight(90)
-        self.open = button("Open study", lambda: page.study_chosen.emit(self.table.current.case.study))
-        self.pathology = button("Enter pathology…", self._enter_pathology)
-        self.contact = button("Note a contact…", lambda: self._ask("contact"))
-        self.end = button("Close…", lambda: self._ask("reopened" if self.table.current.standing.closing else "closed"))
+        self.table = Table(_COLUMNS, _NONE_OPEN, lambda entry: colours.get(_state(entry)))
+        self.details, self.notes = QPlainTextEdit(readOnly=True), QPlainTextEdit(readOnly=True)
+        self.details.setFixedSize(330, 120)
+        self.notes.setFixedHeight(120)
+        self.open = keyless(button("Open study  Enter", self._open_study))
+        self.pathology = _keyed("Enter pathology…", "Alt+P", self._enter_pathology)
+        self.contact = _keyed("Note a contact…", "Alt+N", lambda: self._ask(Action.CONTACT))
+        self.book = _keyed("Book…", "Alt+B", lambda: follow_up_forms.book(page, self.table.current, self.refresh))
+        self.letter = _keyed("Letter…", "Alt+L", lambda: self._letters([self.table.current.follow_up.id]))
+        self.address = _keyed("Contact details…", "Alt+D", self._edit_details)
+        self.end = _keyed("Close…", "Alt+C", lambda: self._ask(Action.CLOSED))
+        self.reopen = _keyed("Reopen…", "Alt+R", lambda: self._ask(Action.REOPENED))
+        self.letters = button("Letters that are due…", lambda: self._letters([]), "primary")
         self.which.activated.connect(self.refresh)
         self.kind.activated.connect(self._filter)
+        self.search.textChanged.connect(self._filter)
         self.table.selected.connect(self._describe)
-        self.table.opened.connect(lambda entry: page.study_chosen.emit(entry.case.study))
-        top = row(self.which, self.kind, self.counts, None, self.open, self.pathology, self.contact, self.end)
-        self.setLayout(column(top, self.table, self.notes, margin=10))
+        self.table.opened.connect(self._open_study)
+        lists = button("Print list…", self._print), button("Save list…", self._ask_file)
+        top = row(self.which, self.kind, self.search, self.counts, None, self.letters, *lists, self._more())
+        acts = self.open, self.pathology, self.contact, self.book, self.letter, self.address
+        below = row(*acts, None, self.end, self.reopen), row(self.details, self.notes)
+        self.setLayout(column(top, self.table, *below, margin=10))
         self._describe()
+
+    def _more(self) -> QPushButton:
+        more, page = QPushButton("More"), self.page
+        menu = QMenu(more)
+        menu.addAction("Open a follow-up by hand…", lambda: follow_up_forms.open_by_hand(page, self.refresh))
+        menu.addAction("Import contact details…", lambda: follow_up_forms.import_details(page, self._describe))
+        menu.addAction("Letter templates…", lambda: TemplatesDialog(page))
+        menu.addAction("Close old follow-ups…", lambda: follow_up_forms.close_old(page, self.refresh))
+        more.setMenu(menu)
+        return more
 
     def refresh(self) -> None:
         session, closed = self.page.session, bool(self.which.value)
 
         def done(entries: list[Entry]) -> None:
-            self._entries = entries
+            self._entries, self._shows_closed = entries, closed
             self._filter()
             if not closed:
                 self.counted.emit(len(entries))
@@ -90,32 +136,65 @@ class FollowUpTab(QWidget):
         self.page.jobs.run(self, lambda _: follow_ups.list_follow_ups(session, closed=closed), done, lane=Lane.LONG)
 
     def _filter(self) -> None:
-        kind = self.kind.value
+        kind, words = self.kind.value, folded(self.search.text()).split()
         shown = [entry for entry in self._entries if kind in (None, entry.follow_up.kind)]
+        for word in words:
+            shown = [entry for entry in shown if word in folded(f"{entry.case.patient_name} {entry.case.patient_id}")]
         states = list(map(_state, shown))
         self.counts.setText(", ".join(f"{states.count(state):,} {state}" for state in dict.fromkeys(states)))
+        self.table.empty = "None fits." if self._entries else "None is closed." if self._shows_closed else _NONE_OPEN
         self.table.show_rows(shown, row_id=lambda entry: entry.follow_up.id)
 
     def _describe(self) -> None:
         entry: Entry | None = self.table.current
-        for action in (self.open, self.contact, self.end):
+        for action in (self.contact, self.address, self.reopen):
             action.setEnabled(entry is not None)
-        self.pathology.setEnabled(bool(entry and entry.follow_up.track))
-        self.end.setText("Reopen…" if entry and entry.standing.closing else "Close…")
-        notes = reversed(entry.notes) if entry else ()
-        self.notes.setPlainText("\n".join(f"{local_minute(n.at)} · {n.author} · {n.action}: {n.text}" for n in notes))
+        for action in (self.open, self.pathology):
+            action.setEnabled(bool(entry and entry.case.study))
+        for action in (self.book, self.letter, self.end):
+            action.setEnabled(bool(entry and not entry.standing.closing))
+        self.end.setVisible(not self._shows_closed)
+        self.reopen.setVisible(self._shows_closed)
+        self.details.clear()
+        self.notes.clear()
+        if entry:
+            notes = [f"{local_minute(n.at)} · {n.author} · {n.action}: {n.text}" for n in reversed(entry.notes)]
+            said = filter(None, [f"Awaits {entry.follow_up.awaited}.", _closing(entry)])
+            self.notes.setPlainText("\n".join([*said, *(notes or ["No contact is noted."])]))
+            self._with_details(entry, lambda details: self._show_details(entry, details))
+
+    def _with_details(self, entry: Entry, done: Callable[[ContactDetails], object]) -> None:
+        session = self.page.session
+        self.page.jobs.run(self, lambda _: contacts.get_details(session, entry.follow_up.patient), done)
+
+    def _show_details(self, entry: Entry, details: ContactDetails) -> None:
+        if entry is self.table.current:
+            address = ", ".join(details.address.splitlines()) or "No address. Add one with Alt+D."
+            lines = [f"{entry.case.patient_name} · {entry.case.patient_id}", details.phone, details.email, address]
+            self.details.setPlainText("\n".join(filter(None, lines)))
+
+    def _edit_details(self) -> None:
+        entry = self.table.current
+        self._with_details(entry, lambda found: follow_up_forms.edit_details(self.page, entry, found, self._describe))
+
+    def _open_study(self) -> None:
+        if study := self.table.current.case.study:
+            self.page.study_chosen.emit(study)
 
     def _enter_pathology(self) -> None:
         asked = self.table.current.follow_up
-        dialog = PathologyDialog(self, self.page.session, self.page.jobs, asked.study, asked.track)
-        dialog.finished.connect(self.refresh)
+        track = "" if asked.kind is Kind.MANUAL else asked.track
+        PathologyDialog(self, self.page.session, self.page.jobs, asked.study, track).finished.connect(self.refresh)
+
+    def _letters(self, chosen: list[str]) -> None:
+        LettersDialog(self.page, chosen, self.refresh)
 
     def _ask(self, action: Action) -> None:
-        asked, case = self.table.current.follow_up, self.table.current.case
+        entry, session = self.table.current, self.page.session
+        asked = entry.follow_up
 
         def note(text: str) -> None:
-            session = self.page.session
-            failure = f"{case.patient_name}: the follow-up's note was not saved"
+            failure = f"{entry.case.patient_name}: the follow-up's note was not saved"
             self.page.jobs.run(
                 self,
                 lambda _: follow_ups.add_note(session, asked.id, text, action),
@@ -124,5 +203,31 @@ class FollowUpTab(QWidget):
             )
 
         title, verb, prompt = _QUESTIONS[action]
-        about = f"Category {asked.category}, {asked.about}: awaits {asked.awaited}."
-        Question(self, title, f"{case.patient_name} · {case.patient_id}\n{about}", verb, note, prompt=prompt)
+        prompt = _CLOSING_PROMPTS.get(asked.kind, prompt) if action is Action.CLOSED else prompt
+        Question(self, title, naming(entry), verb, note, prompt=prompt)
+
+    def _print(self) -> None:
+        session, shown, closed = self.page.session, self.table.rows, self._shows_closed
+
+        def start(printer: QPrinter) -> None:
+            self.page.jobs.run(
+                self,
+                lambda _: print_apart(printer, [follow_up_lists.list_to_print(session, shown, closed=closed)]),
+                lambda _: self.page.said.emit("The list went to the printer."),
+                lane=Lane.LONG,
+            )
+
+        ask_for_printer(self, "follow-ups", start)
+
+    def _ask_file(self) -> None:
+        ask_where_to_save(self, "Save the list", "follow-ups", ("xlsx", "csv", "pdf"), self.save_list)
+
+    def save_list(self, path: Path) -> None:
+        """Save the rows that are shown."""
+        session, shown, closed = self.page.session, self.table.rows, self._shows_closed
+        self.page.jobs.run(
+            self,
+            lambda _: follow_up_lists.save_list(session, shown, path, closed=closed),
+            lambda _: self.page.said.emit(f"Saved {path.name}."),
+            lane=Lane.LONG,
+        )

@@ -5,13 +5,16 @@ Dictation sends Enter, Space and Tab, so only a click or Ctrl+Enter says yes.
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QWidget
 
 from cadx.ui.widgets.blocks import button, column, keyless, label, row
 from cadx.ui.widgets.keys import is_confirmation
+
+_FORMATS = {"pdf": "PDF", "xlsx": "Excel workbook", "csv": "CSV"}
 
 
 class Question(QDialog):
@@ -72,6 +75,20 @@ class Notice(QDialog):
     def _choose(self, act: Callable[[], object]) -> None:
         self.accept()
         act()
+
+
+def ask_where_to_save(
+    parent: QWidget, title: str, name: str, suffixes: Sequence[str], chosen: Callable[[Path], object]
+) -> None:
+    """Ask for a file's name, which gets the suffix of the chosen format."""
+    formats = {f"{_FORMATS[suffix]} (*.{suffix})": suffix for suffix in suffixes}
+    dialog = QFileDialog(parent, title, name, ";;".join(formats))
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setDefaultSuffix(suffixes[0])
+    dialog.filterSelected.connect(lambda chosen_format: dialog.setDefaultSuffix(formats[chosen_format]))
+    dialog.fileSelected.connect(lambda path: chosen(Path(path)))
+    dialog.open()
 
 
 def show_failures(parent: QWidget, title: str, failures: Sequence[str]) -> None:

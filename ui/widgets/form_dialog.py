@@ -5,7 +5,7 @@ from typing import Any
 
 import shiboken6
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QFormLayout, QLineEdit, QPlainTextEdit, QWidget
 
 from cadx.domain.errors import BadInputError, describe
 from cadx.domain.progress import Progress
@@ -25,6 +25,7 @@ class FormDialog(QDialog):
         self.setMinimumWidth(560)
         self._jobs, self._owner, self._form = jobs, parent, QFormLayout()
         self.fields: dict[str, QLineEdit | Choice] = {}
+        self.paragraphs: dict[str, QPlainTextEdit] = {}
         self._needed: list[str] = []
         self._repeats: dict[str, str] = {}
         self.fault = label(style="danger", wrap=True)
@@ -45,6 +46,12 @@ class FormDialog(QDialog):
         line.setText(value)
         line.setPlaceholderText(hint)
         self._form.addRow(caption, line)
+        return self
+
+    def paragraph(self, caption: str, value: str = "", hint: str = "") -> "FormDialog":
+        self.paragraphs[caption] = editor = QPlainTextEdit(value, placeholderText=hint, tabChangesFocus=True)
+        editor.setFixedHeight(130)
+        self._form.addRow(caption, editor)
         return self
 
     def secret(self, caption: str, *, new: bool = False, needed: bool = True) -> "FormDialog":
@@ -110,6 +117,7 @@ class FormDialog(QDialog):
 
         def start() -> None:
             typed = {name: f.value if isinstance(f, Choice) else f.text() for name, f in self.fields.items()}
+            typed |= {name: editor.toPlainText() for name, editor in self.paragraphs.items()}
             self.yes.setEnabled(False)
             if long:
                 self.hide()

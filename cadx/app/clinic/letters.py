@@ -1,6 +1,6 @@
 """Write to patients and referrers about follow-ups, and keep the site's templates."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
@@ -74,7 +74,8 @@ def prepare(
     wanted = []
     for entry in entries:
         standing, template = entry.standing, letters.template_for(recipient, entry.standing, today)
-        sent = standing.last(_NOTED_AS[recipient])
+        # A new booking is news, which no earlier letter has told her.
+        sent = standing.last(_NOTED_AS[recipient], since=Action.BOOKED if template is Template.APPOINTMENT else None)
         if standing.closing:
             mailing.skipped.append(f"{_who(entry)}: the follow-up is closed.")
         elif sent and not again:
@@ -91,6 +92,7 @@ def prepare(
     for (patient, template, referrer), pairs in grouped(wanted, lambda pair: pair[0]).items():
         hers = [entry for _, entry in pairs]
         address = details[patient].address if patient in details else ""
+        addressee = referrer if recipient is Recipient.REFERRER else address
         if recipient is Recipient.PATIENT and not address:
             if not (chosen or without_address):
                 mailing.skipped.append(f"{_who(hers[0])}: she has no address.")
@@ -98,7 +100,7 @@ def prepare(
             mailing.unaddressed.append(f"{_who(hers[0])}: she has no address, so the letter has none.")
         elif recipient is Recipient.REFERRER and not referrer:
             mailing.unaddressed.append(f"{_who(hers[0])}: the study names no referrer, so the letter names none.")
-        letter = _letter(store, hers, texts, template, institution, referrer or address, today)
+        letter = _letter(store, hers, texts, template, institution, addressee, today)
         mailing.letters.append(Addressed(letter, template, hers))
     mailing.skipped = list(dict.fromkeys(mailing.skipped))
     return mailing
@@ -142,13 +144,15 @@ def templates(session: Session) -> dict[Template, str]:
     return {name: preferences.fact(session.store, _fact(name)) or text for name, text in letters.DEFAULTS.items()}
 
 
-def save_template(session: Session, template: Template, text: str | None) -> None:
-    """Keep the site's own text for a template. None brings back the one that cadx comes with."""
+def save_templates(session: Session, texts: Mapping[Template, str]) -> None:
+    """Keep the site's own texts, or none of them if one has a fault."""
     session.require(Right.ADMINISTER)
-    text = "" if text is None else letters.checked(template, text)
     with session.store.transaction():
-        preferences.put_fact(session.store, _fact(template), text)
-        session.log("changed a letter template", detail=template)
+        for template, typed in texts.items():
+            text = letters.checked(template, typed)
+            # The usual text is not stored, so that it follows later releases.
+            preferences.put_fact(session.store, _fact(template), "" if text == letters.DEFAULTS[template] else text)
+            session.log("changed a letter template", detail=template)
 
 
 def _fact(template: Template) -> str:

@@ -138,10 +138,11 @@ class Standing(NamedTuple):
     def is_due(self, today: date) -> bool:
         return self.state(today) in ("due", "overdue")
 
-    def last(self, action: Action) -> Note | None:
-        """Find the latest note of a sort that was made on this assessment."""
+    def last(self, action: Action, since: Action | None = None) -> Note | None:
+        """Find the latest note of a sort that was made on this assessment, and after any of another sort."""
         own = (note for note in reversed(self.notes) if self.follow_up.is_answered_by(note))
-        return next((note for note in own if note.action == action), None)
+        latest = next((note for note in own if note.action in (action, since)), None)
+        return latest if latest and latest.action == action else None
 
 
 class History(NamedTuple):

@@ -19,10 +19,10 @@ _EXCISION = "excision"
 _LIKELY_MALIGNANT = frozenset(category for category in Category if category.likely_malignant)
 _REPEAT = "repeat biopsy or excision"
 _ASKS: dict[str, tuple[Kind, str]] = {
-    Result.INADEQUATE: (Kind.INADEQUATE, "repeat biopsy, or the radiologist's word that it explains the finding"),
+    Result.INADEQUATE: (Kind.INADEQUATE, "repeat biopsy, or a sign-off"),
     Result.HIGH_RISK: (Kind.HIGH_RISK, "excision, or a decision against it"),
     Result.SUSPICIOUS: (Kind.SUSPICIOUS, _REPEAT),
-    **dict.fromkeys(MALIGNANT, (Kind.MALIGNANT, "word that the patient was told and referred")),
+    **dict.fromkeys(MALIGNANT, (Kind.MALIGNANT, "telling her, and referral")),
 }
 
 

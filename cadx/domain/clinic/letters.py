@@ -46,13 +46,13 @@ def _to_a_patient(*paragraphs: str) -> str:
     return "\n\n".join(["Dear {patient_name},", *paragraphs, "Yours sincerely,\n{institution}"])
 
 
-_MEANWHILE = "If you notice a change in your breasts before then, please see your doctor without waiting."
+_MEANWHILE = "If you notice a change in your breasts in the meantime, please see your doctor without waiting."
 DEFAULTS = {
     Template.LETTERHEAD: "{institution}",
     Template.RECHECK: _to_a_patient(
         "After your breast ultrasound on {exam_date}, the radiologist advised another scan, to check that nothing has "
         "changed. Such checks are common.",
-        "The advised date is on or about {due_date}. Please telephone us to book a time that suits you. If you have "
+        "It was advised for about {due_date}. Please telephone us to book a time that suits you. If you have "
         "already had the scan somewhere else, please let us know.",
         _MEANWHILE,
     ),
@@ -125,7 +125,7 @@ def checked(template: Template, text: str) -> str:
     """Give a template's text as it is stored, or say what is wrong with it."""
     text = "\n".join(line.rstrip() for line in text.strip().splitlines())
     if not 0 < len(text) <= LONGEST_TEMPLATE:
-        raise BadInputError(f"A template needs a text, of at most {LONGEST_TEMPLATE:,} characters.")
+        raise BadInputError(f"The {template} template needs a text, of at most {LONGEST_TEMPLATE:,} characters.")
     known = ", ".join(f"{{{name}}}" for name in template.placeholders)
     for found in _PLACEHOLDER.finditer(text):
         name, pattern = found.groups()

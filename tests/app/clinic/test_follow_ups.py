@@ -1,15 +1,26 @@
 import json
-from datetime import UTC, date, datetime
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
+from sqlalchemy import func, update
 
 from cadx.app.clinic import follow_ups, missing, pathology
+from cadx.app.tables import read_table
 from cadx.domain.errors import BadInputError, ConflictError, NotFoundError
 from cadx.domain.lesion import Earlier, Lesion
 from cadx.domain.report import Report
+from cadx.domain.study import Patient
+from cadx.imaging.paper import pdf_text
 from cadx.reports.prose import sections
+from cadx.storage.migrations.versions import r0005_follow_ups
 from cadx.storage.records import deliveries, gaps, reports, studies
+from cadx.storage.tables import exams, versions
 from support.clinic import Clinic, a_lesion
+from support.samples import ANNA, a_study
+from support.workspaces import all_rows, imported
 
 
 @pytest.fixture
@@ -26,7 +37,7 @@ def test_only_pathology_of_the_lesion_itself_answers_a_biopsy(session, clinic, w
     lesion = a_lesion("4A")
     study = clinic.exam("a", "2024-01-10", lesion, "2")
     clinic.result(study, "2024-01-20", "benign", lesion=2)
-    clinic.result(study, "2024-01-20", "invasive", lesion=None, side="left")
+    clinic.result(study, "2024-01-20", "benign", lesion=None, side="left")
     clinic.result(clinic.exam("b", "2024-01-10", lesion), "2024-01-20", "benign")
     clinic.exam("a", "2024-02-01", "1")
     clinic.exam("a", "2024-03-01", lesion.but(category="2"))
@@ -56,7 +67,7 @@ def test_a_benign_result_after_4c_waits_for_a_second(clinic, waiting, first):
 
 def test_removing_a_wrong_result_opens_the_follow_up_again(session, clinic, waiting):
     clinic.result(clinic.exam("a", "2024-01-10", "5"), "2024-01-20", "invasive")
-    assert waiting() == []
+    assert waiting() == [("malignant", "2024-01-27")]
     pathology.remove(session, pathology.list_results(session)[0][0].id)
     assert waiting() == [("biopsy", "2024-02-10")]
 
@@ -149,7 +160,8 @@ def test_a_closing_answers_one_assessment_and_notes_stay(session, clinic, waitin
         follow_ups.add_note(session, which, " ", "closed")
     follow_ups.add_note(session, which, "Declined.", "closed")
     follow_ups.add_note(session, which, "Rang again.")
-    assert (waiting(), len(follow_ups.list_follow_ups(session, closed=True))) == ([], 1)
+    (closed,) = follow_ups.list_follow_ups(session, closed=True)
+    assert (waiting(), closed.standing.closing.why) == ([], "Declined.")
     with pytest.raises(ConflictError):
         follow_ups.add_note(session, which, "Twice.", "closed")
     clinic.sign(study, lesion.but(category="5"))
@@ -158,7 +170,7 @@ def test_a_closing_answers_one_assessment_and_notes_stay(session, clinic, waitin
     clinic.exam("a", "2024-05-01", lesion.but(category="5"))
     (entry,) = follow_ups.list_follow_ups(session)
     assert [note.text for note in entry.notes] == ["Declined.", "Rang again.", "Still declines."]
-    for unknown in (which, "nonsense", "biopsy-99999999999999999999"):
+    for unknown in (f"{which}0", "nonsense", "biopsy-99999999999999999999", "malignant-result-7"):
         with pytest.raises(NotFoundError):
             follow_ups.add_note(session, unknown, "Too late.")
 
@@ -174,6 +186,143 @@ def test_commands(cadx, clinic):
     assert json.loads(cadx("follow-up", "list", "--json").out) == []
     assert cadx("follow-up", "reopen", entry["id"], "--reason", "Back.").code == 0
     assert "overdue" in cadx("missing").out
+
+
+def listed(cadx, *options):
+    return json.loads(cadx("follow-up", "list", "--json", *options).out)
+
+
+def test_a_normal_exam_with_no_side_no_date_or_an_earlier_hour_ends_no_recheck(cadx, session, clinic, tmp_path):
+    study = clinic.exam(ANNA, "2026-03-02", "3")
+    headers = {
+        (): a_study(day=date(2026, 9, 2)),
+        ("--examined", "left"): a_study(day=None),
+        ("--examined", "both"): replace(a_study(), time="0815"),
+    }
+    for options, header in headers.items():
+        normal, _ = imported(session, tmp_path, header, count=1)
+        assert cadx("report", "draft", normal, "--normal", *options).code == 0
+        signing = cadx("report", "sign", normal, "--override", "A test.")
+        assert (signing.code, [row["study"] for row in listed(cadx)]) == (0, [study])
+
+
+def test_a_blocked_study_ends_nothing_until_it_is_settled(session, clinic, waiting):
+    clinic.exam("a", "2024-01-10", "3")
+    studies.change(session.store, later := clinic.exam("a", "2024-07-10", "1"), blocked="another patient ID")
+    assert waiting() == [("recheck", "2024-07-10")]
+    studies.change(session.store, later, blocked=None)
+    assert waiting() == []
+
+
+def test_an_automatic_closing_is_listed_and_once_reopened_needs_new_evidence(cadx, clinic):
+    clinic.exam("a", "2024-01-10", "3")
+    clinic.exam("a", "2024-07-10", "1", examined="left")
+    (row,) = listed(cadx, "--closed")
+    assert (row["state"], row["closed_on"], row["closed_by"]) == ("closed", "2024-07-10", "the records")
+    assert row["reason"] == "the exam of the left breast on 2024-07-10, category 1"
+    assert cadx("follow-up", "reopen", row["id"], "--reason", "Another area was scanned.").code == 0
+    assert ([one["id"] for one in listed(cadx)], listed(cadx, "--closed")) == ([row["id"]], [])
+    clinic.exam("a", "2024-08-01", "1")
+    assert [one["closed_on"] for one in listed(cadx, "--closed")] == ["2024-08-01"]
+
+
+def test_what_an_addendum_takes_back_is_listed_and_can_be_reopened(cadx, clinic):
+    lesion = a_lesion("4A")
+    study = clinic.exam("a", "2024-01-10", lesion)
+    (asked,) = listed(cadx)
+    clinic.sign(study, a_lesion("4B"))
+    assert listed(cadx, "--closed") == []
+    clinic.sign(study, lesion.but(category="2"))
+    closed = {row["id"]: row["reason"] for row in listed(cadx, "--closed")}
+    assert (listed(cadx), closed[asked["id"]][:26]) == ([], "the addendum of 2024-01-10")
+    assert cadx("follow-up", "reopen", asked["id"], "--reason", "She wants the biopsy.").code == 0
+    assert [row["id"] for row in listed(cadx)] == [asked["id"]]
+
+
+def test_a_recheck_advised_with_no_lesion_is_followed(clinic, waiting):
+    clinic.exam("a", "2024-01-10", "1", management="short-interval follow-up")
+    clinic.exam("b", "2024-01-10", "1")
+    assert waiting() == [("recheck", "2024-07-10")]
+
+
+def test_a_cancer_is_chased_for_a_patient_with_no_signed_report(cadx, session, clinic):
+    clinic.result(study := clinic.study("007", "2024-01-10"), "2024-02-01", "invasive", lesion=None)
+    (row,) = listed(cadx)
+    assert (row["id"], row["patient_id"], row["study"]) == ("malignant-result-1", "007", None)
+    assert cadx("follow-up", "close", row["id"], "--reason", "Told, and referred.").code == 0
+    assert (listed(cadx), "malignant" in cadx("log").out) == ([], False)
+    assert cadx("patient", "erase", study, "--yes").code == 0
+    assert [row for row in all_rows(session.store) if "Told, and referred." in row] == []
+
+
+def test_one_is_opened_by_hand_booked_and_missed(cadx, clinic):
+    study, soon = clinic.exam("a", "2024-01-10", "1"), date.today() + timedelta(5)
+    ids = [cadx("follow-up", "open", study, "--reason", what, "--due", "2024-03-01").out.strip() for what in "AB"]
+    clinic.exam("a", "2024-04-01", "1")
+    assert cadx("follow-up", "book", ids[1], soon, "--note", "Room 2").code == 0
+    assert [(row["id"], row["awaited"], row["state"], row["booked"]) for row in listed(cadx)] == [
+        (f"manual-{study}-1", "A", "overdue", None),
+        (f"manual-{study}-2", "B", "booked", str(soon)),
+    ]
+    assert [row["awaited"] for row in listed(cadx, "--due")] == ["A"]
+    assert "Room 2" in cadx("follow-up", "show", ids[1]).out
+    for day, cause in {
+        "2023-01-01": "before the exam",
+        "2199-01-01": "Check the year",
+        "03/04/2024": "could be",
+    }.items():
+        assert cause in cadx("follow-up", "book", ids[1], day).err
+    for day, booked in {"2024-05-01": "2024-05-01", "none": None}.items():
+        assert cadx("follow-up", "book", ids[1], day).code == 0
+        assert (listed(cadx)[1]["state"], listed(cadx)[1]["booked"]) == ("overdue", booked)
+
+
+def test_past_years_are_closed_together_but_not_the_last_one(cadx, clinic):
+    for who, day, category in [("a", "2019-01-10", "3"), ("b", "2019-01-10", "4B"), ("c", "2021-01-10", "3")]:
+        clinic.exam(who, day, category)
+    command = ("follow-up", "close-old", "--kind", "recheck", "--reason", "Before we kept the list.", "--before")
+    assert cadx(*command, date.today() - timedelta(300), "--yes").code == 1
+    assert (cadx(*command, "2020-01-01").code, len(listed(cadx))) == (0, 3)
+    assert cadx(*command, "2020-01-01", "--yes").code == 0
+    assert [row["patient_id"] for row in listed(cadx)] == ["b", "c"]
+
+
+def test_a_list_is_exported_with_telephone_numbers(cadx, clinic, private_home, tmp_path):
+    study = clinic.exam(Patient("007", "@Formula^Eve"), "2024-01-10", "4B")
+    clinic.exam("008", "2024-01-10", "3")
+    cadx("contacts", "set", study, "--phone", "0123 456")
+    for name in ("list.csv", "list.xlsx", "list.pdf"):
+        assert cadx("follow-up", "list", "--kind", "biopsy", "--out", tmp_path / name).code == 0
+    for name, patient in {"list.csv": "'@Formula, Eve", "list.xlsx": "@Formula, Eve"}.items():
+        (row,) = read_table(tmp_path / name, dict.fromkeys(["due", "patient", "patient ID", "phone"], ()))
+        assert list(row.cells.values()) == ["2024-02-10", patient, "007", "0123 456"]
+    assert all(words in pdf_text(tmp_path / "list.pdf") for words in ("Formula, Eve", "0123 456", "overdue"))
+    for path in (tmp_path / "list.doc", private_home / "workspace" / "list.csv"):
+        assert (cadx("follow-up", "list", "--out", path).code, path.exists()) == (1, False)
+
+
+def test_an_upgrade_opens_what_earlier_releases_missed_but_no_long_treated_cancer(cadx, session, clinic):
+    recently = str(date.today() - timedelta(300))
+    clinic.result(clinic.exam("treated", "2019-01-10", "5"), "2019-01-20", "invasive")
+    clinic.result(clinic.exam("recent", recently, "5"), recently, "dcis")
+    clinic.result(clinic.exam("atypia", "2019-01-10", "4A"), "2019-01-20", "high risk")
+    clinic.exam("advised", "2024-01-10", "1", management="short-interval follow-up")
+    normal = {}
+    for who in ("guessed", "ordered", "said"):
+        clinic.exam(who, "2024-01-10", "3")
+        normal[who] = clinic.exam(who, "2024-07-10", "1")
+    studies.change(session.store, normal["ordered"], description="US Breast Bilateral")
+    with session.store.database.write() as db, Operations.context(MigrationContext.configure(db)):
+        db.execute(update(exams).values(advice=None))
+        as_first_released = func.replace(versions.c.content, '"inferred":[],', "")
+        db.execute(update(versions).where(versions.c.study != normal["said"]).values(content=as_first_released))
+        r0005_follow_ups.upgrade()
+    opened = {row["patient_id"]: row["kind"] for row in listed(cadx)}
+    assert opened == {"recent": "malignant", "atypia": "high-risk", "advised": "recheck", "guessed": "recheck"}
+    (treated,) = listed(cadx, "--closed", "--kind", "malignant")
+    assert (treated["patient_id"], treated["closed_by"]) == ("treated", "the upgrade")
+    assert cadx("follow-up", "reopen", treated["id"], "--reason", "No record of a referral.").code == 0
+    assert len(listed(cadx)) == 5
 
 
 def test_missing_data(session, clinic):

@@ -30,7 +30,8 @@ def _fill_advice(db: sa.Connection) -> None:
         usual = sa.text("UPDATE exams SET advice = :advice WHERE SUBSTR(category, 1, 1) = :digit")
         db.execute(usual, {"digit": digit, "advice": advice})
     chosen = sa.text(
-        "SELECT exams.study, content FROM exams JOIN versions ON versions.study = exams.study WHERE content LIKE :given "
+        "SELECT exams.study, content FROM exams JOIN versions ON versions.study = exams.study "
+        "WHERE content LIKE :given "
         "AND versions.number = (SELECT MAX(other.number) FROM versions AS other WHERE other.study = exams.study)"
     )
     for study, content in db.execute(chosen, {"given": '%"management":"%'}).all():
