@@ -1,6 +1,7 @@
 """A small workspace to export from."""
 
 import csv
+import hashlib
 from datetime import date
 from types import SimpleNamespace
 
@@ -30,8 +31,17 @@ def named_image(header):
     return an_image(header, pixels=pixels, region=Region(Box(0, 0, 192, 96), 0.1, 0.1)), ink
 
 
-def add_study(session, folder, header):
-    dataset, ink = named_image(header)
+def plain_image(header, number=1):
+    """An image with no text, and so small that searching it costs little."""
+    return an_image(header, number, pixels=tissue(32, 48, number))
+
+
+def add_plain_study(session, folder, header):
+    return add_study(session, folder, header, plain_image(header))
+
+
+def add_study(session, folder, header, dataset=None):
+    dataset, ink = (dataset, None) if dataset else named_image(header)
     importing.import_paths(session, [saved(dataset, folder / f"{header.uid}.dcm")], Progress())
     study = studies.with_uid(session.store, header.uid)[0].id
     return SimpleNamespace(id=study, uid=header.uid, image=images.of_study(session.store, study)[0].id, ink=ink)
@@ -53,6 +63,17 @@ def two_patients(session, folder):
     drafts.sign(session, anna.id, drafts.save_draft(session, anna.id, 0, report).revision, override="A test.")
     pathology.enter(session, anna.id, CANCER.track, date(2026, 3, 9), Result.INVASIVE, f"{ANNA.name}: carcinoma")
     return anna, beth
+
+
+def files(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def is_whole(folder):
+    """Whether the checksums name every file, and are right."""
+    held = files(folder)
+    sums = dict(line.split("  ")[::-1] for line in held.pop("SHA256SUMS").decode().splitlines())
+    return sums == {name: hashlib.sha256(content).hexdigest() for name, content in held.items()}
 
 
 def labels(folder):

@@ -1,6 +1,8 @@
-import hashlib
+import cProfile
 import json
-from datetime import date
+import pstats
+import re
+from datetime import date, timedelta
 
 import numpy as np
 import pytest
@@ -8,50 +10,25 @@ from PIL import Image
 from pydicom import dcmread
 
 from cadx import dicom_services
-from cadx.app.admin import accounts
 from cadx.app.reporting import drafts
 from cadx.app.research import cohort, releasing, reviewing
 from cadx.app.research.cohort import Cohort
 from cadx.app.studies import archives, patients
 from cadx.deid import Options
-from cadx.domain.access import Role
 from cadx.domain.clinic.outcomes import Pathology
-from cadx.domain.errors import RefusedError
 from cadx.domain.geometry import Box
 from cadx.domain.progress import Progress
+from cadx.domain.report import Report
 from cadx.domain.study import Patient
+from cadx.storage import tables
+from cadx.storage.records import studies
 from cadx.training.datasets import read_samples
 from support.archives import orthanc
 from support.cleaned import validator_errors
-from support.cohort import BETH, add_study, labels, named_image, two_patients
-from support.reports import CANCER, NORMAL, a_document
+from support.cohort import BETH, add_study, files, is_whole, labels, named_image, plain_image, two_patients
+from support.reports import CANCER, GROWN, NORMAL, a_document
 from support.samples import a_study
-
-PASSWORD = "correct horse battery"
-
-
-@pytest.fixture
-def held(session, tmp_path):
-    return two_patients(session, tmp_path / "in")
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-@pytest.fixture
-def export(cadx, out):
-    def run(*options, folder=out):
-        done = cadx("export", folder, "--json", *options)
-        assert done.code == 0, done.err
-        return json.loads(done.out)
-
-    return run
-
-
-def files(folder):
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+from support.workspaces import signed
 
 
 def test_an_export_is_labelled_valid_free_of_identities_and_ready_to_train_on(held, export, out):
@@ -76,33 +53,8 @@ def test_an_export_is_labelled_valid_free_of_identities_and_ready_to_train_on(he
     everything = files(out)
     secrets = ["Tester", "Anna", "Samplewoman", "0012345", "ACC7731", "20260302", "2026-03", "Quill", held[0].uid]
     assert not [secret for secret in secrets if secret in str(everything)]
-    sums = dict(line.split("  ")[::-1] for line in everything.pop("SHA256SUMS").decode().splitlines())
-    assert sums == {name: hashlib.sha256(content).hexdigest() for name, content in everything.items()}
-    assert "contact-sheets/sheet-0001.png" in sums
+    assert is_whole(out) and "contact-sheets/sheet-0001.png" in everything
     assert all(f"\n{column},".encode() in everything["dictionary.csv"] for column in anna)
-
-
-def test_a_repeat_adds_only_what_is_new_even_in_a_moved_folder(held, export, out, session, tmp_path):
-    export("--category", "4")
-    first = files(out)
-    assert export()["written"] == 1
-    moved = out.rename(tmp_path / "moved")
-    add_study(session, tmp_path / "in", a_study(day=date(2026, 9, 2)))
-    result = export("--date", "20260901-", folder=moved)
-    assert (result["written"], result["patients"], result["studies"]) == (1, 2, 3)
-    assert all(files(moved)[name] == content for name, content in first.items() if name.endswith(".dcm"))
-    before = files(moved)
-    assert (export(folder=moved)["written"], files(moved)) == (0, before)
-
-
-def test_projects_cannot_be_joined_or_mixed(held, export, cadx, tmp_path):
-    for folder, project in zip("abc", "PPQ", strict=True):
-        export("--project", project, folder=tmp_path / folder)
-    assert files(tmp_path / "a") == files(tmp_path / "b")
-    names = [{row[key] for row in labels(tmp_path / f) for key in ("patient", "study", "lesion")} for f in "ac"]
-    assert names[0] & names[1] == {""}
-    assert "another project" in cadx("export", tmp_path / "a", "--project", "Q").err
-    assert "holds other files" in cadx("export", tmp_path / "in").err
 
 
 def test_an_opt_out_an_erasure_and_a_withdrawal_reach_an_earlier_export(held, export, out, session):
@@ -124,35 +76,6 @@ def test_an_opt_out_during_the_review_counts_and_covers_her_other_spelling(held,
     assert releasing.release(session, review, Progress()).studies == 1
 
 
-def test_a_review_releases_nothing_and_its_corrections_apply_to_every_project(held, export, cadx, out, tmp_path):
-    names = export("--review", tmp_path / "sheets", "--category", "4C")["items"]
-    assert (out.exists(), list(files(tmp_path / "sheets"))) == (False, ["sheet-0001.png"])
-    assert cadx("review", "box", out, names[0], "150,60,20,20").code == 0
-    assert "covers nothing" in cadx("review", "box", out, names[0], "500,0,9,9").err
-    export("--pathology", "malignant", folder=tmp_path / "other")
-    (row,) = labels(tmp_path / "other")
-    assert not dcmread(tmp_path / "other" / row["dicom"]).pixel_array[60:80, 150:170].any()
-    assert cadx("review", "hold", tmp_path / "other", row["png"]).code == 0
-    assert export("--pathology", "malignant", folder=tmp_path / "other")["removed"] == 1
-    assert [(row["png"], row["category"]) for row in labels(tmp_path / "other")] == [("", "4C")]
-    assert not list((tmp_path / "other").rglob("*.png"))
-
-
-def test_free_text_leaves_only_after_it_was_shown(held, export, cadx, out):
-    def leaked(text):
-        return [name for name in ("Quillfeather", "Featherstonehaugh", "Wobblethorpe", "Zebedee") if name in text]
-
-    asked = cadx("export", out, "--free-text")
-    assert (asked.code, out.exists()) == (1, False)
-    assert "[removed] felt a lump, and her neighbour Quillfeather" in asked.out
-    export("--free-text", "--reviewed")
-    assert "felt a lump" in str(files(out))
-    assert leaked(str(files(out))) == leaked(asked.out) == ["Quillfeather", "Featherstonehaugh", "Wobblethorpe"]
-    export()
-    assert "felt a lump" not in str(files(out))
-    assert leaked(str(files(out)) + cadx("log", "--json", "--limit", 0).out) == []
-
-
 def test_listed_studies_are_pulled_from_the_archive(cadx, session, out, tmp_path):
     headers = [
         a_study(accession="007"),
@@ -171,31 +94,15 @@ def test_listed_studies_are_pulled_from_the_archive(cadx, session, out, tmp_path
     assert "several patients" in failures[1]
 
 
-def test_a_researcher_cannot_uncover_what_another_covered_and_a_radiologist_cannot_export(held, session, out):
-    accounts.add_account(session, "admin", "Test Admin", Role.ADMIN, PASSWORD)
-    session.log_in("admin", PASSWORD)
-    for role in (Role.RESEARCHER, Role.RADIOLOGIST):
-        accounts.add_account(session, role, f"Test {role}", role, PASSWORD)
-    review = reviewing.prepare(session, out, None, Cohort(), Options(), Progress())
-    first, second = (item for item in review.items if item.frames)
-    reviewing.hold_back(session, first)
-    reviewing.add_box(session, second, Box(0, 50, 9, 9))
-    session.log_in("researcher", PASSWORD)
-    assert not reviewing.preview(session, review, second)[0][50:59, :9].any()
-    for refused in (lambda: reviewing.preview(session, review, first), lambda: reviewing.undo(session, second)):
-        with pytest.raises(RefusedError):
-            refused()
-    assert releasing.release(session, review, Progress()).images == 1
-    session.log_in("radiologist", PASSWORD)
-    with pytest.raises(RefusedError):
-        reviewing.prepare(session, out, None, Cohort(), Options(), Progress())
-
-
 @pytest.mark.parametrize(
     ("category", "results", "label"),
     [
         ("4A", {(2026, 3, 9): "benign", (2026, 5, 1): "dcis"}, "malignant"),
         ("4A", {(2026, 3, 9): "high risk"}, ""),
+        ("4A", {(2026, 3, 9): "inadequate"}, ""),
+        ("4A", {(2026, 3, 9): "inadequate", (2026, 4, 1): "benign"}, "benign"),
+        ("4A", {(2026, 3, 9): "benign", (2026, 4, 1): "suspicious"}, ""),
+        ("4A", {(2026, 3, 9): "malignant"}, "malignant"),
         ("4A", {(2025, 1, 1): "benign"}, ""),
         ("2", {(2025, 1, 1): "benign"}, "benign"),
         ("6", {(2026, 2, 1): "invasive"}, "malignant"),
@@ -207,6 +114,66 @@ def test_pathology_labels_the_exam_that_it_belongs_to(category, results, label):
     found.append(Pathology(1, date(2026, 3, 9), "invasive", "another lesion"))
     study = a_document(NORMAL).study
     assert cohort.outcome(cohort.of(CANCER.but(category=category), study, found)) == label
+
+
+def test_a_benign_result_that_does_not_explain_the_finding_is_no_label():
+    assert cohort.outcome([Pathology(1, date(2026, 3, 9), "benign", concordant=False)]) == ""
+
+
+def test_a_long_accession_list_costs_no_more_calls_than_it_has_rows(session, out, tmp_path):
+    def calls(rows):
+        (tmp_path / "list.csv").write_text("Accession\n" + "\n".join(f"A{number}" for number in range(rows)))
+        with cProfile.Profile() as profile:
+            listed = Cohort(accessions=str(tmp_path / "list.csv"))
+            assert len(reviewing.prepare(session, str(out), None, listed, None, Progress()).failures) == rows
+        return pstats.Stats(profile).total_calls
+
+    calls(1)
+    assert calls(1000) < 5 * calls(250)
+
+
+def test_no_date_but_the_exams_own_is_left_to_give_away_the_shift(session, export, out, tmp_path):
+    header = a_study(day=date(2021, 3, 2))
+    image = plain_image(header)
+    image.AcquisitionDateTime, image.InstanceCreationDate = "20210303000500", f"{date.today():%Y%m%d}"
+    image.DateOfLastCalibration = ["20210302", "20201224"]
+    study = add_study(session, tmp_path / "in", header, image)
+    watched = GROWN.but(key_images=[], earlier=None)
+    signed(session, study.id, Report(indication="diagnostic", lesions=[watched]))
+    drafts.start_addendum(session, study.id, drafts.report_state(session, study.id).revision)
+    amended = Report(indication="diagnostic", lesions=[watched.but(recheck_on=date.today() + timedelta(180))])
+    state = drafts.save_draft(session, study.id, drafts.report_state(session, study.id).revision, amended)
+    drafts.sign(session, study.id, state.revision, reason="Later.", override="A test.")
+    export("--free-text", "--reviewed")
+
+    (row,) = (row for row in labels(out) if row["dicom"])
+    exam = date.fromisoformat(row["date"])
+    for name, others in (("dicom", {"19000101", f"{exam + timedelta(1):%Y%m%d}"}), ("report", set())):
+        dataset = dcmread(out / row[name])
+        days = {str(one.value)[:8] for one in dataset.iterall() if one.VR in ("DA", "DT") and one.value}
+        assert days == {f"{exam:%Y%m%d}", *others}
+    prose = " ".join(one.value for one in dataset.iterall() if one.keyword == "TextValue")
+    assert "replaces the version" in prose and not re.search(r"20\d\d", prose)
+    assert (dataset.ContentTime, validator_errors(out / row["report"])) == ("000000", set())
+    times = {date.fromtimestamp(path.stat().st_mtime).year for path in out.rglob("*") if path.name != "SHA256SUMS"}
+    assert times == {2000}
+
+
+def test_blocked_studies_and_retired_images_are_taken_out_and_files_follow_a_merge(held, export, cadx, out, session):
+    anna, beth = held
+    export()
+    hers = next(row["patient"] for row in labels(out) if row["category"])
+    assert cadx("patient", "merge", anna.id, beth.id, "--yes").code == 0
+    export()
+    assert {row["patient"] for row in labels(out)} == {path.name for path in out.glob("*/*/")} == {hers}
+    assert {dcmread(path).PatientID for path in out.rglob("*.dcm")} == {hers}
+
+    studies.change(session.store, beth.id, blocked="The archive names Samplewoman.")
+    with session.store.database.write() as db:
+        db.execute(tables.images.update().filter_by(id=anna.image).values(retired="replaced"))
+    done = cadx("export", out)
+    assert (done.code, "patient is in doubt" in done.err, "Samplewoman" in done.err) == (1, True, False)
+    assert ([(row["category"], row["png"]) for row in labels(out)], list(out.rglob("*.png"))) == ([("4C", "")], [])
 
 
 def test_an_export_cannot_lie_in_an_image_folder_on_another_disk(session, cadx, tmp_path):

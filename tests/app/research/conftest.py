@@ -1,0 +1,25 @@
+import json
+
+import pytest
+
+from support.cohort import two_patients
+
+
+@pytest.fixture
+def held(session, tmp_path):
+    return two_patients(session, tmp_path / "in")
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def export(cadx, out):
+    def run(*options, folder=out):
+        done = cadx("export", folder, "--json", *options)
+        assert done.code == 0, done.err
+        return json.loads(done.out)
+
+    return run
