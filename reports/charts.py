@@ -17,7 +17,7 @@ from cadx.domain.geometry import Box
 from cadx.imaging.picture import Array
 
 MOST_ROWS = 36
-_SERIES = ("#4c9be8", "#e6a23c", "#e5675f", "#57b88a", "#98a2ad")
+_SERIES = ("#4c9be8", "#e6a23c", "#e5675f", "#57b88a", "#98a2ad", "#a886d9", "#4fb8c4")
 _FALLBACKS = ("Noto Sans CJK JP", "Microsoft YaHei", "Yu Gothic", "Malgun Gothic", "PingFang SC", "Arial Unicode MS")
 
 

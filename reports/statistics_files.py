@@ -2,11 +2,18 @@
 
 from collections.abc import Iterator
 
-from cadx.domain.clinic.figures import Cell, Figure, Statistics, Table
+from cadx.domain.clinic.figures import AUDIT, Cell, Figure, Statistics, Table
 from cadx.reports import layout, spreadsheets
 from cadx.reports.layout import ACCENT, ALERT, GREY, Block, Figures, Line, Text, paragraph
+from cadx.reports.statistics_summary import summary
 
 TITLE = "Breast ultrasound statistics"
+# More room than the summary ever leaves, so that it has its page to itself.
+_WHOLE_PAGE = 2400
+
+
+def _dated(statistics: Statistics) -> str:
+    return f"As of {statistics.as_of}. {statistics.summary}"
 
 
 def as_csv(statistics: Statistics) -> bytes:
@@ -14,6 +21,7 @@ def as_csv(statistics: Statistics) -> bytes:
     rows: list[list[spreadsheets.Cell]] = [
         ["table", "row", "column", "value", "numerator", "denominator", "low", "high", "per"],
         ["about", "", "summary", statistics.summary, *[None] * 5],
+        ["about", "", "as of", statistics.as_of, *[None] * 5],
     ]
     for table in statistics.tables:
         for label, cells in table.rows:
@@ -25,7 +33,7 @@ def as_csv(statistics: Statistics) -> bytes:
 
 def as_xlsx(statistics: Statistics) -> bytes:
     """Write statistics as a workbook with a sheet for each table, in which a rate takes five columns."""
-    about: list[list[spreadsheets.Cell]] = [["Sheet", "Holds", "Notes"], ["", TITLE, statistics.summary]]
+    about: list[list[spreadsheets.Cell]] = [["Sheet", "Holds", "Notes"], ["", TITLE, _dated(statistics)]]
     sheets = {"about": about}
     for table in statistics.tables:
         about.append([table.key, f"{table.section}: {table.title}", table.note])
@@ -63,14 +71,15 @@ def _blocks(statistics: Statistics) -> Iterator[Block]:
     from cadx.reports import charts
 
     yield paragraph(Text(TITLE, 60, True, ACCENT))
-    yield paragraph(Text(statistics.summary), after=20)
-    for table in statistics.tables:
+    yield paragraph(Text(_dated(statistics), 30), after=4)
+    yield from summary(statistics)
+    for place, table in enumerate(statistics.tables):
         rows = min(len(table.rows), charts.MOST_ROWS)
         height = 220 if table.chart == "columns" else 70 + 19 * rows
         chart = charts.draw(table, 820, height, charts.Look(), scale=2)
-        title = table.title if table.section == "Outcome audit" else f"{table.section}: {table.title}"
+        title = table.title if table.section == AUDIT else f"{table.section}: {table.title}"
         room = (height * 2.2 if chart else 0) + 300 + min(rows, 8) * (100 if table.chart == "rates" else 50)
-        yield paragraph(Text(title, 40, True, ACCENT), before=40, after=0, needs=int(room))
+        yield paragraph(Text(title, 40, True, ACCENT), before=40, after=0, needs=int(room) if place else _WHOLE_PAGE)
         if table.note:
             yield paragraph(Text(table.note, 25, colour=GREY))
         if chart:

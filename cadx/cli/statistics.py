@@ -21,7 +21,7 @@ _DAY = ["%Y-%m-%d"]
 def stats(
     start: Annotated[datetime | None, typer.Option("--from", formats=_DAY, help="First exam date.")] = None,
     end: Annotated[datetime | None, typer.Option("--to", formats=_DAY, help="Last exam date.")] = None,
-    reader: Annotated[str | None, typer.Option(help="One reader's exams.")] = None,
+    reader: Annotated[str | None, typer.Option(help="One reader's exams: her name, or her login.")] = None,
     indication: Literal["screening", "diagnostic"] | None = None,
     run: Annotated[int | None, typer.Option(metavar="ID", help="Reopen a saved run.")] = None,
     save: Annotated[str | None, typer.Option(metavar="NAME", help="Save this run in the database.")] = None,
@@ -31,7 +31,7 @@ def stats(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Statistics and the outcome audit, from signed reports as last amended."""
+    """Statistics and the outcome audit, by episode."""
     from cadx.app.clinic import statistics
     from cadx.domain.clinic.figures import Selection
 

@@ -3,6 +3,7 @@
 from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from PySide6.QtCore import QDate, Qt
 from PySide6.QtGui import QColor
@@ -18,6 +19,7 @@ from PySide6.QtWidgets import (
 
 from cadx.app.clinic import statistics
 from cadx.app.session import Session
+from cadx.domain.access import Right
 from cadx.domain.clinic import figures
 from cadx.domain.clinic.figures import Cell, Figure, Selection, Statistics
 from cadx.domain.dates import add_months, local_minute
@@ -27,6 +29,7 @@ from cadx.domain.report import Indication
 from cadx.ui import theme
 from cadx.ui.clinic.cases_dialog import CasesDialog
 from cadx.ui.clinic.chart import ChartView
+from cadx.ui.clinic.past_reports_dialog import PastReportsDialog
 from cadx.ui.jobs import Jobs, Lane
 from cadx.ui.widgets.blocks import Choice, button, column, label, row
 from cadx.ui.widgets.dialogs import Question
@@ -34,6 +37,12 @@ from cadx.ui.widgets.page import Page
 
 _TABLE_NAME = Qt.ItemDataRole.UserRole
 _OWN_DATES = "Choose dates"
+
+
+class _Options(NamedTuple):
+    readers: list[str]
+    runs: list[statistics.SavedRun]
+    rights: frozenset[Right]
 
 
 def _periods(today: date) -> dict[str, tuple[date | None, date | None]]:
@@ -68,9 +77,10 @@ class StatisticsPage(Page):
             choice.activated.connect(self._load)
         self.save, self.delete = button("Save run…", self._ask_name), button("Delete run…", self._ask_delete)
         self.export = button("Export…", self._ask_file)
+        self.past = button("Past reports…", self._open_past_reports)
 
         self.contents = QListWidget()
-        self.contents.setFixedWidth(210)
+        self.contents.setFixedWidth(230)
         self.contents.currentItemChanged.connect(self._show_table)
         self.summary, self.title, self.note = label(wrap=True), label(style="title"), label(style="muted", wrap=True)
         self.chart = ChartView(jobs)
@@ -89,24 +99,28 @@ class StatisticsPage(Page):
         body.setStretch(2, 1)
         body.setStretch(3, 1)
         top = row(*filters, None, self.runs, self.save, self.delete, self.export)
-        self.setLayout(column(top, self.summary, row(self.contents, body, spacing=14), margin=12, spacing=8))
-        self._offer(([], []), None)
+        about = row(self.summary, self.past, wide=self.summary)
+        self.setLayout(column(top, about, row(self.contents, body, spacing=14), margin=12, spacing=8))
+        self._offer(_Options([], [], frozenset()), None)
 
     def refresh(self) -> None:
         self._reload(self.runs.value)
 
     def _reload(self, run: object) -> None:
-        def done(options: tuple[list[str], list[statistics.SavedRun]]) -> None:
+        def work(_: Progress) -> _Options:
+            rights = frozenset(filter(session.user.may, Right))
+            return _Options(statistics.readers(session), statistics.list_runs(session), rights)
+
+        def done(options: _Options) -> None:
             self._offer(options, run)
             self._load()
 
         session = self.session
-        self.jobs.run(
-            self, lambda _: (statistics.readers(session), statistics.list_runs(session)), done, lane=Lane.LONG
-        )
+        self.jobs.run(self, work, done, lane=Lane.LONG)
 
-    def _offer(self, options: tuple[list[str], list[statistics.SavedRun]], run: object) -> None:
-        reader, (readers, runs) = self.reader.value, options
+    def _offer(self, options: _Options, run: object) -> None:
+        reader, (readers, runs, self._rights) = self.reader.value, options
+        self.past.setVisible(Right.FOLLOW_UP in self._rights)
         self.reader.offer([("All readers", None), *((name, name) for name in readers)])
         self.reader.choose(reader if reader in readers else None)
         self.runs.offer([("Current figures", None), *((f"{r.name} ({local_minute(r.saved_at)})", r.id) for r in runs)])
@@ -188,6 +202,9 @@ class StatisticsPage(Page):
             title = f"{self._table.title}: {self._table.rows[down][0]}, {self._table.columns[across + 1]}"
             if figure.count:
                 self.jobs.run(self, lambda _: statistics.cases(self.session, figure), partial(CasesDialog, self, title))
+
+    def _open_past_reports(self) -> None:
+        PastReportsDialog(self, self.session, self.jobs, Right.ADMINISTER in self._rights).changed.connect(self.refresh)
 
     def _ask_name(self) -> None:
         def save(found: Statistics, name: str) -> None:

@@ -1,14 +1,17 @@
 """Statistics and the outcome audit: run, list a figure's cases, export, save and reopen."""
 
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 
 from cadx.app.clinic.bulk import collector_paused
 from cadx.app.session import Session
 from cadx.domain.access import Right, Role
-from cadx.domain.clinic import activity, ai_comparison, audit
+from cadx.domain.clinic import activity, ai_comparison, audit, cancer_tables
 from cadx.domain.clinic.figures import Figure, Selection, Statistics
-from cadx.domain.clinic.outcomes import StudySummary
+from cadx.domain.clinic.outcomes import Exam, StudySummary
+from cadx.domain.clinic.readers import Readers
+from cadx.domain.clinic.verdicts import judged
 from cadx.domain.errors import BadInputError, RefusedError
 from cadx.durable import whole_file
 from cadx.storage.records import outcomes, saved_runs
@@ -23,25 +26,42 @@ LONGEST_NAME = 200
 def run(session: Session, selection: Selection, today: date | None = None) -> Statistics:
     """Compute the statistics. For a role that may not see patients, the figures come without their cases."""
     user = session.require(Right.STATISTICS)
-    with session.store.database.read():
-        records = outcomes.selected(session.store, selection)
-        demonstration = outcomes.count_demonstrations(session.store, selection)
-    if selection.reader and not records.exams and selection.reader not in (known := readers(session)):
-        raise BadInputError(f"No reader is called {selection.reader}. Choose from: {', '.join(known) or 'nobody yet'}.")
-    judged = audit.outcomes(records, today or date.today())
+    store, today = session.store, today or date.today()
+    with store.database.read():
+        records, known = outcomes.seen_in(store, selection), outcomes.readers(store)
+        made_up, past = outcomes.demonstration_patients(store), outcomes.past_reports(store)
+    exams, lesions, episodes = records.exams, records.lesions, judged(records, today)
+    work_ups = [later.exam for episode in episodes for later in episode.assessments[1:]]
+    if selection != Selection():
+        is_chosen = _test_of(selection, known)
+        exams, work_ups = list(filter(is_chosen, exams)), list(filter(is_chosen, work_ups))
+        episodes = [episode for episode in episodes if is_chosen(episode.exam)]
+        studies = {exam.study for exam in exams}
+        lesions = [lesion for lesion in lesions if lesion.study in studies]
     tables = [
-        *audit.tables(records.exams, judged),
-        *activity.exam_tables(records.exams),
-        *ai_comparison.tables(records.exams, judged),
-        *activity.lesion_tables(records.lesions, records.exams),
+        *audit.tables(episodes, work_ups, known),
+        *cancer_tables.tables(episodes, known),
+        *activity.exam_tables(exams, known),
+        *ai_comparison.tables(episodes),
+        *activity.lesion_tables(lesions, exams),
     ]
-    statistics = Statistics(selection, len(records.exams), tables, demonstration)
-    return statistics if user.may(Right.VIEW) else Statistics.from_dict(statistics.as_dict())
+    counts = sum(exam.patient in made_up for exam in exams), sum(exam.study in past for exam in exams)
+    statistics = Statistics(selection, len(exams), tables, *counts, today)
+    return statistics if user.may(Right.VIEW) else Statistics.from_dict(statistics.as_dict(), today)
+
+
+def _test_of(selection: Selection, known: Readers) -> Callable[[Exam], bool]:
+    reader, indication = selection.reader and known.called(selection.reader), selection.indication
+    return lambda exam: (
+        selection.covers(exam.date)
+        and indication in (None, exam.indication)
+        and (not reader or known.label(exam.login, exam.reader) == reader)
+    )
 
 
 def readers(session: Session) -> list[str]:
     session.require(Right.STATISTICS)
-    return outcomes.readers(session.store)
+    return outcomes.readers(session.store).labels
 
 
 def cases(session: Session, figure: Figure) -> list[StudySummary]:

@@ -6,8 +6,8 @@ from datetime import date, datetime, time, timedelta
 from cadx.app.session import Session
 from cadx.domain.access import Right
 from cadx.domain.categories import Category
-from cadx.domain.clinic.follow_up import Note
-from cadx.domain.clinic.outcomes import Pathology, Result
+from cadx.domain.clinic.follow_up import Kind, Note
+from cadx.domain.clinic.outcomes import CANCERS, Pathology, Result
 from cadx.domain.dates import add_months
 from cadx.domain.lesion import Earlier, Lesion, Side
 from cadx.domain.progress import Progress
@@ -15,7 +15,7 @@ from cadx.domain.report import Indication, Report, Version
 from cadx.domain.study import DEMO_ISSUER, Patient, Study, StudyHeader
 from cadx.domain.templates import fibroadenoma, simple_cyst
 from cadx.reports.prose import sections
-from cadx.storage.records import follow_up_notes, gaps, pathology, preferences, reports, studies
+from cadx.storage.records import follow_up_notes, gaps, outcomes, pathology, preferences, reports, studies
 from cadx.storage.store import Store
 
 MODEL = "simulated"
@@ -37,7 +37,7 @@ _ODDS = {
     "6": (0, 1, 0),
 }
 _Script = tuple[str, int, Result | None]
-# (category, days ago, result), with no later visit: each kind of open follow-up, and a missed cancer.
+# (category, days ago, result), with no later visit: the usual open follow-ups, and a missed cancer.
 _SCRIPTED: tuple[_Script, ...] = (
     ("4B", 52, None),
     ("4A", 9, None),
@@ -47,6 +47,12 @@ _SCRIPTED: tuple[_Script, ...] = (
     ("0", 45, None),
     ("2", 500, Result.INVASIVE),
 )
+_STILL_CHASED_DAYS = 45
+# The follow-up that an older result left, and why it was closed.
+_SETTLED_AS = {
+    **dict.fromkeys(CANCERS, (Kind.MALIGNANT, "Simulated: told and referred.")),
+    Result.HIGH_RISK: (Kind.HIGH_RISK, "Simulated: excision was decided against."),
+}
 
 
 def simulate_year(session: Session, today: date, progress: Progress) -> None:
@@ -82,13 +88,11 @@ class _Clinic:
         if script:
             self._scripted(study, day, lesion, script[2])
         elif lesion and category.suspicious:
-            found = [Result.INVASIVE] * 4 + [Result.DCIS] if cancer else [Result.BENIGN] * 9 + [Result.HIGH_RISK]
-            if chance.random() < 0.95:
-                self._result(study, day + timedelta(chance.randint(4, 25)), chance.choice(found), lesion)
+            self._biopsy(study, day, lesion, cancer)
         elif cancer:
             self._result(study, day + timedelta(chance.randint(120, 330)), Result.INVASIVE, None)
         elif category is Category.INCOMPLETE and (back := day + timedelta(14)) < self.today - timedelta(7):
-            self._exam(patient, back, Indication.DIAGNOSTIC, Category.BENIGN, self._lesion(Category.BENIGN), False)
+            self._work_up(patient, back)
         elif lesion and category is Category.PROBABLY_BENIGN:
             self._recheck(patient, day, lesion)
 
@@ -112,6 +116,18 @@ class _Clinic:
             follow_up_notes.add(
                 self.store, Note(study.id, "biopsy", lesion.track, "4B", "contact", text, READERS[0], at)
             )
+
+    def _work_up(self, patient: Patient, day: date) -> None:
+        category = Category(self.chance.choice(["2", "2", "4A", "4C"]))
+        lesion, cancer = self._lesion(category), self.chance.random() < _ODDS[category][2]
+        study = self._exam(patient, day, Indication.DIAGNOSTIC, category, lesion, cancer)
+        if lesion and category.suspicious:
+            self._biopsy(study, day, lesion, cancer)
+
+    def _biopsy(self, study: Study, day: date, lesion: Lesion, cancer: bool) -> None:
+        found = [Result.INVASIVE] * 4 + [Result.DCIS] if cancer else [Result.BENIGN] * 9 + [Result.HIGH_RISK]
+        if self.chance.random() < 0.95:
+            self._result(study, day + timedelta(self.chance.randint(4, 25)), self.chance.choice(found), lesion)
 
     def _recheck(self, patient: Patient, first: date, lesion: Lesion) -> None:
         before = first
@@ -197,9 +213,18 @@ class _Clinic:
         return study
 
     def _result(self, study: Study, day: date, result: Result, lesion: Lesion | None) -> None:
-        if day <= self.today:
-            track, side = (lesion.track, lesion.side) if lesion else (None, Side.LEFT)
-            pathology.add(self.store, Pathology(study.patient_row_id, day, result, track, side, "Simulated result"))
+        if day > self.today:
+            return
+        track, side = (lesion.track, lesion.side) if lesion else (None, Side.LEFT)
+        entry = Pathology(study.patient_row_id, day, result, track, side, "Simulated result")
+        if result is Result.INVASIVE and lesion:
+            entry = entry._replace(size_mm=lesion.diameter_mm, positive_nodes=self.chance.choice([0, 0, 0, 1, None]))
+        pathology.add(self.store, entry)
+        if result in _SETTLED_AS and (self.today - day).days > _STILL_CHASED_DAYS:
+            kind, text = _SETTLED_AS[result]
+            stored = max(one.id for one in outcomes.of_patient(self.store, entry.patient).pathology)
+            at = self._moment(day + timedelta(7), 11)
+            follow_up_notes.add(self.store, Note(None, kind, "", result, "closed", text, READERS[0], at, result=stored))
 
     @staticmethod
     def _moment(day: date, hours: float) -> datetime:

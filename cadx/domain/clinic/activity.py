@@ -12,6 +12,7 @@ from typing import Literal
 from cadx.domain.categories import NEGATIVE_OR_BENIGN, SUSPICIOUS, Category
 from cadx.domain.clinic.figures import Cell, Figure, Table, count, tally
 from cadx.domain.clinic.outcomes import Exam, LesionRow, grouped
+from cadx.domain.clinic.readers import Readers
 from cadx.domain.lesion import AREAS, BOUNDARIES
 from cadx.domain.lexicon import EDITION, LEXICONS, NODE_CASES, Descriptor, Kind
 
@@ -33,7 +34,7 @@ _Split = Mapping[str, tuple[str | None, ...]]
 _Tally = dict[tuple[str | None, str | None], list[int]]
 
 
-def exam_tables(exams: list[Exam]) -> Iterator[Table]:
+def exam_tables(exams: list[Exam], readers: Readers) -> Iterator[Table]:
     studies, indications = [exam.study for exam in exams], [exam.indication for exam in exams]
 
     def table(key: str, title: str, labels: Iterable[str | None], order: Sequence[str], note: str = "") -> Table:
@@ -43,16 +44,39 @@ def exam_tables(exams: list[Exam]) -> Iterator[Table]:
         return Table(key, "Exams", title, ["Period" if key == "volume" else title, *columns], rows, chart, note)
 
     period, order = _periods({exam.date for exam in exams})
-    yield table("volume", "Volume", (period[exam.date] for exam in exams), order, "Signed exams, as last amended.")
+    yield table("volume", "Volume", (period[exam.date] for exam in exams), order, "Reported exams, as last amended.")
     yield table("categories", "Category", (exam.category for exam in exams), [str(name) for name in Category])
     ages = (None if exam.age is None else _AGES[1][bisect_right(_AGES[0], exam.age)] for exam in exams)
     yield table("age", "Age", ages, _AGES[1], "On the day of the exam.")
     waits = _bands((exam.turnaround_hours for exam in exams), *_HOURS)
     yield table("turnaround", "Turnaround", waits, _HOURS[1], "From the exam to its first signature.")
-    yield _readers(exams)
+    yield _readers(exams, readers)
     if len(editions := {exam.edition for exam in exams}) > 1:
         titles = {name: lexicon.title for name, lexicon in LEXICONS.items() if name in editions}
         yield table("edition", "BI-RADS edition", (titles[exam.edition] for exam in exams), list(titles.values()))
+    yield from _study_descriptors(exams)
+
+
+def _study_descriptors(exams: list[Exam]) -> Iterator[Table]:
+    """A descriptor's table counts only the exams that it describes, in the edition of their own report."""
+    facts = map(attrgetter("edition", "category", "indication", "terms"), exams)
+    described: dict[str, _Tally] = defaultdict(lambda: defaultdict(list))
+    labels, orders = {"composition": "Composition"}, defaultdict[str, list[str]](list)
+    for (edition, category, indication, content), found in sorted(
+        tally(facts, map(attrgetter("study"), exams)).items(), key=lambda entry: entry[0][0]
+    ):
+        lexicon, terms = LEXICONS[edition], json.loads(content)
+        for one in [
+            Descriptor("composition", "Composition", lexicon.compositions),
+            *lexicon.of_study(Category(category)),
+        ]:
+            labels[one.name] = one.label
+            orders[one.name] += one.values
+            for value in terms.get(one.name, (None,)):
+                described[one.name][value, indication] += found
+    for name, label in sorted(labels.items()):
+        rows = _rows(described[name], list(dict.fromkeys(orders[name])), _INDICATIONS, _NOT_ASSESSED)
+        yield Table(name, "Exams", label, [label, "Total", *_INDICATIONS], rows)
 
 
 def lesion_tables(lesions: list[LesionRow], exams: list[Exam]) -> Iterator[Table]:
@@ -115,9 +139,9 @@ def _periods(days: set[date]) -> tuple[dict[date, str], list[str]]:
     return {day: day.isoformat()[:7] for day in days}, [f"{month // 12:04}-{month % 12 + 1:02}" for month in span]
 
 
-def _readers(exams: list[Exam]) -> Table:
+def _readers(exams: list[Exam], readers: Readers) -> Table:
     rows: list[tuple[str, list[Cell]]] = []
-    for reader, theirs in sorted(grouped(exams, attrgetter("reader")).items()):
+    for reader, theirs in sorted(grouped(exams, lambda exam: readers.label(exam.login, exam.reader)).items()):
         hours = sorted(exam.turnaround_hours for exam in theirs if exam.turnaround_hours is not None)
         # By nearest rank: nine in ten were signed within it.
         waits = (statistics.median(hours), hours[-(len(hours) // 10) - 1]) if hours else (None, None)

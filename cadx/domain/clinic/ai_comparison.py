@@ -1,13 +1,14 @@
 """The AI against readers and against outcomes. Model versions are never pooled."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
 from cadx.domain.categories import NEGATIVE_OR_BENIGN, SUSPICIOUS, Category
-from cadx.domain.clinic.audit import Outcome
+from cadx.domain.clinic.episodes import LeftOut
 from cadx.domain.clinic.figures import Figure, Table, count, rate, tally
 from cadx.domain.clinic.outcomes import Exam, grouped
+from cadx.domain.clinic.verdicts import Judged, Verdict
 from cadx.domain.suggestion import CLASSES
 
 _SECTION = "The AI"
@@ -18,6 +19,12 @@ _CLASS: dict[str, str] = {
     **dict.fromkeys(SUSPICIOUS, "4/5"),
 }
 _SCOPE = "Exams of category 1 to 5 that the AI saw. Its finding no lesion counts as class 2. "
+_HAS_CANCER = {
+    Verdict.TRUE_POSITIVE: True,
+    Verdict.FALSE_NEGATIVE: True,
+    Verdict.FALSE_POSITIVE: False,
+    Verdict.TRUE_NEGATIVE: False,
+}
 
 
 class _Group(NamedTuple):
@@ -27,14 +34,35 @@ class _Group(NamedTuple):
     reader: str
     # The reader's class before seeing the AI, where that was recorded.
     first: str | None
+    # None where the exam does not stand for an episode whose outcome is known.
     cancer: bool | None
+    # Whether the reader called the cancer's breast 4 or 5.
+    caught: bool
     studies: list[int]
 
 
-def tables(exams: list[Exam], judged: list[Outcome]) -> Iterator[Table]:
+def _seen(episodes: Sequence[Judged]) -> Iterator[tuple[Exam, bool | None, bool]]:
+    """Yield each exam that the AI saw. An episode's first one stands for its outcome, so a cancer counts once."""
+    stood_for = set()
+    for episode in episodes:
+        cancer = _HAS_CANCER.get(episode.outcome.verdict)
+        if not episode.assessments:
+            if episode.exam.ai_category:
+                yield episode.exam, cancer, False
+            continue
+        for exam, _, calls in episode.assessments if episode.outcome.left_out is not LeftOut.BLOCKED else ():
+            if exam.ai_category and exam.category in _CLASS:
+                cancers = {one for one, side, _ in episode.cancers if side in calls}
+                caught = all(calls[side] in SUSPICIOUS for _, side, _ in episode.cancers if side in calls)
+                yield exam, None if cancer and cancers <= stood_for else cancer, caught
+                stood_for |= cancers
+                cancer = None
+
+
+def tables(episodes: Sequence[Judged]) -> Iterator[Table]:
     facts = attrgetter("ai_model", "scanner", "ai_category", "category", "first_category")
-    seen = [(exam, outcome) for exam, outcome in zip(exams, judged, strict=True) if exam.ai_category]
-    tallied = tally(((facts(exam), outcome.cancer) for exam, outcome in seen), (exam.study for exam, _ in seen))
+    seen = list(_seen(episodes))
+    tallied = tally(((facts(exam), cancer, caught) for exam, cancer, caught in seen), (one[0].study for one in seen))
     groups = [
         _Group(
             model or "unknown",
@@ -44,9 +72,10 @@ def tables(exams: list[Exam], judged: list[Outcome]) -> Iterator[Table]:
             _CLASS[final],
             first and _CLASS.get(first, first),
             cancer,
+            caught,
             ids,
         )
-        for ((model, scanner, ai, final, first), cancer), ids in tallied.items()
+        for ((model, scanner, ai, final, first), cancer, caught), ids in tallied.items()
         if final in _CLASS
     ]
     parts, classes = [], []
@@ -69,7 +98,10 @@ def tables(exams: list[Exam], judged: list[Outcome]) -> Iterator[Table]:
     rows = [(label, _against_readers(theirs)) for label, theirs in parts]
     yield Table("ai_readers", _SECTION, "Against readers", columns, rows, "rates", note)
     columns = ["Model and scanner", "AI sensitivity", "AI specificity", "Reader sensitivity", "Reader specificity"]
-    note = _SCOPE + "Positive is 4 or 5 for both. The truth is the audit's, and pending exams are left out."
+    note = (
+        _SCOPE + "Positive is 4 or 5 for both, with one exam for each episode whose outcome the audit knows. "
+        "The reader is judged by breast, and the AI by its class for the whole exam."
+    )
     rows = [(label, _against_outcomes(theirs)) for label, theirs in parts]
     yield Table("ai_pathology", _SECTION, "Against pathology", columns, rows, "rates", note)
 
@@ -92,6 +124,6 @@ def _against_outcomes(groups: list[_Group]) -> list[Figure]:
     return [
         _share(cancers, lambda g: g.ai == "4/5"),
         _share(others, lambda g: g.ai != "4/5"),
-        _share(cancers, lambda g: g.reader == "4/5"),
+        _share(cancers, lambda g: g.caught),
         _share(others, lambda g: g.reader != "4/5"),
     ]

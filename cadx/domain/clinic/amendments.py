@@ -32,6 +32,10 @@ class Assessment(NamedTuple):
         return {finding.track for finding in self.findings}
 
 
+def gravest(categories: Iterable[str]) -> str:
+    return max(categories, key=RANK.__getitem__)
+
+
 def history_of(versions: Sequence[Version], before: str | None, last_result: int) -> str | None:
     """Write what each version assessed, or None for a report that was never amended.
 
@@ -41,9 +45,8 @@ def history_of(versions: Sequence[Version], before: str | None, last_result: int
     signed = [version for version in versions if version.kind != "withdrawal"]
     if len(signed) < 2:
         return None
-    on_file = {signed[-1].number: last_result}
-    on_file |= {entry["version"]: entry["last_result"] for entry in json.loads(before or "[]")}
-    return json.dumps([_entry(version, on_file.get(version.number, 0)) for version in signed])
+    kept = {entry["version"]: entry for entry in json.loads(before or "[]")}
+    return json.dumps([kept.get(one.number) or _entry(one, last_result if one is signed[-1] else 0) for one in signed])
 
 
 def _entry(version: Version, last_result: int) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 from cadx.domain.categories import SUSPICIOUS, Category
-from cadx.domain.clinic.amendments import RANK, Assessment, Finding
+from cadx.domain.clinic.amendments import RANK, Assessment, Finding, gravest
 from cadx.domain.clinic.outcomes import CANCERS, MALIGNANT, Pathology
 from cadx.domain.dates import add_months
 from cadx.domain.report import Indication
@@ -36,22 +36,19 @@ class Episode:
         self.worked_up: dict[str, str] = {}
         self.findings = list(first.findings)
         self.last_day = add_months(self.exam.date, 12)
+        self.category = gravest(self.calls.values())
+        self.left_out = self._why_left_out()
 
-    @property
-    def category(self) -> str:
-        return max(self.calls.values(), key=RANK.__getitem__)
-
-    @property
-    def left_out(self) -> LeftOut | None:
+    def _why_left_out(self) -> LeftOut | None:
         if self.blocked:
             return LeftOut.BLOCKED
         if not self.exam.dated:
             return LeftOut.NO_DATE
         if self.exam.indication is None:
             return LeftOut.NO_INDICATION
-        if (category := self.category) == _PROVEN:
+        if self.category == _PROVEN:
             return LeftOut.PROVEN
-        return LeftOut.UNRESOLVED if category == _INCOMPLETE and self.exam.indication != _SCREENING else None
+        return LeftOut.UNRESOLVED if self.category == _INCOMPLETE and self.exam.indication != _SCREENING else None
 
     def tissue(self, results: Iterable[Pathology]) -> list[Pathology]:
         """Pick the results that bear on it: from its day on, of a breast that it examined, of no known cancer."""
@@ -99,6 +96,8 @@ class Episode:
         }
         self.assessments.append(later)
         self.findings += later.findings
+        self.category = gravest(self.calls.values())
+        self.left_out = self._why_left_out()
 
     def _recalled_for(self, later: Assessment) -> set[str]:
         """Give the breasts still called 0 that a later exam looked at."""

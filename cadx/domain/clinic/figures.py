@@ -13,6 +13,7 @@ from cadx.domain.report import Indication
 from cadx.domain.value import Value
 
 FORMAT = 1
+AUDIT = "Outcome audit"
 K = TypeVar("K", bound=Hashable)
 # Study ids, left in the groups that they were counted in, since few are ever listed.
 Cases = Sequence[Sequence[int]]
@@ -31,6 +32,9 @@ class Selection(Value):
         if self.start and self.end and self.start > self.end:
             raise ValueError("the period ends before it starts")
         return self
+
+    def covers(self, day: date) -> bool:
+        return (self.start or day) <= day <= (self.end or day)
 
     def __str__(self) -> str:
         period = " ".join(f"{word} {day}" for word, day in (("from", self.start), ("to", self.end)) if day)
@@ -94,11 +98,16 @@ class Statistics:
     tables: Sequence[Table]
     # How many of the exams are demonstrations or simulated.
     demonstration: int = 0
+    # How many are past reports from a table, and were not signed here.
+    past_reports: int = 0
+    # The day on which the figures stood so. It is no part of the JSON form, which the same data always repeats.
+    as_of: date = field(default_factory=date.today, compare=False)
 
     @property
     def summary(self) -> str:
         made_up = f" {self.demonstration:,} of them are demonstration exams, not real." if self.demonstration else ""
-        return f"{self.exams:,} signed exams: {self.selection}.{made_up}"
+        past = f" and {self.past_reports:,} past reports from a table" if self.past_reports else ""
+        return f"{self.exams - self.past_reports:,} signed exams{past}: {self.selection}.{made_up}"
 
     def table(self, key: str) -> Table:
         return {table.key: table for table in self.tables}[key]
@@ -115,17 +124,18 @@ class Statistics:
             }
             for table in self.tables
         }
-        counts = {"exams": self.exams, "demonstration": self.demonstration}
+        counts = {"exams": self.exams, "demonstration": self.demonstration, "past_reports": self.past_reports}
         return {"format": FORMAT, "selection": self.selection.model_dump(mode="json"), **counts, "tables": tables}
 
     @classmethod
-    def from_dict(cls, content: dict[str, Any]) -> "Statistics":
+    def from_dict(cls, content: dict[str, Any], as_of: date) -> "Statistics":
         tables = []
         for key, fields in content["tables"].items():
             label, *columns = fields["columns"]
             rows = [(row[label], [_cell(row[column]) for column in columns]) for row in fields["rows"]]
             tables.append(replace(Table(key, **fields), rows=rows))
-        return cls(Selection.parse(content["selection"]), content["exams"], tables, content["demonstration"])
+        counts = content["demonstration"], content.get("past_reports", 0)
+        return cls(Selection.parse(content["selection"]), content["exams"], tables, *counts, as_of)
 
 
 def _plain(cell: Cell) -> object:

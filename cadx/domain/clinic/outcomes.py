@@ -81,6 +81,8 @@ class Exam(NamedTuple):
     login: str = ""
     # For an amended report, what each version assessed and when, as `amendments` writes it.
     history: str | None = None
+    # The composition and the other study descriptors, as JSON.
+    terms: str = "{}"
 
 
 class LesionRow(NamedTuple):
@@ -136,6 +138,7 @@ class StudySummary(NamedTuple):
 
 
 def exam_row(study: Study, report: Report, signed_on: datetime.date, reader: str) -> Exam:
+    composition = {"composition": [report.composition]} if report.composition else {}
     return Exam(
         study=study.id,
         patient=study.patient_row_id,
@@ -150,6 +153,7 @@ def exam_row(study: Study, report: Report, signed_on: datetime.date, reader: str
         age=age_on(study.date, study.patient.real_birth_date),
         scanner=study.scanner,
         edition=report.edition,
+        terms=json.dumps({**composition, **report.descriptors}, sort_keys=True),
     )
 
 

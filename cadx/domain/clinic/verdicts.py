@@ -1,6 +1,7 @@
 """Each episode's outcome: its call against what tissue, or a year without cancer, showed."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from datetime import date
 from enum import StrEnum
 from functools import cache
@@ -8,9 +9,9 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from cadx.domain.categories import SUSPICIOUS, Category
-from cadx.domain.clinic.amendments import RANK, Assessment, Finding, as_audited
+from cadx.domain.clinic.amendments import Assessment, Finding, as_audited, gravest
 from cadx.domain.clinic.cancers import Cancer, cancers_of
-from cadx.domain.clinic.episodes import Episode, LeftOut, episodes_of, fits
+from cadx.domain.clinic.episodes import WORK_UP_DAYS, Episode, LeftOut, episodes_of, fits
 from cadx.domain.clinic.outcomes import CANCERS, Exam, LesionRow, Pathology, Records, Result, grouped
 from cadx.domain.dates import add_months
 from cadx.domain.report import Indication
@@ -21,6 +22,7 @@ POSITIVE: dict[str | None, frozenset[Category]] = {
 }
 # No later exam is the work-up of these.
 _SETTLED = frozenset(category for category in Category if category.reassuring)
+_LAST_DAY = date.max.toordinal()
 _GRAVITY: dict[str, int] = {result: rank for rank, result in enumerate(Result)}
 
 
@@ -61,7 +63,7 @@ class Judged(NamedTuple):
     # The exam that began the episode, as it stood before the tissue diagnosis.
     exam: Exam
     outcome: Outcome
-    # Its exams. This is empty for a lone exam of category 1 to 3 whose patient has no pathology.
+    # Its exams. This is empty for a lone exam of category 1 to 3 with no pathology in its year.
     assessments: Sequence[Assessment] = ()
     # The cancers that count for it, each with the breast's verdict.
     cancers: Sequence[tuple[Cancer, str, Verdict]] = ()
@@ -80,25 +82,37 @@ class ExamOutcome(NamedTuple):
 def judged(records: Records, today: date) -> list[Judged]:
     """Work out every episode's outcome. The records must hold every exam of each patient in them."""
     year_ago = add_months(today, -12)
-    eventful = {result.patient for result in records.pathology} | {
-        exam.patient
-        for exam in records.exams
-        if exam.category not in _SETTLED or exam.biopsy_advised or exam.history or exam.study in records.blocked
-    }
-    found = [
-        Judged(exam, _uneventful(exam.category, exam.indication, exam.dated, exam.date > year_ago))
-        for exam in records.exams
-        if exam.patient not in eventful
-    ]
-    for chart in _charts(records, eventful, year_ago):
-        found += (chart.judge(episode) for episode in chart.episodes)
+    spans = _eventful_spans(records)
+    found, eventful = [], []
+    for exam in records.exams:
+        if (hers := spans.get(exam.patient)) and any(first <= exam.date <= last for first, last in hers):
+            eventful.append(exam)
+        else:
+            found.append(Judged(exam, _uneventful(exam.category, exam.indication, exam.dated, exam.date > year_ago)))
+    for chart in _charts(eventful, records, year_ago):
+        found += map(chart.judge, chart.episodes)
     return found
+
+
+def _eventful_spans(records: Records) -> dict[int, list[tuple[date, date]]]:
+    """Give the dates within which a patient's exams need judging. Most exams lie outside them, and are quickly done."""
+    spans = defaultdict(list)
+    for result in records.pathology:
+        spans[result.patient].append((_days_on(result.date, -366), result.date))
+    for exam in records.exams:
+        if exam.category not in _SETTLED or exam.biopsy_advised or exam.history or exam.study in records.blocked:
+            spans[exam.patient].append((exam.date, _days_on(exam.date, WORK_UP_DAYS)))
+    return spans
+
+
+def _days_on(day: date, days: int) -> date:
+    return date.fromordinal(min(max(day.toordinal() + days, 1), _LAST_DAY))
 
 
 def exam_outcomes(records: Records, today: date) -> dict[int, ExamOutcome]:
     """Give the outcome of each signed exam, by study. The records must hold every exam of each patient in them."""
     found = {}
-    for chart in _charts(records, {exam.patient for exam in records.exams}, add_months(today, -12)):
+    for chart in _charts(records.exams, records, add_months(today, -12)):
         for episode in chart.episodes:
             one = chart.judge(episode)
             verdict, breasts = one.outcome.verdict, chart.by_breast(episode, one)
@@ -120,9 +134,8 @@ def _clear(category: str, indication: str | None) -> Verdict:
     return Verdict.FALSE_POSITIVE if category in POSITIVE[indication] else Verdict.TRUE_NEGATIVE
 
 
-def _charts(records: Records, patients: Collection[int], year_ago: date) -> Iterator["_Chart"]:
-    exams = grouped((exam for exam in records.exams if exam.patient in patients), attrgetter("patient"))
-    studies = {exam.study for hers in exams.values() for exam in hers}
+def _charts(chosen: list[Exam], records: Records, year_ago: date) -> Iterator["_Chart"]:
+    exams, studies = grouped(chosen, attrgetter("patient")), {exam.study for exam in chosen}
     lesions = grouped((row for row in records.lesions if row.study in studies), attrgetter("study"))
     results = grouped(records.pathology, attrgetter("patient"))
     return (_Chart(hers, lesions, results.get(patient, []), records, year_ago) for patient, hers in exams.items())
@@ -169,16 +182,19 @@ class _Chart:
         tissue = episode.tissue(self.results)
         biopsies = _biopsies(episode, tissue)
         cancers = self._count_cancers(episode, tissue)
-        verdicts = {verdict for *_, verdict in cancers}
-        verdict = next((one for one in _WITH_CANCER if one in verdicts), None)
+        verdict, cancer_call, cleared = None, None, False
+        if cancers:
+            verdict = min((verdict for *_, verdict in cancers), key=_WITH_CANCER.index)
+            cancer_call = gravest(episode.calls[side] for _, side, _ in cancers)
+            cleared = any(episode.worked_up.get(side) in _SETTLED for _, side, _ in cancers)
         outcome = Outcome(
             episode.category,
             verdict or self._without_cancer(episode, episode.category, biopsies, tissue),
             None,
-            max((episode.calls[side] for _, side, _ in cancers), key=RANK.__getitem__, default=None),
+            cancer_call,
             *_yield_of(biopsies, episode.last_day),
-            max(episode.worked_up.values(), key=RANK.__getitem__, default=None),
-            any(episode.worked_up.get(side) in _SETTLED for _, side, _ in cancers),
+            gravest(episode.worked_up.values()) if episode.worked_up else None,
+            cleared,
         )
         counting = [entry for entry in cancers if entry[2] is not Verdict.SAME_CANCER]
         return Judged(episode.exam, outcome, episode.assessments, counting)
@@ -245,7 +261,7 @@ def _biopsies(episode: Episode, tissue: list[Pathology]) -> list[_Biopsy]:
     for assessment in episode.assessments:
         for finding in assessment.findings:
             own = [result for result in tissue if result.track == finding.track]
-            if not (own or finding.biopsy_advised):
+            if not (finding.biopsy_advised or (own and own[0].date <= episode.last_day)):
                 continue
             beside = [result for result in tissue if fits(result.side, finding.side)]
             if not own:

@@ -9,6 +9,7 @@ from cadx.domain.clinic.amendments import history_of
 from cadx.domain.clinic.outcomes import exam_row, lesion_rows
 from cadx.domain.report import Version
 from cadx.domain.study import Study
+from cadx.storage.records.past_reports import yield_to_signed
 from cadx.storage.tables import exams, lesions, pathology, studies
 
 
@@ -16,7 +17,10 @@ def write(db: Connection, study: Study, versions: Sequence[Version]) -> None:
     """Write the rows anew, after a signature or a change to the study. A withdrawn report has none."""
     if not versions:
         return
-    before = db.scalar(select(exams.c.history).filter_by(study=study.id))
+    held = db.execute(select(*exams.c["history", "reader", "login"]).filter_by(study=study.id)).first()
+    before, reader, login = held or (None, "", "")
+    # The versions that releases up to 0.3 signed name no account. The upgrade found it in the log.
+    versions = [one.but(login=login) if login and not one.login and one.signer == reader else one for one in versions]
     for table in (exams, lesions):
         db.execute(delete(table).filter_by(study=study.id))
     first, last = versions[0], versions[-1]
@@ -35,6 +39,7 @@ def write(db: Connection, study: Study, versions: Sequence[Version]) -> None:
     db.execute(insert(exams), exam._asdict())
     for row in lesion_rows(study, last.report):
         db.execute(insert(lesions), row._asdict())
+    yield_to_signed(db, study.patient_row_id)
 
 
 def _hours_until(signed: datetime, day: date | None, clock: str) -> float | None:

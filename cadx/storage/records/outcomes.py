@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Select, Table, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, select
 
+from cadx.domain.clinic.amendments import signers
 from cadx.domain.clinic.figures import Selection
 from cadx.domain.clinic.outcomes import Exam, LesionRow, Pathology, Records, StudySummary
+from cadx.domain.clinic.readers import Readers
 from cadx.domain.study import DEMO_ISSUER, Patient
 from cadx.storage.store import Store
-from cadx.storage.tables import exams, follow_up_notes, lesions, pathology, patients, studies
+from cadx.storage.tables import accounts, exams, follow_up_notes, lesions, pathology, patients, studies
 
 T = TypeVar("T", Exam, LesionRow, Pathology)
 CASE_COLUMNS = (
@@ -40,40 +42,31 @@ def as_summary(row: Sequence[Any]) -> StudySummary:
     return StudySummary(row[0], Patient("", row[1]).display_name, *row[2:7])
 
 
-def _chosen(selection: Selection) -> list[ColumnElement[bool]]:
-    conditions = [exams.c.date >= selection.start] if selection.start else []
-    conditions += [exams.c.date <= selection.end] if selection.end else []
-    named = {"reader": selection.reader, "indication": selection.indication}
-    return conditions + [exams.c[name] == str(value) for name, value in named.items() if value]
-
-
-def selected(store: Store, selection: Selection) -> Records:
-    chosen = _chosen(selection)
-    theirs = [lesions.c.study.in_(select(exams.c.study).where(*chosen))] if chosen else []
+def seen_in(store: Store, selection: Selection) -> Records:
+    """Load the whole history of each patient who had an exam in the chosen period, since episodes cross its edges."""
+    period = [exams.c.date >= selection.start] if selection.start else []
+    period += [exams.c.date <= selection.end] if selection.end else []
+    theirs = [exams.c.patient.in_(select(exams.c.patient).where(*period))] if period else []
+    reported = [lesions.c.study.in_(select(exams.c.study).where(*theirs))] if period else []
     with store.database.read() as db:
         return Records(
-            rows(db, Exam, exams, *chosen), rows(db, LesionRow, lesions, *theirs), rows(db, Pathology, pathology)
+            rows(db, Exam, exams, *theirs),
+            rows(db, LesionRow, lesions, *reported),
+            rows(db, Pathology, pathology),
+            _blocked(db),
+            _biopsy_closed(db),
         )
 
 
-def count_demonstrations(store: Store, selection: Selection) -> int:
+def demonstration_patients(store: Store) -> set[int]:
     with store.database.read() as db:
-        made_up = exams.c.patient.in_(select(patients.c.id).where(patients.c.issuer == DEMO_ISSUER))
-        query = select(func.count()).where(made_up, *_chosen(selection))
-        return db.execute(query).scalar_one()
+        return set(db.scalars(select(patients.c.id).where(patients.c.issuer == DEMO_ISSUER)))
 
 
-def ever_followed(store: Store) -> Records:
-    """Load the whole history of each patient who ever had a finding that asks for something."""
-    rechecked = exams.c.study.in_(select(lesions.c.study).where(lesions.c.recheck_on.is_not(None)))
-    asking = or_(exams.c.biopsy_advised, exams.c.category.not_in(["1", "2"]), rechecked)
-    theirs = exams.c.patient.in_(select(exams.c.patient).where(asking))
+def past_reports(store: Store) -> set[int]:
+    """Give the studies that are past reports from a table."""
     with store.database.read() as db:
-        return Records(
-            rows(db, Exam, exams, theirs, last="dated"),
-            rows(db, LesionRow, lesions, lesions.c.study.in_(select(exams.c.study).where(theirs)), last="recheck_on"),
-            rows(db, Pathology, pathology, last="side"),
-        )
+        return set(db.scalars(select(studies.c.id).where(studies.c.from_table)))
 
 
 def of_patient(store: Store, patient: int) -> Records:
@@ -100,9 +93,12 @@ def _biopsy_closed(db: Connection, *conditions: ColumnElement[bool]) -> frozense
     return frozenset(study for (study, _), action in latest.items() if action == "closed")
 
 
-def readers(store: Store) -> list[str]:
+def readers(store: Store) -> Readers:
     with store.database.read() as db:
-        return sorted(db.scalars(select(exams.c.reader).distinct()))
+        signatures = {(login, name) for login, name in db.execute(select(exams.c.login, exams.c.reader).distinct())}
+        signatures.update(*map(signers, db.scalars(select(exams.c.history).where(exams.c.history.is_not(None)))))
+        names = {row.login: row.name for row in db.execute(select(accounts.c.login, accounts.c.name))}
+    return Readers(signatures, names)
 
 
 def cases(store: Store, study_ids: Iterable[int]) -> dict[int, StudySummary]:

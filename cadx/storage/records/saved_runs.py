@@ -38,7 +38,7 @@ def get(store: Store, run: int) -> tuple[SavedRun, Statistics]:
         row = db.execute(query).first() if 0 < run < 2**31 else None
     if row is None:
         raise NotFoundError(f"There is no saved run {run}.")
-    return SavedRun(*row[:-1]), Statistics.from_dict(json.loads(row.content))
+    return SavedRun(*row[:-1]), Statistics.from_dict(json.loads(row.content), row.saved_at.astimezone().date())
 
 
 def remove(store: Store, run: int) -> None:
