@@ -29,6 +29,8 @@ class Row(NamedTuple):
     sheet: str = ""
     # The filled cells of the columns that were not asked for, each with its heading.
     others: tuple[tuple[str, str], ...] = ()
+    # The heading that each column has in the file, which may name a unit.
+    headings: Mapping[str, str] = {}
 
     @property
     def label(self) -> str:
@@ -44,8 +46,9 @@ def read_table(
 ) -> list[Row]:
     """The rows under the header, from every sheet that has one.
 
-    `columns` gives each column's other spellings, best first; case, spaces and punctuation never matter. All are
-    required unless `required` names some. Title rows, empty rows and a repeated header are passed over.
+    `columns` gives each column's other spellings, best first. Its name comes before them, unless it is among them or
+    among another column's. Case, spaces and punctuation never matter. All are required unless `required` names some.
+    Title rows, empty rows and a repeated header are passed over.
     """
     needed = list(columns if required is None else required)
     content = _content(path)
@@ -70,7 +73,9 @@ def read_table(
     if len(rows) > limits.TABLE_ROWS:
         raise BadInputError(f"{path.name} has over {limits.TABLE_ROWS:,} rows. Split it.")
     if lacking:
-        wanted = "; ".join(" or ".join(f'"{word}"' for word in [name, *columns[name][:2]]) for name in lacking)
+        wanted = "; ".join(
+            " or ".join(f'"{word}"' for word in dict.fromkeys([name, *columns[name][:2]])) for name in lacking
+        )
         raise BadInputError(f"{path.name} has no header row with a column called {wanted}.")
     return rows
 
@@ -86,15 +91,17 @@ def _content(path: Path) -> bytes:
     return content
 
 
-def _key(heading: str) -> str:
+def heading_key(heading: str) -> str:
+    """Reduce a heading to what tells it from others."""
     return folded(re.sub(r"\(.*?\)", "", heading)).replace(" ", "")
 
 
 def _places(header: list[str], columns: Mapping[str, Sequence[str]]) -> dict[str, list[int]]:
-    keys = [_key(cell) for cell in header[:_COLUMNS]]
-    places = {}
+    keys = [heading_key(cell) for cell in header[:_COLUMNS]]
+    places, spelled = {}, {heading_key(spelling) for spellings in columns.values() for spelling in spellings}
     for name, spellings in columns.items():
-        if best := next((key for key in map(_key, [name, *spellings]) if key in keys), None):
+        own = [] if heading_key(name) in spelled else [name]
+        if best := next((key for key in map(heading_key, [*own, *spellings]) if key in keys), None):
             places[name] = [index for index, key in enumerate(keys) if key == best]
     return places
 
@@ -106,16 +113,17 @@ def _rows(
         if len(indices) > 1:
             raise BadInputError(f'{path.name} has {len(indices)} columns for "{name}". Rename or remove one.')
     asked = {index for (index,) in places.values()}
+    headings = {name: header[index] for name, (index,) in places.items()}
     for number, line in lines:
         if not sheet and any(line[len(header) :]):
             raise BadInputError(
                 f"{path.name}, row {number}, has more cells than the header. Put quotes round text with a separator."
             )
         cells = {name: line[index] if index < len(line) else "" for name, (index,) in places.items()}
-        if any(cells.values()) and any(cells[name] != header[index] for name, (index,) in places.items()):
+        if any(cells.values()) and cells != headings:
             headed = enumerate(zip_longest(header, line, fillvalue=""))
             others = tuple((heading, text) for index, (heading, text) in headed if text and index not in asked)
-            yield Row(number, dict.fromkeys(names, "") | cells, sheet, others)
+            yield Row(number, dict.fromkeys(names, "") | cells, sheet, others, headings)
 
 
 def _splits(path: Path, content: bytes, encoding: str) -> Iterator[tuple[str, _Lines]]:

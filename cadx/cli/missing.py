@@ -16,11 +16,17 @@ def missing(as_json: AsJson = False) -> None:
 
     with open_session() as session:
         found, waiting = check(session), [as_row(entry) for entry in follow_ups.list_follow_ups(session)]
-    gaps = [{"kind": gap.kind, **gap.case._asdict(), "detail": gap.detail, "fields": gap.fields} for gap in found.gaps]
+    gaps = [
+        {"kind": gap.kind, **gap.case._asdict(), "study": gap.case.study or None}
+        | {"detail": gap.detail, "fields": gap.fields}
+        for gap in found.gaps
+    ]
     counts = {"by_kind": found.by_kind, "by_field": found.by_field, "by_reader": found.by_reader}
     if as_json:
         print_json({"format": 1, **counts, "missing": gaps, "follow_ups": waiting})
         return
+    if cancers := found.by_kind["possible cancer"]:
+        print(f"Possible cancers that wait in `cadx pathology inbox`: {cancers}\n")
     print(f"Open follow-ups: {len(waiting)}")
     show(waiting, False, COLUMNS)
     print(f"\nMissing data: {len(gaps)}")

@@ -1,17 +1,27 @@
-"""`cadx pathology`."""
+"""`cadx pathology`: single results, and the radiologist's word on them."""
 
 from datetime import datetime
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from cadx.cli.context import AsJson, StudyId, finish, open_session, progress_bar, say, show
+from cadx.cli import laboratories, pathology_inbox
+from cadx.cli.context import AsJson, StudyId, open_session, say, show
+from cadx.cli.pathology_inbox import LesionNumber, NoLesion, PositiveNodes, SizeMm
 from cadx.domain.clinic.outcomes import Result
 
 commands = typer.Typer()
-group = typer.Typer(help="Tissue diagnoses.", no_args_is_help=True)
+group = typer.Typer(help="Tissue diagnoses, and the inbox of a laboratory's rows.", no_args_is_help=True)
 commands.add_typer(group, name="pathology")
+group.add_typer(pathology_inbox.group)
+group.add_typer(laboratories.group, name="lab")
+
+ResultId = Annotated[int, typer.Argument(metavar="ID", help="From `cadx pathology list`.")]
+_LISTED = ("id", "patient_name", "patient_id", "date", "side", "result", "track", "diagnosis")
+_DETAILS = (
+    *("specimen", "code", "site", "procedure", "reported_on", "size_mm", "positive_nodes"),
+    *("concordant", "concordance_by", "concordance_at"),
+)
 
 
 @group.command()
@@ -19,10 +29,15 @@ def add(
     study: StudyId,
     result: Annotated[Result, typer.Option(case_sensitive=False)],
     day: Annotated[datetime, typer.Option("--date", formats=["%Y-%m-%d"], help="When the tissue was taken.")],
-    lesion: Annotated[int | None, typer.Option(help="Its number in the study's signed report.")] = None,
-    no_lesion: Annotated[bool, typer.Option("--no-lesion", help="It belongs to no reported lesion.")] = False,
+    lesion: LesionNumber = None,
+    no_lesion: NoLesion = False,
     side: Literal["left", "right"] | None = None,
     diagnosis: Annotated[str, typer.Option(help="The laboratory's own words.")] = "",
+    specimen: Annotated[str, typer.Option(help="The laboratory's number.")] = "",
+    procedure: Literal["core", "vacuum", "fna", "excision"] | None = None,
+    size_mm: SizeMm = None,
+    positive_nodes: PositiveNodes = None,
+    amends: Annotated[int | None, typer.Option(metavar="ID", help="The result that this one replaces.")] = None,
 ) -> None:
     """Enter one result."""
     from cadx.app.clinic import pathology
@@ -32,13 +47,20 @@ def add(
         raise typer.BadParameter("give either --lesion NUMBER or --no-lesion")
     with open_session() as session:
         track = "" if lesion is None else pathology.track_of(session, study, lesion)
-        added = pathology.enter(session, study, track, day.date(), result, diagnosis, Side(side) if side else None)
+        added = pathology.enter(
+            *(session, study, track, day.date(), result, diagnosis, Side(side) if side else None),
+            specimen=specimen,
+            procedure=procedure or "",
+            size_mm=size_mm,
+            positive_nodes=positive_nodes,
+            amends=amends,
+        )
     say("Entered." if added else "This result was already entered.")
 
 
 @group.command("list")
 def list_results(as_json: AsJson = False) -> None:
-    """List the results, newest first."""
+    """List the results, newest first. The JSON has their details, and what they said before an amendment."""
     from cadx.app.clinic import pathology
 
     with open_session() as session:
@@ -48,47 +70,61 @@ def list_results(as_json: AsJson = False) -> None:
             "id": entry.id,
             "patient_name": patient.display_name,
             "patient_id": patient.patient_id,
-            **{name: getattr(entry, name) for name in ("date", "side", "result", "track", "diagnosis")},
+            **{name: getattr(entry, name) for name in (*_LISTED[3:], *_DETAILS)},
+            "history": [earlier._asdict() for earlier in entry.history],
         }
         for entry, patient in found
     ]
-    show(rows, as_json, empty="No pathology yet. Use `cadx pathology add` or `cadx pathology import`.")
+    show(rows, as_json, _LISTED, empty="No pathology yet. Use `cadx pathology add` or `cadx pathology import`.")
 
 
 @group.command()
-def remove(entry: Annotated[int, typer.Argument(metavar="ID", help="From `cadx pathology list`.")]) -> None:
-    """Remove a wrong entry. A follow-up that it had closed opens again."""
+def remove(entry: ResultId) -> None:
+    """Remove a wrong entry. A follow-up that it closed opens again, and its row goes back to the inbox."""
     from cadx.app.clinic import pathology
 
     with open_session() as session:
         pathology.remove(session, entry)
 
 
-@group.command("import")
-def import_table(
-    file: Path,
-    preview: Annotated[bool, typer.Option("--preview", help="Show what would happen, and store nothing.")] = False,
-    dates: Annotated[Literal["day-first", "month-first"] | None, typer.Option(help="How to read 03/04/2026.")] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Import the rows of a laboratory's CSV or xlsx file that match for certain."""
-    from cadx.app.clinic import pathology
-    from cadx.domain.clinic.lab_words import DateOrder
+@group.command("concordance")
+def list_awaiting(as_json: AsJson = False) -> None:
+    """List the results that await a radiologist's word on whether they explain the finding."""
+    from cadx.app.clinic import concordance
 
     with open_session() as session:
-        with progress_bar() as progress:
-            matches = pathology.preview(session, file, DateOrder(dates) if dates else None, progress)
-        added = None if preview else pathology.import_matches(session, matches)
+        found = concordance.awaiting(session)
     rows = [
         {
-            "row": match.row,
-            "fit": match.fit,
-            "patient_id": match.cells["patient id"],
-            **{name: getattr(match.result, name, None) for name in ("date", "side", "result")},
-            "why": match.why,
+            "id": result.id,
+            "patient_name": chart.patient.display_name,
+            "patient_id": chart.patient.patient_id,
+            "study": seen.lesion.study,
+            "lesion": seen.lesion.name,
+            "category": seen.lesion.category,
+            **{name: getattr(result, name) for name in ("date", "result", "diagnosis")},
         }
-        for match in matches
+        for result, chart, seen in found
     ]
-    show(rows, as_json)
-    say("A preview: nothing was stored." if added is None else f"Stored {added} of {len(matches)} rows.")
-    finish([f"{match.row}, {match.fit}: {match.why}" for match in matches if not match.settled])
+    show(rows, as_json, empty="No result awaits a radiologist's word.")
+
+
+@group.command()
+def concordant(entry: ResultId) -> None:
+    """As a radiologist, say that a result explains the finding."""
+    _sign_off(entry, concordant=True)
+
+
+@group.command()
+def discordant(entry: ResultId) -> None:
+    """As a radiologist, say that a result does not explain the finding. That opens a follow-up."""
+    _sign_off(entry, concordant=False)
+
+
+def _sign_off(entry: int, *, concordant: bool) -> None:
+    from cadx.app.clinic import concordance
+
+    with open_session() as session:
+        concordance.sign_off(session, entry, concordant)
+        result, chart, seen = concordance.pairing(session, entry)
+    say(f"{chart}: {result.result} {'explains' if concordant else 'does not explain'} {seen}.")

@@ -1,19 +1,16 @@
 """Enter or remove the pathology of one lesion."""
 
-from typing import cast
-
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
 
 from cadx.app.clinic import pathology
 from cadx.app.session import Session
-from cadx.domain.clinic.lab_words import read_date
-from cadx.domain.clinic.outcomes import Result
-from cadx.domain.errors import describe
-from cadx.domain.lesion import Side
+from cadx.domain.clinic.lab_results import PROCEDURES
+from cadx.domain.errors import BadInputError, describe
 from cadx.domain.progress import Progress
 from cadx.domain.study import Study
+from cadx.ui.clinic.pathology_form import ResultForm
 from cadx.ui.failures import Write
 from cadx.ui.jobs import Jobs
 from cadx.ui.widgets.blocks import Choice, button, column, keyless, label, row
@@ -21,20 +18,12 @@ from cadx.ui.widgets.dialogs import Question
 from cadx.ui.widgets.keys import is_confirmation
 from cadx.ui.widgets.table import Columns, Table
 
-_RESULTS = {
-    Result.INADEQUATE: "Normal tissue or inadequate",
-    Result.BENIGN: "Benign",
-    Result.HIGH_RISK: "High risk (atypia, LCIS, radial scar)",
-    Result.SUSPICIOUS: "Suspicious",
-    Result.MALIGNANT: "Malignant, invasion not assessable",
-    Result.DCIS: "Ductal carcinoma in situ",
-    Result.INVASIVE: "Invasive carcinoma",
-    Result.OTHER_MALIGNANT: "Other malignancy (lymphoma, sarcoma, metastasis)",
-}
 _COLUMNS: Columns = {
     "Taken": lambda entry: entry.date,
     "Side": lambda entry: entry.side,
     "Result": lambda entry: entry.result,
+    "Size, mm": lambda entry: entry.size_mm and f"{entry.size_mm:g}",
+    "Nodes": lambda entry: entry.positive_nodes,
     "Diagnosis": lambda entry: entry.diagnosis,
 }
 
@@ -52,30 +41,28 @@ class PathologyDialog(QDialog):
         self.session, self.jobs, self.study_id, self.track = session, jobs, study_id, track
         self.setWindowTitle("Pathology")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.resize(680, 460)
+        self.resize(720, 560)
         self.patient, self.lesion = label(style="title", wrap=True), label(wrap=True)
         self.problem = label(style="danger", wrap=True)
         self.table = Table(_COLUMNS, "No result yet. Enter one below.")
-        # Neither has a default: a result or date that nobody chose would close a follow-up.
-        self.outcome = Choice([("Choose…", None), *((words, result) for result, words in _RESULTS.items())])
-        self.day, self.diagnosis = QLineEdit(placeholderText="YYYY-MM-DD"), QLineEdit(placeholderText="Optional")
-        self.side = Choice([("Not known", None), *((side.title(), side) for side in Side)])
+        self.form = ResultForm()
+        self.diagnosis, self.specimen = QLineEdit(placeholderText="Optional"), QLineEdit(placeholderText="Optional")
+        self.procedure = Choice([("Not known", ""), *((name.replace("fna", "FNA"), name) for name in PROCEDURES)])
         self.add, self.remove = button("Add result", self._add, "primary"), button("Remove…", self._ask, "danger")
         self._study: Study | None = None
-        form = QFormLayout()
-        form.addRow("Tissue taken on", self.day)
-        form.addRow("Result", self.outcome)
-        form.addRow("Side", self.side)
-        form.addRow("Laboratory's words", self.diagnosis)
-        form.setRowVisible(self.side, not track)
+        self.form.rows.addRow("Procedure", row(self.procedure, label("Specimen number"), self.specimen))
+        self.form.rows.addRow("Laboratory's words", self.diagnosis)
+        self.form.rows.setRowVisible(self.form.side, not track)
         close = keyless(button("Close", self.accept))
         buttons = row(keyless(self.remove), None, label("Ctrl+Enter adds", "muted"), close, keyless(self.add))
-        self.setLayout(column(self.patient, self.lesion, self.table, form, self.problem, buttons, margin=16, spacing=8))
-        for signal in (self.table.selected, self.outcome.currentIndexChanged, self.day.textChanged):
+        self.setLayout(
+            column(self.patient, self.lesion, self.table, self.form, self.problem, buttons, margin=16, spacing=8)
+        )
+        for signal in (self.table.selected, self.form.changed):
             signal.connect(self._enable)
         self._enable()
         self._load()
-        self.day.setFocus()
+        self.form.day.setFocus()
         self.open()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -85,7 +72,7 @@ class PathologyDialog(QDialog):
             super().keyPressEvent(event)
 
     def _enable(self) -> None:
-        self.add.setEnabled(bool(self.patient.text() and self.outcome.value and self.day.text().strip()))
+        self.add.setEnabled(bool(self.patient.text() and self.form.is_filled))
         self.remove.setEnabled(self.table.current is not None)
 
     def _load(self) -> None:
@@ -99,20 +86,29 @@ class PathologyDialog(QDialog):
         self.patient.setText(f"{study.patient.display_name} · {study.patient.patient_id or 'no ID'}")
         about = f"{lesion.name.capitalize()}, category {lesion.category} on {study.date}" if lesion else ""
         self.lesion.setText(about or "Results that belong to no reported lesion. They close no follow-up.")
+        self.form.offer_to_amend(results)
         self.table.show_rows(results)
 
     def _add(self) -> None:
-        typed, words = self.day.text(), self.diagnosis.text()
-        result, side = cast(Result, self.outcome.value), cast(Side | None, self.side.value)
+        try:
+            day, result, side, size_mm, nodes, amends = self.form.typed()
+        except BadInputError as error:
+            self._fail(error)
+            return
+        words, specimen, procedure = self.diagnosis.text(), self.specimen.text(), str(self.procedure.value)
 
         def work(_: Progress) -> None:
-            day = read_date(typed)
-            pathology.enter(self.session, self.study_id, self.track, day, result, words, side)
+            pathology.enter(
+                *(self.session, self.study_id, self.track, day, result, words, side),
+                specimen=specimen,
+                procedure=procedure,
+                size_mm=size_mm,
+                positive_nodes=nodes,
+                amends=amends,
+            )
 
         def done(_: None) -> None:
-            self.day.clear()
-            self.diagnosis.clear()
-            self.outcome.choose(None)
+            self.form.clear()
             self._after(None)
 
         self.jobs.run(self, work, done, self._fail, write=self._write("The result was not saved"))

@@ -1,100 +1,151 @@
-"""The preview of a laboratory's file, in which ambiguous rows can be settled before anything is stored."""
+"""The preview of a laboratory's file, before anything is stored."""
 
 from collections import Counter
 from pathlib import Path
 from typing import cast
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QDialog, QWidget
 
-from cadx.app.clinic import pathology
+from cadx.app.clinic import lab_import, laboratories
+from cadx.app.clinic.lab_import import Line
 from cadx.app.session import Session
-from cadx.domain.clinic.lab_matching import Fit, Match, Reported
-from cadx.domain.clinic.lab_words import DateOrder
+from cadx.domain.clinic.lab_matching import Fit, Match
+from cadx.domain.clinic.lab_profile import Laboratory
 from cadx.domain.errors import describe
 from cadx.ui import theme
+from cadx.ui.clinic.pathology_laboratory import DATE_ORDERS, LaboratoryDialog
+from cadx.ui.clinic.pathology_table import ChordlessTable
+from cadx.ui.failures import Write
 from cadx.ui.jobs import Jobs, Lane
 from cadx.ui.widgets.blocks import Choice, button, column, keyless, label, row
-from cadx.ui.widgets.table import Columns, Table
+from cadx.ui.widgets.keys import is_confirmation
+from cadx.ui.widgets.table import Columns
 
-_COLOURS = {Fit.MATCHED: theme.GOOD, Fit.KNOWN: theme.MUTED, Fit.AMBIGUOUS: theme.WARNING}
 _COLUMNS: Columns = {
-    "Row": lambda match: match.row,
+    "Row": lambda match: match.specimen.row.label,
     "Fit": lambda match: match.fit,
-    "ID": lambda match: match.cells["patient id"],
-    "Patient": lambda match: match.patient and match.patient.display_name,
-    "Taken": lambda match: match.result.date if match.result else match.cells["biopsy date"],
-    "Side": lambda match: match.result.side if match.result else match.cells["side"],
-    "Result": lambda match: match.result.result if match.result else "",
-    "Lesion, or why not": lambda match: match.why,
+    "ID": lambda match: match.specimen.row["patient id"],
+    "Patient": lambda match: match.whose.chart and match.whose.chart.patient.display_name,
+    "Taken": lambda match: match.filing.date or match.specimen.row.written_date,
+    "Side": lambda match: match.filing.side,
+    "Result": lambda match: "" if match.fit.waits else match.filing.result,
+    "The laboratory's words": lambda match: match.specimen.row.words[:300],
 }
 
 
+def _colour(match: Match) -> str | None:
+    if match.fit.waits:
+        return theme.DANGER if match.specimen.reading.may_be_cancer else theme.WARNING
+    return None if match.fit in (Fit.MATCHED, Fit.AMENDED) else theme.MUTED
+
+
+def _counts(lines: list[Line]) -> tuple[int, int]:
+    """Count the rows that are stored, and those that wait."""
+    fits = Counter(line.match.fit for line in lines)
+    return fits[Fit.MATCHED] + fits[Fit.AMENDED], sum(count for fit, count in fits.items() if fit.waits)
+
+
 class PathologyImport(QDialog):
-    imported = Signal(int)
+    # Says what was done.
+    imported = Signal(str)
 
     def __init__(self, parent: QWidget, session: Session, jobs: Jobs, path: Path) -> None:
         super().__init__(parent)
         self.session, self.jobs, self.path = session, jobs, path
         self.setWindowTitle("Import pathology")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.resize(1120, 600)
-        self.matches: list[Match] = []
-        self.table = Table(_COLUMNS, colour=lambda match: _COLOURS.get(match.fit, theme.DANGER))
+        self.resize(1200, 600)
+        self.table = ChordlessTable(_COLUMNS, colour=_colour)
         self.counts, self.detail = label(wrap=True), label(wrap=True)
-        self.order = Choice([("Not said", None), *((order.capitalize(), order) for order in DateOrder)])
-        self.lesion = Choice()
-        self.lesion.setMinimumContentsLength(44)
-        self.store = keyless(button("Import", self._store, "primary"))
-        self.table.selected.connect(self._offer)
+        self.laboratory, self.order = keyless(Choice()), keyless(Choice(DATE_ORDERS))
+        self.laboratory.setMinimumContentsLength(18)
+        self.order.setMinimumContentsLength(15)
+        self.store = keyless(button("Import (Ctrl+Enter)", self._store, "primary"))
+        self.table.selected.connect(self._describe)
+        self.laboratory.activated.connect(self._preview)
         self.order.activated.connect(self._preview)
-        self.lesion.activated.connect(self._settle)
-        top = row(label(path.name, "heading"), None, label("Dates such as 03/04/2026 are", "muted"), self.order)
-        foot = row(self.lesion, None, button("Cancel", self.reject), self.store)
+        whose = (label("Laboratory", "muted"), self.laboratory, keyless(button("Set up…", self._set_up)))
+        top = row(label(path.name, "heading"), None, *whose, label("Dates", "muted"), self.order)
+        foot = row(None, keyless(button("Cancel", self.reject)), self.store)
         self.setLayout(column(top, self.counts, self.table, self.detail, foot, margin=14, spacing=8))
-        self._preview()
+        self._load()
         self.open()
 
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if is_confirmation(event):
+            self.store.click()
+        else:
+            super().keyPressEvent(event)
+
+    @property
+    def _chosen(self) -> Laboratory:
+        laboratory = cast(Laboratory | None, self.laboratory.value) or Laboratory()
+        return laboratory.but(dates=self.order.value or laboratory.dates)
+
+    def _load(self) -> None:
+        def offer(kept: list[Laboratory]) -> None:
+            self.laboratory.offer([("None", Laboratory()), *((one.name, one) for one in kept)])
+            same = (place for place, one in enumerate(kept, 1) if one.name == name or len(kept) == 1)
+            self.laboratory.setCurrentIndex(next(same, 0))
+            self._preview()
+
+        name = self._chosen.name
+        self._wait("Reading…")
+        self.jobs.run(self, lambda _: laboratories.list_laboratories(self.session), offer, self._fail)
+
+    def _set_up(self) -> None:
+        LaboratoryDialog(self, self.session, self.jobs, self._chosen.name).accepted.connect(self._load)
+
+    def _wait(self, text: str) -> None:
+        self.counts.setText(text)
+        for part in (self.store, self.laboratory, self.order):
+            part.setEnabled(False)
+
     def _preview(self) -> None:
-        order = cast(DateOrder | None, self.order.value)
-        self._show([])
-        self.counts.setText("Reading…")
-        self.order.setEnabled(False)
+        session, path, laboratory = self.session, self.path, self._chosen
+        self.table.show_rows([])
+        self._wait("Reading…")
         self.jobs.run(
-            self, lambda p: pathology.preview(self.session, self.path, order, p), self._show, self._fail, lane=Lane.LONG
+            self, lambda p: lab_import.preview(session, path, laboratory, p), self._show, self._fail, lane=Lane.LONG
         )
 
-    def _show(self, matches: list[Match]) -> None:
-        self.matches, counts = matches, Counter(match.fit for match in matches)
-        found = ", ".join(f"{counts[fit]:,} {fit}" for fit in Fit if counts[fit])
-        self.counts.setText(f"{found}. Only matched rows are imported; nothing is stored yet.")
-        self.store.setText(f"Import {counts[Fit.MATCHED]:,} matched")
-        self.store.setEnabled(counts[Fit.MATCHED] > 0)
-        self.order.setEnabled(True)
-        self.table.show_rows(sorted(matches, key=lambda match: match.settled), row_id=lambda match: match.row)
+    def _show(self, lines: list[Line]) -> None:
+        stored, waiting = _counts(lines)
+        self.counts.setText(
+            f"To store: {stored:,}. To wait in the inbox for a person: {waiting:,}. "
+            f"Known already: {len(lines) - stored - waiting:,}. Nothing is stored yet."
+        )
+        for part in (self.store, self.laboratory, self.order):
+            part.setEnabled(True)
+        matches = (line.match for line in lines)
+        self.table.show_rows(
+            sorted(matches, key=lambda one: (not one.fit.waits, not one.specimen.reading.may_be_cancer))
+        )
 
-    def _offer(self) -> None:
+    def _describe(self) -> None:
         match: Match | None = self.table.current
-        words = (match.why, match.cells["diagnosis"][:400]) if match else ()
-        self.detail.setText("\n".join(filter(None, words)))
-        self.lesion.setVisible(bool(match and match.result and match.fit is not Fit.KNOWN))
-        choices = ((str(choice), choice) for choice in (match.choices if match else ()))
-        self.lesion.offer([("File this result under…", ""), *choices, ("no reported lesion", None)])
-
-    def _settle(self) -> None:
-        chosen, match = self.lesion.value, self.table.current
-        if chosen is None or isinstance(chosen, Reported):
-            self._show([match.filed_under(chosen) if other is match else other for other in self.matches])
+        self.detail.setText(f"{match.specimen.row.words[:600]}\n{match.why}" if match else "")
 
     def _store(self) -> None:
-        def done(added: int) -> None:
-            self.imported.emit(added)
+        def done(lines: list[Line]) -> None:
+            self.imported.emit("Pathology results stored: {:,}. Waiting in the inbox: {:,}.".format(*_counts(lines)))
             self.accept()
 
-        matches = self.matches
-        self.store.setEnabled(False)
-        self.jobs.run(self, lambda _: pathology.import_matches(self.session, matches), done, self._fail)
+        session, path, laboratory = self.session, self.path, self._chosen
+        self._wait("Importing…")
+        write = Write("The laboratory's file was not imported", None, ("pathology file", path), repeatable=False)
+        self.jobs.run(
+            self,
+            lambda p: lab_import.import_file(session, path, laboratory, p),
+            done,
+            self._fail,
+            lane=Lane.LONG,
+            write=write,
+        )
 
     def _fail(self, error: Exception) -> None:
         self.counts.setText(describe(error))
+        self.laboratory.setEnabled(True)
         self.order.setEnabled(True)

@@ -8,9 +8,9 @@ from cadx.app.session import Session
 from cadx.domain.access import Right
 from cadx.domain.dates import now
 from cadx.storage.records import gaps
-from cadx.storage.records.gaps import KINDS, Gap
+from cadx.storage.records.gaps import INBOX_KINDS, KINDS, Gap
 
-__all__ = ["KINDS", "NO_READER", "Gap", "Missing", "check"]
+__all__ = ["INBOX_KINDS", "KINDS", "NO_READER", "Gap", "Missing", "check", "reader_of"]
 
 OLD_DRAFT = timedelta(days=2)
 NO_READER = "(no reader yet)"
@@ -31,7 +31,12 @@ def check(session: Session) -> Missing:
     found.sort(key=lambda gap: (KINDS.index(gap.kind), gap.case.date or date.min, gap.case.study, gap.detail))
     kinds = Counter(gap.kind for gap in found)
     fields = Counter(field for gap in found for field in gap.fields)
-    readers = Counter(gap.case.reader or NO_READER for gap in found)
+    readers = Counter(filter(None, map(reader_of, found)))
     return Missing(
         found, {kind: kinds[kind] for kind in KINDS}, dict(fields.most_common()), dict(readers.most_common())
     )
+
+
+def reader_of(gap: Gap) -> str | None:
+    """Name the reader under whom a gap is counted. A row of the pathology inbox has none."""
+    return None if gap.kind in INBOX_KINDS else gap.case.reader or NO_READER

@@ -1,41 +1,19 @@
-"""Enter pathology for a lesion, or import a laboratory's table."""
+"""Enter, amend, list and remove single results."""
 
-from collections.abc import Sequence
 from datetime import date
-from pathlib import Path
 from typing import NamedTuple
 
 from cadx.app.session import Session
-from cadx.app.tables import read_table
 from cadx.domain.access import Right
 from cadx.domain.categories import Category
-from cadx.domain.clinic.lab_matching import Fit, Match, Matcher, loose_id
-from cadx.domain.clinic.lab_words import DateOrder
-from cadx.domain.clinic.outcomes import LesionRow, Pathology, Result, grouped
-from cadx.domain.errors import BadInputError, NotFoundError
+from cadx.domain.clinic.lab_patients import Chart
+from cadx.domain.clinic.lab_results import LabResult
+from cadx.domain.clinic.outcomes import LesionRow, Result
+from cadx.domain.errors import BadInputError, ConflictError, NotFoundError
 from cadx.domain.lesion import Side
-from cadx.domain.progress import Progress
 from cadx.domain.study import Patient, Study, StudyFilter
-from cadx.storage.records import outcomes, pathology, studies
-
-LONGEST_DIAGNOSIS = 100_000
-COLUMNS = {
-    "patient id": ("MRN", "hospital number", "medical record number", "patient number", "patient no", "pat id", "PID"),
-    "biopsy date": (
-        *("collection date", "date of biopsy", "date collected", "collected", "specimen date", "sample date"),
-        *("procedure date", "date", "pathology date", "result date", "report date"),
-    ),
-    "result": ("outcome", "pathology result", "classification", "b code", "b category"),
-    "diagnosis": ("histology", "final diagnosis", "pathology", "histopathology", "conclusion"),
-    "side": ("laterality", "breast", "breast side", "L/R", "R/L"),
-    "lesion": ("lesion number", "lesion no"),
-    "accession": ("imaging accession", "accession number", "accession no"),
-    "name": ("patient name", "full name", "patient"),
-    "last name": ("surname", "family name"),
-    "first name": ("given name", "forename"),
-    "birth date": ("date of birth", "DOB", "born", "patient birth date"),
-    "issuer": ("issuer of patient id",),
-}
+from cadx.storage.records import pathology, pathology_inbox, studies, tracks
+from cadx.storage.store import Store
 
 
 class Subject(NamedTuple):
@@ -43,7 +21,7 @@ class Subject(NamedTuple):
 
     study: Study
     lesion: LesionRow | None
-    results: list[Pathology]
+    results: list[LabResult]
 
 
 def subject(session: Session, study_id: int, track: str) -> Subject:
@@ -53,19 +31,20 @@ def subject(session: Session, study_id: int, track: str) -> Subject:
     """
     session.require(Right.FOLLOW_UP)
     study = studies.get(session.store, study_id)
-    records = outcomes.of_patient(session.store, study.patient_row_id)
-    lesion = next((row for row in records.lesions if (row.study, row.track) == (study_id, track)), None)
+    chart = _chart(session.store, study.patient_row_id)
+    lesion = next(
+        (one.lesion for one in chart.lesions if (one.lesion.study, one.lesion.track) == (study_id, track)), None
+    )
     if track and lesion is None:
         raise NotFoundError(f"The signed report of study {study_id} has no such lesion. Sign it first.")
-    results = [result for result in records.pathology if result.track == (track or None)]
-    return Subject(study, lesion, sorted(results, key=lambda result: (result.date, result.id)))
+    return Subject(study, lesion, [result for result in chart.results if result.track == (track or None)])
 
 
 def track_of(session: Session, study_id: int, number: int) -> str:
     session.require(Right.FOLLOW_UP)
-    for lesion in outcomes.of_patient(session.store, studies.get(session.store, study_id).patient_row_id).lesions:
-        if (lesion.study, lesion.number) == (study_id, number):
-            return lesion.track
+    for reported in _chart(session.store, studies.get(session.store, study_id).patient_row_id).lesions:
+        if (reported.lesion.study, reported.lesion.number) == (study_id, number):
+            return reported.lesion.track
     raise NotFoundError(f"The signed report of study {study_id} has no lesion {number}.")
 
 
@@ -87,57 +66,92 @@ def enter(
     result: Result,
     diagnosis: str = "",
     side: Side | None = None,
+    *,
+    specimen: str = "",
+    procedure: str = "",
+    size_mm: float | None = None,
+    positive_nodes: int | None = None,
+    amends: int | None = None,
 ) -> bool:
     """Store one result, and return False if it was there already. `day` is when the tissue was taken."""
     with session.store.transaction():
         study, lesion, _ = subject(session, study_id, track)
-        if day > date.today():
-            raise BadInputError(f"The date {day} is in the future.")
-        if lesion and lesion.category != Category.PROVEN:
-            records = outcomes.of_patient(session.store, study.patient_row_id)
-            seen_in = {row.study for row in records.lesions if row.track == track}
-            if day < (first := min(exam.date for exam in records.exams if exam.study in seen_in)):
-                raise BadInputError(f"The date {day} is before the lesion was first reported, on {first}.")
         if lesion and lesion.side and side not in (None, lesion.side):
             raise BadInputError(f"The lesion is on the {lesion.side}, not the {side}.")
-        if len(diagnosis) > LONGEST_DIAGNOSIS:
-            raise BadInputError(f"The diagnosis is over {LONGEST_DIAGNOSIS:,} characters.")
-        where = side or (lesion.side if lesion else None)
-        entry = Pathology(study.patient_row_id, day, result, track or None, where, diagnosis.strip())
-        if added := pathology.add(session.store, entry):
-            session.log("entered pathology", study_id)
-    return added
+        entry = LabResult(
+            *(study.patient_row_id, day, result, track or None, side or (lesion.side if lesion else None)),
+            diagnosis=diagnosis.strip(),
+            specimen=specimen.strip(),
+            procedure=procedure,
+            size_mm=size_mm,
+            positive_nodes=positive_nodes,
+        )
+        return record(session, entry, amends, study_id)[1]
+
+
+def record(session: Session, entry: LabResult, amends: int | None, study: int | None = None) -> tuple[int, bool]:
+    """Store a result that a person has placed. Give its id, and whether anything was new.
+
+    One biopsy that is recorded twice stays one result, which gains what the second record adds.
+    """
+    session.require(Right.FOLLOW_UP)
+    store, today = session.store, date.today()
+    with store.transaction():
+        chart = _chart(store, entry.patient)
+        entry.check(today)
+        seen = chart.seen_for(entry)
+        if entry.track:
+            _check_lesion(store, chart, entry)
+        if amends is None:
+            old = next((old for old in chart.results if entry.is_copy_of(old)), None)
+            stored = old.completed_by(entry) if old else entry
+            if old and entry.has_other_measures_than(old):
+                raise ConflictError(f"Result {old.id} is this biopsy, with another size or nodes. Amend that result.")
+        elif old := next((old for old in chart.results if old.id == amends), None):
+            stored = old.amended_by(entry, today)
+        else:
+            raise NotFoundError(f"She has no pathology result {amends} to amend.")
+        if stored == old:
+            return stored.id, False
+        result = pathology.put(store, stored)
+        action = "entered pathology" if amends is None else "amended pathology"
+        session.log(action, study or (seen.lesion.study if seen else _study_near(store, entry)), f"result {result}")
+    return result, True
+
+
+def _check_lesion(store: Store, chart: Chart, entry: LabResult) -> None:
+    sightings = [one for one in chart.lesions if one.lesion.track == entry.track]
+    if not sightings:
+        raise NotFoundError("No signed report of hers has that lesion any more.")
+    if entry.date < sightings[0].date and all(one.lesion.category != Category.PROVEN for one in sightings):
+        raise BadInputError(f"The date {entry.date} is before the lesion was first reported, on {sightings[0].date}.")
+    if any(studies.get(store, one.lesion.study).blocked for one in sightings):
+        raise ConflictError("The lesion's study is blocked, since its patient is in doubt. Settle that first.")
 
 
 def remove(session: Session, entry: int) -> None:
-    """Remove a result. Any follow-up that the result had closed opens again."""
+    """Remove a result. A follow-up that it closed opens again, and the laboratory's row goes back to the inbox."""
     session.require(Right.FOLLOW_UP)
-    with session.store.transaction():
-        pathology.remove(session.store, entry)
-        session.log("removed pathology", detail=f"result {entry}")
+    store = session.store
+    with store.transaction():
+        result = pathology.get(store, entry)
+        study = tracks.studies_of_results(store, result.patient).get(entry) or _study_near(store, result)
+        pathology.remove(store, entry)
+        pathology_inbox.reopen_result(store, entry)
+        session.log("removed pathology", study, f"result {entry}")
 
 
-def list_results(session: Session) -> list[tuple[Pathology, Patient]]:
+def list_results(session: Session) -> list[tuple[LabResult, Patient]]:
     session.require(Right.FOLLOW_UP)
     return pathology.newest(session.store)
 
 
-def preview(session: Session, path: Path, order: DateOrder | None, progress: Progress) -> list[Match]:
-    """What an import would do with each row. Nothing is stored."""
-    session.require(Right.FOLLOW_UP)
-    rows = read_table(path, COLUMNS, required=("patient id", "biopsy date"))
-    if not any(row.cells["result"] or row.cells["diagnosis"] for row in rows):
-        raise BadInputError(f'{path.name} has no rows with a "result" or "diagnosis".')
-    charts = pathology.charts(session.store, {loose_id(row.cells["patient id"]) for row in rows})
-    matcher = Matcher(grouped(charts, lambda chart: loose_id(chart.patient.patient_id)), order, date.today())
-    return [matcher.match(row.label, row.cells) for row in progress.track("Matching pathology", rows)]
+def _chart(store: Store, patient: int) -> Chart:
+    return pathology.charts(store, [patient])[patient]
 
 
-def import_matches(session: Session, matches: Sequence[Match]) -> int:
-    """Stores the matched rows of a preview, all or none, and counts those that were new."""
-    session.require(Right.FOLLOW_UP)
-    with session.store.transaction():
-        added = sum(pathology.add(session.store, m.result) for m in matches if m.fit is Fit.MATCHED and m.result)
-        if added:
-            session.log("imported pathology", detail=f"{added} results")
-    return added
+def _study_near(store: Store, result: LabResult) -> int | None:
+    """Choose the study by which the log names a result with no lesion: her last before it, or else her first."""
+    hers = studies.matching(store, StudyFilter(patient_row_id=result.patient, limit=None))
+    before = [study for study in hers if study.date and study.date <= result.date]
+    return next((study.id for study in (*before, *reversed(hers))), None)

@@ -1,167 +1,243 @@
-"""Whose result a laboratory's row is, and of which lesion. Where two answers fit, a person chooses."""
+"""What to do with each row of a laboratory's table: store it, or propose to a person how it might be stored."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import date
+import datetime
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import NamedTuple
 
-from cadx.domain.categories import NEGATIVE_OR_BENIGN
-from cadx.domain.clinic.lab_words import DateOrder, read_date, read_result, read_side, readings
-from cadx.domain.clinic.outcomes import LesionRow, Pathology
-from cadx.domain.dates import add_months
+from cadx.domain.clinic.lab_lesions import which_lesion
+from cadx.domain.clinic.lab_patients import Chart, Register, Whose
+from cadx.domain.clinic.lab_results import POSSIBLE_CANCERS, LabResult, specimen_key
+from cadx.domain.clinic.lab_rows import Specimen
+from cadx.domain.clinic.outcomes import MALIGNANT, Result
 from cadx.domain.errors import BadInputError
-from cadx.domain.study import Patient, folded
 
-_LOOK_BACK_MONTHS = 24
+# A benign row is held back by a doubtful cancer that was sampled this near to it.
+_NEAR_DAYS = 31
 
 
 class Fit(StrEnum):
     MATCHED = "matched"
+    AMENDED = "amended"
     KNOWN = "already entered"
+    DISMISSED = "dismissed"
+    DOUBTFUL = "doubtful"
     AMBIGUOUS = "ambiguous"
     UNMATCHED = "unmatched"
     UNREADABLE = "unreadable"
 
-
-class Reported(NamedTuple):
-    date: date
-    accession: str
-    lesion: LesionRow
-
-    def __str__(self) -> str:
-        return f"{self.lesion.name}, category {self.lesion.category} on {self.date}"
+    @property
+    def waits(self) -> bool:
+        return self not in (Fit.MATCHED, Fit.AMENDED, Fit.KNOWN, Fit.DISMISSED)
 
 
-@dataclass
-class Chart:
-    """What the workspace holds on one patient. Her lesions are oldest first."""
+@dataclass(frozen=True)
+class Filing:
+    """How a row is to be stored. In a proposal, None is what a person has yet to choose."""
 
-    row_id: int
-    patient: Patient
-    lesions: list[Reported] = field(default_factory=list)
-    results: list[Pathology] = field(default_factory=list)
+    patient: int | None = None
+    date: datetime.date | None = None
+    result: str | None = None
+    # Empty for no reported lesion.
+    track: str | None = None
+    side: str | None = None
+    size_mm: float | None = None
+    positive_nodes: int | None = None
+    # The result that it amends, if any.
+    replaces: int | None = None
+
+    @property
+    def lacking(self) -> list[str]:
+        chosen = {"patient": self.patient, "date": self.date, "result": self.result, "lesion": self.track}
+        return [name for name, value in chosen.items() if value is None]
+
+    def of(self, specimen: Specimen, chart: Chart) -> LabResult:
+        """Make the result that it would store."""
+        if self.date is None or self.result is None:
+            raise BadInputError(f"Choose its {' and '.join(self.lacking)}.")
+        row, is_cancer = specimen.row, self.result in MALIGNANT
+        # A laboratory's accession number is often its own.
+        is_own = sum(map(str.isdigit, row["accession"])) > 2 and row["accession"] not in chart.accessions
+        return LabResult(
+            patient=chart.row_id,
+            date=self.date,
+            result=self.result,
+            track=self.track or None,
+            side=self.side,
+            diagnosis=specimen.diagnosis,
+            specimen=row["specimen number"] or row["accession"] * is_own,
+            procedure=specimen.procedure,
+            size_mm=self.size_mm if is_cancer else None,
+            positive_nodes=self.positive_nodes if is_cancer else None,
+            code=specimen.reading.code,
+            site=row["site"],
+            reported_on=specimen.reported_on,
+        )
 
 
 @dataclass(frozen=True)
 class Match:
-    row: str
-    cells: Mapping[str, str]
+    specimen: Specimen
     fit: Fit
     why: str
-    # Set once the patient is certain. An ambiguous row then offers the lesions that it could belong to.
-    patient: Patient | None = None
-    result: Pathology | None = None
-    choices: Sequence[Reported] = ()
-
-    @property
-    def settled(self) -> bool:
-        return self.fit in (Fit.MATCHED, Fit.KNOWN)
-
-    def filed_under(self, choice: Reported | None) -> "Match":
-        assert self.result
-        if choice is None:
-            return replace(self, fit=Fit.MATCHED, why="no reported lesion", result=self.result._replace(track=None))
-        result = self.result._replace(track=choice.lesion.track, side=choice.lesion.side or self.result.side)
-        return replace(self, fit=Fit.MATCHED, why=str(choice), result=result)
-
-
-def loose_id(patient_id: str) -> str:
-    """Reduce an ID to what a spreadsheet leaves of it: no case and no leading zeros."""
-    return patient_id.casefold().lstrip("0")
+    filing: Filing
+    whose: Whose
+    # What to store, unless the row waits. With an id, it takes the place of that result.
+    stored: LabResult | None = None
 
 
 class Matcher:
-    """Matches the rows of one file, in order, to patients and lesions."""
+    """Matches the rows of one file, or of the inbox, to patients, lesions and earlier results."""
 
-    def __init__(self, charts: Mapping[str, Sequence[Chart]], order: DateOrder | None, today: date) -> None:
-        self._charts, self._order, self._today = charts, order, today
+    def __init__(self, charts: Sequence[Chart], numbered: Iterable[LabResult], today: datetime.date) -> None:
+        """`numbered` has every patient's results that bear a specimen number."""
+        self._register, self._today = Register(charts), today
+        self._numbered: dict[str, list[LabResult]] = {}
+        for result in numbered:
+            self._numbered.setdefault(specimen_key(result.specimen), []).append(result)
+        self._doubted: dict[int, list[Specimen]] = {}
         self._claimed: set[int] = set()
-        self._new: set[Pathology] = set()
+        self._new = 0
 
-    def match(self, row: str, cells: Mapping[str, str]) -> Match:
-        try:
-            result, side = read_result(cells["result"], cells["diagnosis"]), read_side(cells["side"])
-            if (day := read_date(cells["biopsy date"], self._order)) > self._today:
-                raise BadInputError(f"The date {day} is in the future.")
-        except BadInputError as error:
-            unsure = len(readings(cells["biopsy date"], self._order)) > 1
-            return Match(row, cells, Fit.AMBIGUOUS if unsure else Fit.UNREADABLE, str(error))
-        chart = self._whose(cells)
-        if not isinstance(chart, Chart):
-            return Match(row, cells, *chart)
-        entry = Pathology(chart.row_id, day, result, None, side, cells["diagnosis"] or cells["result"])
-        match = _which_lesion(Match(row, cells, Fit.AMBIGUOUS, "", chart.patient, entry), entry, chart)
-        return replace(match, fit=Fit.KNOWN, why="") if self._is_known(match, chart) else match
+    def take(self, specimens: Sequence[Specimen]) -> Iterator[tuple[int, Match]]:
+        """Match rows as if each were stored in turn, and give each with its place. New results have ids below 0.
 
-    def _whose(self, cells: Mapping[str, str]) -> Chart | tuple[Fit, str]:
-        wanted = cells["patient id"]
-        near = self._charts.get(loose_id(wanted), ()) if wanted else ()
-        if not near:
-            return Fit.UNMATCHED, "No patient has this ID." if wanted else "It has no patient ID."
-        fitting = [chart for chart in near if self._could_be(chart.patient, cells)]
-        if not fitting:
-            return Fit.UNMATCHED, "The patient with this ID has another name, birth date or issuer."
-        exact = [chart for chart in fitting if chart.patient.patient_id == wanted]
-        if not exact:
-            return Fit.AMBIGUOUS, f"No patient has this ID, but one has {fitting[0].patient.patient_id}. Correct it."
-        # An ID that may have lost its zeros could be the longer one.
-        if sum(len(chart.patient.patient_id) >= len(wanted) for chart in fitting) > 1:
-            return Fit.AMBIGUOUS, "Several patients fit this ID. Add a name, birth date or issuer column."
-        return exact[0]
+        Benign rows come last, so that they meet whatever else was said of their lesion. Those that share a specimen
+        number keep their order, since a later one may amend an earlier.
+        """
+        numbers = Counter(specimen_key(one.row["specimen number"] or one.row["accession"]) for one in specimens)
 
-    def _could_be(self, patient: Patient, cells: Mapping[str, str]) -> bool:
-        if cells["issuer"] and patient.issuer and folded(cells["issuer"]) != folded(patient.issuer):
-            return False
-        dated = bool(cells["birth date"] and patient.born)
-        if dated and patient.born not in readings(cells["birth date"], None):
-            return False
-        given = set(folded(f"{cells['name']} {cells['last name']} {cells['first name']}").split())
-        known = set(folded(patient.name).split())
-        return given <= known or known <= given or (dated and bool(given & known))
+        def is_last(place: int) -> bool:
+            one = specimens[place]
+            number = specimen_key(one.row["specimen number"] or one.row["accession"])
+            return one.reading.result is Result.BENIGN and not (one.is_amendment or (number and numbers[number] > 1))
 
-    def _is_known(self, match: Match, chart: Chart) -> bool:
-        entry = match.result
-        assert entry
-        same = [
-            old
-            for old in chart.results
-            if (old.date, old.result) == (entry.date, entry.result) and entry.side in (None, old.side)
+        for one in specimens:
+            if one.reading.doubt or one.faults:
+                self.note_doubt(one)
+        for place in sorted(range(len(specimens)), key=is_last):
+            match = self.match(specimens[place])
+            if match.stored and match.whose.chart:
+                match = replace(match, stored=self._keep(match.stored, match.whose.chart))
+            else:
+                self.note_doubt(match.specimen)
+            yield place, match
+
+    def note_doubt(self, specimen: Specimen) -> None:
+        """Remember a row that waits, so that no benign row closes what it may yet prove to be a cancer."""
+        if specimen.reading.may_be_cancer and not specimen.is_other_organ:
+            for chart in self._register.whose(specimen.row).candidates:
+                self._doubted.setdefault(chart.row_id, []).append(specimen)
+
+    def claim(self, result: int) -> None:
+        """Note that a stored result answers for a row. Two lesions can have the same result, so it answers for one."""
+        self._claimed.add(result)
+
+    def _keep(self, result: LabResult, chart: Chart) -> LabResult:
+        if not result.id:
+            self._new -= 1
+            result = replace(result, id=self._new)
+        chart.results = [*(old for old in chart.results if old.id != result.id), result]
+        self._numbered.setdefault(specimen_key(result.specimen), []).append(result)
+        self.claim(result.id)
+        return result
+
+    def match(self, specimen: Specimen, chosen: Chart | None = None) -> Match:
+        """Match one row, and store nothing. `chosen` is the patient whom a person has named for it."""
+        whose = Whose(chosen, "", [chosen]) if chosen else self._register.whose(specimen.row)
+        reading = specimen.reading
+        chart = None if specimen.is_other_organ and not chosen else whose.chart
+        filing = Filing(
+            chart.row_id if chart else None,
+            *(specimen.date, reading.result, None, specimen.side, specimen.size_mm, specimen.positive_nodes),
+        )
+        doubts = [(Fit.DOUBTFUL, reading.doubt), *((Fit.UNREADABLE, fault) for fault in specimen.faults)]
+        doubts.append((Fit.UNMATCHED if whose.is_unmatched else Fit.AMBIGUOUS, whose.doubt))
+        if chart is None:
+            return _waiting(specimen, filing, whose, doubts)
+        track, doubt = which_lesion(specimen, chart)
+        lesion = next((one for one in chart.latest if one.lesion.track == track), None)
+        filing = replace(filing, track=track, side=specimen.side or (lesion and lesion.lesion.side) or None)
+        if filing.date is None or filing.result is None:
+            return _waiting(specimen, filing, whose, [*doubts, (Fit.AMBIGUOUS, doubt)])
+        new = filing.of(specimen, chart)
+        is_plain = not any(why for _, why in doubts)
+        earlier = self._same_biopsy(new, chart, is_placed=not doubt)
+        same = [old for old in earlier if new.says_the_same_as(old) and not new.has_other_measures_than(old)]
+        copies = [old for old in same if not _amends(specimen, new, old)]
+        if copies := [old for old in copies if not doubt or old.id not in self._claimed]:
+            if is_plain:
+                copy = replace(new, track=None) if doubt else new
+                return Match(specimen, Fit.KNOWN, "", filing, whose, copies[0].completed_by(copy))
+            return _waiting(specimen, filing, whose, [*doubts, (Fit.AMBIGUOUS, doubt)])
+        amended = self._amended(specimen, new, chart, earlier) if specimen.is_amendment or not doubt else []
+        if len(amended) == 1:
+            old = amended[0]
+            if doubt and old.side == new.side and not chart.has_blocked_study:
+                filing, doubt = replace(filing, track=old.track or ""), ""
+            filing = replace(filing, replaces=old.id)
+            new = filing.of(specimen, chart)
+        doubts += [
+            (Fit.AMBIGUOUS, doubt),
+            *((Fit.DOUBTFUL, why) for why in self._conflicts(specimen, new, earlier, amended)),
         ]
-        if match.fit is Fit.MATCHED:
-            repeated = (gist := entry._replace(diagnosis="")) in self._new
-            self._new.add(gist)
-            same = [old for old in same if entry.track in (None, old.track)]
-            self._claimed.update(old.id for old in same[:1])
-            return repeated or bool(same)
-        # Settled by hand before. Each entry answers for one row, since two lesions can have the same result.
-        unclaimed = [old.id for old in same if old.id not in self._claimed]
-        self._claimed.update(unclaimed[:1])
-        return bool(unclaimed)
+        if any(why for _, why in doubts):
+            return _waiting(specimen, filing, whose, doubts)
+        if amended:
+            why = f"It replaces {amended[0].result} of {amended[0].date}."
+            return Match(specimen, Fit.AMENDED, why, filing, whose, amended[0].amended_by(new, self._today))
+        return Match(specimen, Fit.MATCHED, str(lesion or "no reported lesion"), filing, whose, new)
+
+    def _same_biopsy(self, new: LabResult, chart: Chart, *, is_placed: bool) -> list[LabResult]:
+        """Find her results that may be of the same tissue, the row's own lesion's first."""
+        same_side = [old for old in chart.results if None in (old.side, new.side) or old.side == new.side]
+        same_lesion = [old for old in same_side if not is_placed or old.track in (None, new.track) or not new.track]
+        return sorted((old for old in same_lesion if new.is_same_biopsy(old)), key=lambda old: old.track != new.track)
+
+    def _amended(self, specimen: Specimen, new: LabResult, chart: Chart, earlier: list[LabResult]) -> list[LabResult]:
+        """Find the results that a row may amend. One that says so may also mend the side or the lesion."""
+        found = [old for old in earlier if _amends(specimen, new, old)]
+        if specimen.is_amendment and not found:
+            return [old for old in chart.results if new.has_specimen_of(old)]
+        return found
+
+    def _conflicts(
+        self, specimen: Specimen, new: LabResult, earlier: list[LabResult], amended: list[LabResult]
+    ) -> Iterator[str]:
+        if len(amended) > 1:
+            yield f"It could amend any of {len(amended)} results. Choose one."
+        for old in amended[:1]:
+            if (old.side or new.side, old.track or new.track) != (new.side, new.track):
+                yield f"It moves the result of {old.date} to another side or lesion."
+            if old.reported_on and new.reported_on and new.reported_on < old.reported_on:
+                yield f"It was reported before the result that is stored, which is {old.result}."
+            if new.is_milder_than(old) and (old.result in POSSIBLE_CANCERS or not specimen.is_amendment):
+                yield f"It would lower the result of {old.date} from {old.result} to {new.result}."
+        if worse := [old for old in earlier if old not in amended and new.is_milder_than(old)]:
+            yield f"The same biopsy is on record as {worse[0].result}."
+        if any(new.says_the_same_as(old) and new.has_other_measures_than(old) for old in earlier if old not in amended):
+            yield "The same biopsy is on record with another size or nodes."
+        others = self._numbered.get(specimen_key(new.specimen), ()) if new.specimen else ()
+        if any(old.patient != new.patient and new.has_specimen_of(old) for old in others):
+            yield "Its specimen number is on record for another patient."
+        if new.result == Result.BENIGN and any(_is_near(one, new) for one in self._doubted.get(new.patient, ())):
+            yield "Another row, which may be a cancer of this breast, waits in the inbox."
 
 
-def _which_lesion(match: Match, entry: Pathology, chart: Chart) -> Match:
-    since = add_months(entry.date, -_LOOK_BACK_MONTHS)
-    reported = [r for r in chart.lesions if r.date <= entry.date and (r.date >= since or r.lesion.needs_tissue)]
-    latest = {r.lesion.track: r for r in reported}.values()
-    choices = [r for r in latest if entry.side is None or r.lesion.side in (None, entry.side)]
-    match = replace(match, choices=choices)
-    # A laboratory's accession number is often its own, so one that is not hers says nothing.
-    named = [r for r in reported if r.accession and r.accession == match.cells["accession"]]
-    if number := match.cells["lesion"].removesuffix(".0"):
-        fitting = {r.lesion.track: r for r in named or reported if str(r.lesion.number) == number}
-        if len(fitting) == 1 and entry.side in (None, (only := fitting.popitem()[1]).lesion.side):
-            return match.filed_under(only)
-        return replace(match, why=f'"{number[:20]}" is not the number of exactly one of her lesions on that side.')
-    answered = {result.track for result in chart.results}
-    if not choices and any(r.lesion.needs_tissue and r.lesion.track not in answered for r in latest):
-        return replace(match, why=f"Her lesion that awaits pathology is not on the {entry.side}. Check the side.")
-    if named:
-        choices = [r for r in named if entry.side is None or r.lesion.side in (None, entry.side)] or choices
-    if not any(r.lesion.needs_tissue or r.lesion.category not in NEGATIVE_OR_BENIGN for r in choices):
-        return match.filed_under(None)
-    if len(choices) > 1:
-        return replace(match, why=f"It could be any of {len(choices)} lesions. Choose one, or add a lesion column.")
-    if not (entry.side and choices[0].lesion.side) and not choices[0].lesion.needs_tissue:
-        return replace(match, why="The side is not known, and no biopsy was advised. Choose the lesion, or none.")
-    return match.filed_under(choices[0])
+def _amends(specimen: Specimen, new: LabResult, old: LabResult) -> bool:
+    """Tell whether a row changes an earlier result of the same biopsy, and is not another part of that specimen."""
+    is_changed = not new.says_the_same_as(old) or new.has_other_measures_than(old)
+    if specimen.is_amendment:
+        return is_changed or new.diagnosis != old.diagnosis
+    return is_changed and new.has_specimen_of(old) and (old.site in ("", new.site) or not new.site)
+
+
+def _is_near(doubted: Specimen, new: LabResult) -> bool:
+    is_other_side = doubted.side and new.side and doubted.side != new.side
+    return not is_other_side and (doubted.date is None or abs((doubted.date - new.date).days) <= _NEAR_DAYS)
+
+
+def _waiting(specimen: Specimen, filing: Filing, whose: Whose, doubts: list[tuple[Fit, str]]) -> Match:
+    found = [(fit, why) for fit, why in doubts if why]
+    return Match(specimen, found[0][0], " ".join(why for _, why in found), filing, whose)

@@ -1,93 +1,201 @@
-"""A laboratory's words for a result, a side and a date. Only a whole cell that has one meaning is understood."""
+"""What a laboratory's words say. They are plain only when every one is understood and all of them agree."""
 
 import re
-from datetime import date
-from enum import StrEnum
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
 
-from cadx.domain.clinic.outcomes import Result
+from cadx.domain.clinic import lab_terms
+from cadx.domain.clinic.lab_phrases import Kind, Term, Vocabulary
+from cadx.domain.clinic.lab_results import POSSIBLE_CANCERS, SEVERITY
+from cadx.domain.clinic.outcomes import MALIGNANT, Result
 from cadx.domain.errors import BadInputError
 from cadx.domain.lesion import Side
-from cadx.domain.study import folded
 
-_RESULTS = {
-    Result.BENIGN: "benign, b2, fibroadenoma, fibrocystic change, fibrocystic changes, cyst, fat necrosis",
-    Result.HIGH_RISK: (
-        "high risk, b3, adh, atypical ductal hyperplasia, alh, atypical lobular hyperplasia, lcis, "
-        "lobular carcinoma in situ, flat epithelial atypia, radial scar"
-    ),
-    Result.DCIS: "dcis, ductal carcinoma in situ",
-    Result.INVASIVE: (
-        "invasive, b5b, idc, ilc, invasive carcinoma, invasive cancer, invasive ductal carcinoma, "
-        "invasive lobular carcinoma, invasive carcinoma nst, invasive carcinoma of no special type, "
-        "infiltrating ductal carcinoma, infiltrating lobular carcinoma"
-    ),
-    Result.OTHER_MALIGNANT: "other malignant, lymphoma, sarcoma, angiosarcoma, malignant phyllodes",
+BUILT_IN = Vocabulary()
+_LONGEST = 5_000
+_UNPLACED_DENIALS = (Kind.DENIAL, Kind.WIDE_DENIAL, Kind.LATE_DENIAL, Kind.NO, Kind.NEGATIVE, Kind.MINUS)
+_UNSURE = (Kind.HEDGE, Kind.SUSPICIOUS_FOR, *_UNPLACED_DENIALS)
+_PART = re.compile(r"(?:^|[.;\n]\s|(?:specimen|part) )\(?([a-f1-9])[.:)]\s", re.IGNORECASE)
+_OTHER_SIDES = {
+    **dict.fromkeys(("links", "li", "gauche", "izquierda", "izquierdo", "esquerda", "sinistra"), Side.LEFT),
+    **dict.fromkeys(("rechts", "re", "droite", "droit", "derecha", "derecho", "direita", "destra"), Side.RIGHT),
 }
-_TERMS = {term: result for result, terms in _RESULTS.items() for term in terms.split(", ")}
-_SIDES = {**dict.fromkeys(("l", "lt", "left"), Side.LEFT), **dict.fromkeys(("r", "rt", "right"), Side.RIGHT)}
-_MONTHS = "january february march april may june july august september october november december"
-_TIME = re.compile(r"[T ,]+\d{1,2}:\d\d(:\d\d(\.\d+)?)?\s*([ap]m)?\s*(z|[+-]\d\d:?\d\d)?$", re.IGNORECASE)
 
 
-class DateOrder(StrEnum):
-    DAY_FIRST = "day-first"
-    MONTH_FIRST = "month-first"
+@dataclass(frozen=True)
+class Reading:
+    # Where there is doubt, this is only a proposal, and None if none would be safe.
+    result: Result | None
+    # Why a person must read the words. Empty if they are plain.
+    doubt: str
+    may_be_cancer: bool
+    terms: Sequence[Term]
+
+    def named(self, kind: Kind) -> list[str]:
+        """List what the terms of one kind mean, or else say, each once."""
+        return list(dict.fromkeys(term.meaning or term.text for term in self.terms if term.kind is kind))
+
+    @property
+    def code(self) -> str:
+        codes = (term.text for term in self.terms if term.kind is Kind.VERDICT and term.text[1:2].isdigit())
+        return max(codes, key=len, default="").capitalize()
 
 
-def _term(cell: str) -> Result | None:
-    # Folding drops punctuation, and with it the doubt in "DCIS?" or the denial in "DCIS (-)".
-    return _TERMS.get(folded(cell)) if re.fullmatch(r"\w+([\s-]+\w+)*\.?", cell.strip()) else None
+class _Statement:
+    """What one cell asserts and denies."""
+
+    def __init__(self, text: str, vocabulary: Vocabulary) -> None:
+        self.text = text
+        self.sentences = vocabulary.sentences(text[:_LONGEST])
+        self.terms = list(chain(*self.sentences))
+        self.asserted = [term for term in self.terms if not term.denied]
+        self.verdicts = {Result(term.meaning) for term in self.asserted if term.kind is Kind.VERDICT}
+        self.findings = {Result(term.meaning) for term in self.asserted if term.kind is Kind.FINDING}
+        if not self.findings and any(term.kind is Kind.NORMAL_TISSUE for term in self.asserted):
+            self.findings = {Result.INADEQUATE}
+        self.claims = self.verdicts | ({_worst(self.findings)} if self.findings else set())
+        # That a margin or a node is free of cancer says nothing of the lesion.
+        own = [one for one in self.sentences if not any(term.kind in (Kind.NODE, Kind.DETAIL) for term in one)]
+        self.denied = {
+            Result(term.meaning or Result.MALIGNANT)
+            for term in chain(*own)
+            if term.denied and term.kind in (Kind.FINDING, Kind.NEGATIVE)
+        }
+
+    @property
+    def is_hedged(self) -> bool:
+        return any(term.kind in _UNSURE for term in self.asserted) or any(map(_offers_a_choice, self.sentences))
+
+    def proposed(self) -> set[Result]:
+        """Give what it claims or hints at. A cancer that stands in a hedged sentence is only suspected."""
+        found = set(self.claims - MALIGNANT)
+        for sentence in self.sentences:
+            asserted = [term for term in sentence if not term.denied]
+            named = {Result(term.meaning) for term in asserted if term.meaning in MALIGNANT}
+            unknown = [term.text for term in asserted if term.kind is Kind.UNKNOWN]
+            if any(re.search(lab_terms.CANCER_STEMS, word) for word in unknown):
+                named.add(Result.MALIGNANT)
+            elif any(re.search(lab_terms.BENIGN_STEMS, word) for word in unknown):
+                found.add(Result.BENIGN)
+            is_unsure = any(term.kind in _UNSURE for term in asserted) or _offers_a_choice(sentence)
+            found |= {Result.SUSPICIOUS} if named and is_unsure else named
+        return found
+
+
+def read_words(verdicts: Sequence[str], diagnosis: str, site: str = "", vocabulary: Vocabulary = BUILT_IN) -> Reading:
+    """Read a row's result cells, its diagnosis, and its words for what was sampled."""
+    stated = [_Statement(text, vocabulary) for text in verdicts if text]
+    words = _Statement(diagnosis, vocabulary)
+    cells = [*stated, words, _Statement(site, vocabulary)]
+    claims = set().union(*(cell.claims for cell in cells))
+    result = _worst(claims) if claims else None
+    terms = [term for cell in cells for term in cell.terms]
+    unlike_benign = _unlike_benign(words, terms) if result is Result.BENIGN else ()
+    doubt = next(chain(_unclear(cells), _disagreeing(cells, stated, claims), unlike_benign), "")
+    if not doubt:
+        return Reading(result, "", result in POSSIBLE_CANCERS, terms)
+    proposed = set().union(*(cell.proposed() for cell in cells))
+    if not proposed and any(Result.MALIGNANT in cell.denied for cell in cells):
+        proposed = {Result.BENIGN}
+    result = _worst(proposed) if proposed else None
+    if result is Result.BENIGN and not all(_could_be_benign(cell, cell in stated) for cell in cells):
+        result = None
+    # Words of which nothing is understood may say anything, whatever the result beside them.
+    kinds = {term.kind for term in words.terms}
+    if result is Result.BENIGN and Kind.UNKNOWN in kinds and not (words.proposed() or Kind.ORGAN in kinds):
+        result = None
+    return Reading(result, doubt, result is None or result in POSSIBLE_CANCERS, terms)
+
+
+def _worst(results: set[Result]) -> Result:
+    return max(results, key=SEVERITY.index)
+
+
+def _offers_a_choice(sentence: Sequence[Term]) -> bool:
+    """Tell whether a sentence says "this or that" of findings that are not of one result."""
+    asserted = [term for term in sentence if not term.denied]
+    results = {term.meaning for term in asserted if term.kind in (Kind.FINDING, Kind.VERDICT)}
+    return len(results) > 1 and bool(re.search("[FV][qpt]*[o/][qpt]*[FV]", "".join(term.kind for term in asserted)))
+
+
+def _could_be_benign(cell: _Statement, is_verdict: bool) -> bool:
+    is_beside_the_point = any(term.kind in (Kind.DETAIL, Kind.ADVICE) for term in cell.asserted)
+    is_silent = is_verdict and not (cell.proposed() or cell.denied)
+    is_too_long = len(cell.text) > _LONGEST
+    return not (cell.is_hedged or is_beside_the_point or is_silent or is_too_long or Result.BENIGN in cell.denied)
+
+
+def _quoted(terms: Iterator[Term]) -> str:
+    return ", ".join(f'"{text[:30]}"' for text in list(dict.fromkeys(term.text for term in terms))[:4])
+
+
+def _unclear(cells: Sequence[_Statement]) -> Iterator[str]:
+    asserted = [term for cell in cells for term in cell.asserted]
+    if organs := _quoted(term for term in asserted if term.kind is Kind.ORGAN):
+        yield f"It may not be of the breast: it says {organs}."
+    if any(cell.is_hedged for cell in cells):
+        hedges = _quoted(term for term in asserted if term.kind in (*_UNSURE, Kind.OR, Kind.SLASH))
+        yield f"The words leave a doubt: {hedges}."
+    if unknown := _quoted(term for term in asserted if term.kind is Kind.UNKNOWN):
+        yield f"Some words are not understood: {unknown}."
+    if any(term.text.startswith("metasta") for term in asserted):
+        yield "A metastasis may be of a breast cancer or of another."
+    if any(len(cell.text) > _LONGEST for cell in cells):
+        yield f"The words run to over {_LONGEST:,} characters."
+    if any(len({part.casefold() for part in _PART.findall(cell.text)}) > 1 for cell in cells):
+        yield "It describes several specimens."
+
+
+def _disagreeing(cells: Sequence[_Statement], stated: Sequence[_Statement], claims: set[Result]) -> Iterator[str]:
+    silent = [cell.text for cell in stated if not (cell.claims or cell.denied)]
+    if silent := [text for text in silent if not (text.casefold() == "positive" and claims & MALIGNANT)]:
+        yield f'"{silent[0][:40]}" is not a result.'
+    if not claims:
+        yield "It names no finding."
+        return
+    result = _worst(claims)
+    # A bare "malignant" agrees with any one kind of cancer.
+    if len(claims - {Result.MALIGNANT} if claims <= MALIGNANT else claims) > 1:
+        yield f"The result and the words disagree: {' and '.join(sorted(claims, key=SEVERITY.index))}."
+    findings = set().union(*(cell.findings for cell in cells))
+    denied = set().union(*(cell.denied for cell in cells))
+    if result in MALIGNANT and Result.SUSPICIOUS in findings:
+        yield "A cancer is named, and only suspected."
+    if Result.OTHER_MALIGNANT in findings and findings & {Result.DCIS, Result.INVASIVE}:
+        yield "It names two kinds of cancer."
+    if denied & {Result.BENIGN, Result.INADEQUATE} or (result in MALIGNANT and denied & {result, Result.MALIGNANT}):
+        yield "The words deny what the result says, or deny a benign finding."
+
+
+def _unlike_benign(words: _Statement, terms: Sequence[Term]) -> Iterator[str]:
+    if odd := _quoted(term for term in terms if term.kind in (Kind.DETAIL, Kind.ADVICE)):
+        yield f"A benign result does not usually say {odd}."
+    if not (words.claims or words.denied) and any(term.kind is Kind.DESCRIPTIVE for term in words.terms):
+        yield "The words name no benign finding."
+    if words.denied == {Result.INVASIVE} and not words.findings:
+        yield "The words deny only invasion."
+
+
+def is_alarming(text: str, vocabulary: Vocabulary = BUILT_IN) -> bool:
+    """Tell whether some text, such as that of an unknown column, names another organ or anything but the benign."""
+    cell = _Statement(text, vocabulary)
+    return bool(cell.proposed() - {Result.BENIGN}) or any(term.kind is Kind.ORGAN for term in cell.terms)
 
 
 def read_result(result: str, diagnosis: str = "") -> Result:
-    found, described = _term(result or diagnosis), _term(diagnosis)
-    if found is None:
-        said = f'"{(result or diagnosis)[:80]}" is not taken as a result' if result or diagnosis else "It has no result"
-        raise BadInputError(f"{said}. The result must be one of: {', '.join(Result)}.")
-    if described not in (None, found):
-        raise BadInputError(f'The result "{result}" and the diagnosis "{diagnosis}" disagree.')
-    return found
+    """Read a result that is plain, or say why it is not."""
+    reading = read_words([result], diagnosis)
+    if reading.doubt or reading.result is None:
+        raise BadInputError(f"{reading.doubt} A plain result is one of: {', '.join(Result)}, or B1 to B5.")
+    return reading.result
 
 
-def read_side(cell: str) -> Side | None:
-    word = folded(cell).replace("breast", "").strip()
-    if cell and word not in _SIDES:
-        raise BadInputError(f'The side "{cell[:40]}" is neither left nor right. Give each breast its own row.')
-    return _SIDES.get(word)
-
-
-def read_date(cell: str, order: DateOrder | None = None) -> date:
-    days = readings(cell, order)
-    if len(days) > 1:
-        both = " or ".join(map(str, sorted(days)))
-        raise BadInputError(f'The date "{cell}" could be {both}. Say whether dates are day-first or month-first.')
-    if not days:
-        raise BadInputError(f'"{cell[:40]}" is not a date with a four-digit year. Write it as YYYY-MM-DD.')
-    return days.pop()
-
-
-def readings(cell: str, order: DateOrder | None) -> set[date]:
-    """Every date that the text could mean."""
-    text = _TIME.sub("", cell.strip()[:60]).casefold()
-    parts = re.findall(r"\d+|[^\W\d]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b|[年月日]", " ", text))
-    if re.fullmatch(r"\d{8}", text):
-        parts = [text[:4], text[4:6], text[6:]]
-    if len(parts) != 3:
-        return set()
-    named = [(part, n) for part in parts for n, name in enumerate(_MONTHS.split(), 1) if name.startswith(part)]
-    if len(named) == 1 and len(named[0][0]) >= 3:
-        parts.remove(named[0][0])
-        candidates = [(max(parts, key=len), str(named[0][1]), min(parts, key=len))]
-    elif len(parts[0]) == 4:
-        candidates = [(parts[0], parts[1], parts[2])]
-    else:
-        ways = {DateOrder.DAY_FIRST: (parts[2], parts[1], parts[0]), DateOrder.MONTH_FIRST: (parts[2], *parts[:2])}
-        candidates = [(year, month, day) for way, (year, month, day) in ways.items() if order in (None, way)]
-    return {found for candidate in candidates if (found := _date(*candidate))}
-
-
-def _date(year: str, month: str, day: str) -> date | None:
-    try:
-        return date(int(year), int(month), int(day)) if len(year) == 4 and int(year) >= 1900 else None
-    except (ValueError, OverflowError):
+def read_side(cell: str, vocabulary: Vocabulary = BUILT_IN) -> Side | None:
+    if not cell:
         return None
+    terms = [term for term in chain(*vocabulary.sentences(cell[:_LONGEST])) if term.kind is not Kind.BREAST]
+    sides = {term.meaning if term.kind is Kind.SIDE else _OTHER_SIDES.get(term.text, "") for term in terms}
+    if len(sides) != 1 or "" in sides:
+        raise BadInputError(f'The side "{cell[:40]}" is neither left nor right.')
+    return Side(sides.pop())

@@ -1,12 +1,11 @@
-"""Check a report against the patient's past: her earlier lesions, her pathology and her open follow-ups."""
+"""Check a report against the patient's past: her earlier lesions and her pathology."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 
 from cadx.domain.categories import Category
 from cadx.domain.checks import Notice
-from cadx.domain.clinic.follow_up import FollowUp, Kind, Note, is_closed, outstanding
-from cadx.domain.clinic.outcomes import MALIGNANT, Records, exam_row, lesion_rows
+from cadx.domain.clinic.outcomes import MALIGNANT, Records
 from cadx.domain.lesion import Earlier, Lesion
 from cadx.domain.linking import proposed_link
 from cadx.domain.report import Report
@@ -39,35 +38,3 @@ def of_pathology(report: Report, study: Study, records: Records) -> Iterator[str
             near = [r for r in records.pathology if r in own or None in (r.side, lesion.side) or r.side == lesion.side]
             if not any(result.result in MALIGNANT for result in near):
                 yield f"Lesion {number} is category 6, but no malignant pathology of that side is on record."
-
-
-def of_follow_ups(
-    report: Report, study: Study, records: Records, notes: Sequence[Note], moved: Mapping[str, str]
-) -> Iterator[str]:
-    """Name the open follow-ups that signing would end. `moved` has the tracks that it would rename."""
-    if report.overall is None:
-        return
-    signed = Records(
-        [*(exam for exam in records.exams if exam.study != study.id), exam_row(study, report, date.today(), "")],
-        [*(row for row in records.lesions if row.study != study.id), *lesion_rows(study, report)],
-        [result._replace(track=moved.get(result.track or "", result.track)) for result in records.pathology],
-    )
-    remaining = {follow_up.track or follow_up.study for follow_up in outstanding(signed)}
-    days = {exam.study: exam.date for exam in records.exams}
-    for follow_up in outstanding(records):
-        track = moved.get(follow_up.track, follow_up.track)
-        if (track or follow_up.study) not in remaining and not is_closed(follow_up, notes):
-            yield _ending(follow_up, days[follow_up.study], report, track)
-
-
-def _ending(follow_up: FollowUp, day: date, report: Report, track: str) -> str:
-    said = (
-        f"This report ends the follow-up of {follow_up.about} (category {follow_up.category} on {day}, "
-        f"awaiting {follow_up.awaited})"
-    )
-    for number, lesion in enumerate(report.lesions, 1):
-        if lesion.track == track:
-            return Notice(f"{said}: it is lesion {number} here, category {lesion.category}.")
-    if follow_up.kind is Kind.INCOMPLETE:
-        return Notice(f"{said}.")
-    return f"{said}, and does not mention that lesion."

@@ -3,17 +3,18 @@
 from datetime import date
 
 from cadx.app.admin import sharing
-from cadx.app.clinic import follow_ups, missing, pathology, statistics
+from cadx.app.clinic import concordance, follow_ups, lab_import, lab_inbox, missing, pathology, statistics
 from cadx.app.demo.history import simulate_year
 from cadx.app.session import Session
 from cadx.domain.clinic.figures import Selection
+from cadx.domain.clinic.lab_profile import Laboratory
 from cadx.domain.progress import Progress
 from support.postgres import PASSWORD, postgres
 
 
 def test_a_clinic_moved_to_a_server(tmp_path):
     lab = tmp_path / "lab.csv"
-    lab.write_text(f"MRN,Date,Result\nSIM0001,{date.today()},dcis\n")
+    lab.write_text(f"MRN,Date,Result\nSIM0001,{date.today()},dcis\nNOBODY,{date.today()},B5\n")
 
     def answers(session):
         return (
@@ -22,7 +23,8 @@ def test_a_clinic_moved_to_a_server(tmp_path):
             missing.check(session),
             follow_ups.list_follow_ups(session),
             pathology.list_results(session),
-            pathology.preview(session, lab, None, Progress()),
+            concordance.awaiting(session),
+            [line.match.filing for line in lab_import.preview(session, lab, Laboratory(), Progress())],
         )
 
     with postgres() as server:
@@ -33,6 +35,11 @@ def test_a_clinic_moved_to_a_server(tmp_path):
             sharing.move_to_server(local, server.new_database(), PASSWORD, tmp_path / "images", Progress())
         with Session.open() as shared:
             assert shared.store.database.shared and answers(shared) == before
-            assert [pathology.import_matches(shared, before[-1]) for _ in range(2)] == [1, 0]
-            follow_ups.add_note(shared, follow_ups.list_follow_ups(shared)[0].follow_up.id, "Moved away.", "closed")
-            assert len(follow_ups.list_follow_ups(shared)) == len(before[3]) - 2
+            for _ in range(2):
+                lab_import.import_file(shared, lab, Laboratory(), Progress())
+            stranger = lab_inbox.waiting(shared)[-1].received
+            lab_inbox.dismiss(shared, stranger.id, "Not our patient")
+            assert [one.row["patient id"] for one in lab_inbox.dismissed(shared)] == ["NOBODY"]
+            still_open = follow_ups.list_follow_ups(shared)
+            follow_ups.add_note(shared, still_open[0].follow_up.id, "Moved away.", "closed")
+            assert follow_ups.list_follow_ups(shared) == still_open[1:]

@@ -1,16 +1,23 @@
 import json
-from datetime import date
+from dataclasses import replace
+from datetime import UTC, date, datetime
 
 import pytest
 
-from cadx.app.clinic import follow_ups, pathology
-from cadx.domain.clinic.lab_words import DateOrder, read_date, read_result
-from cadx.domain.errors import BadInputError, NotFoundError
+from cadx.app.admin.accounts import add_account
+from cadx.app.clinic import concordance, follow_ups, lab_import, lab_inbox, laboratories, missing, pathology
+from cadx.app.studies.patients import erase_patient
+from cadx.domain.access import Role
+from cadx.domain.clinic.lab_profile import Laboratory
+from cadx.domain.errors import BadInputError, ConflictError, NotFoundError
 from cadx.domain.progress import Progress
+from cadx.domain.report import Report
 from cadx.domain.study import Patient
+from cadx.storage.records import audit_log, gaps, merges, pathology_inbox, reports, studies
 from support.clinic import Clinic, a_lesion
 
 DAY = "2024-01-10"
+HEADER = "MRN,Biopsy date,Side,Result,Diagnosis"
 
 
 @pytest.fixture
@@ -19,10 +26,24 @@ def clinic(session):
 
 
 @pytest.fixture
-def preview(session, tmp_path):
-    def run(*lines, header="Patient ID,Date,Result,Side"):
-        (path := tmp_path / "lab.csv").write_text("\n".join([header, *lines]), encoding="utf-8")
-        return pathology.preview(session, path, None, Progress())
+def table(tmp_path):
+    def write(*lines, header=HEADER, encoding="utf-8"):
+        (path := tmp_path / "lab.csv").write_text("\n".join([header, *lines]), encoding=encoding)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def send(session, table):
+    """Import rows, and give their matches, which are those of the preview."""
+
+    def run(*lines, header=HEADER):
+        arguments = (session, table(*lines, header=header), Laboratory(), Progress())
+        foreseen = [line.match.fit for line in lab_import.preview(*arguments)]
+        matches = [line.match for line in lab_import.import_file(*arguments)]
+        assert fits(matches) == foreseen
+        return matches
 
     return run
 
@@ -31,139 +52,275 @@ def fits(matches):
     return [match.fit for match in matches]
 
 
-@pytest.mark.parametrize(
-    "words",
-    ["no evidence of malignancy", "not benign", "benign?", "DCIS (-)", "non-invasive", "malignant", "B5", "B1", ""],
-)
-def test_free_text_is_never_a_result(words):
-    with pytest.raises(BadInputError):
-        read_result(words)
-    with pytest.raises(BadInputError):
-        read_result("", words)
+def stored(session):
+    return sorted((patient.patient_id, entry.result) for entry, patient in pathology.list_results(session))
 
 
-def test_known_terms_are_results_unless_they_disagree():
-    assert [read_result(w) for w in ("BENIGN.", "High-risk", "Invasive ductal carcinoma")] == [
-        "benign",
-        "high risk",
-        "invasive",
-    ]
-    assert read_result("benign", "No evidence of malignancy") == "benign"
-    with pytest.raises(BadInputError, match="disagree"):
-        read_result("benign", "DCIS")
+def chased(session, kind="biopsy"):
+    return sorted(
+        entry.case.patient_id for entry in follow_ups.list_follow_ups(session) if entry.follow_up.kind == kind
+    )
 
 
-@pytest.mark.parametrize(
-    "text",
-    ["2024-03-14", "20240314", "14.03.2024", "3/14/2024 9:05 AM", "14-Mar-2024", "March 14th, 2024", "2024年3月14日"],
-)
-def test_dates_with_one_meaning(text):
-    assert read_date(text) == date(2024, 3, 14)
+def test_nothing_closes_unless_result_words_organ_and_side_agree(session, clinic, send):
+    rows = {
+        "words": "left,B2,Invasive ductal carcinoma,,",
+        "colon": ',Benign,Hyperplastic polyp,"Colon, sigmoid",',
+        "unknown": "left,Benign,Cyst,Bartholin gland,",
+        "other": ',Benign,Fibroadenoma,"RIGHT breast, core",',
+        "both": "left,Benign,Fibroadenoma of the right breast,,",
+        "sideless": ",Benign,Fibroadenoma,,",
+        "node": "left,Benign,,Axillary lymph node,",
+        "place": "left,B2,Fibroadenoma,Left breast 8 o'clock,",
+        "column": "left,B2,Fibroadenoma,,DCIS on deeper levels",
+        "plain": ',B2,Fibroadenoma. No atypia or malignancy.,"Left breast, 2:00, core biopsy",routine',
+    }
+    for who in rows:
+        clinic.exam(who, DAY, "4B")
+    found = send(*(f"{who},20-Jan-24,{row}" for who, row in rows.items()), header=f"{HEADER},Specimen,Further work")
+    assert stored(session) == [("plain", "benign")] and found[-1].stored.procedure == "core"
+    assert chased(session) == sorted(rows.keys() - {"plain"})
+    waiting = {one.received.row["patient id"]: one for one in lab_inbox.waiting(session)}
+    assert list(waiting)[:2] == ["words", "column"] and len(waiting) == 9
+    assert (waiting["colon"].chart, waiting["other"].lesion) == (None, "no reported lesion")
+    assert waiting["sideless"].match.filing.lacking == []
 
 
-def test_dates_with_two_meanings_are_not_guessed():
-    for text in ("03/04/2024", "03.04.2024", "14/03/24", "45365", "31/02/2024", "Mar 2024", "9" * 5000):
-        with pytest.raises(BadInputError):
-            read_date(text)
-    assert [read_date("03/04/2024", order).month for order in DateOrder] == [4, 3]
-    with pytest.raises(BadInputError):
-        read_date("03/14/2024", DateOrder.DAY_FIRST)
+def test_a_row_is_held_by_what_stands_around_it(session, clinic, send):
+    for who in ("parts", "doubt", "wrapped", "early"):
+        clinic.exam(who, DAY, "4B")
+    found = send(
+        "parts,45311,left,benign,Specimen A: fibroadenoma,",
+        "parts,45311,left,invasive,Specimen B: invasive carcinoma,",
+        "doubt,45311,left,B2,Fibroadenoma,",
+        "doubt,45311,left,,DCIS cannot be excluded,",
+        "wrapped,45311,left,B2,Fibroadenoma,",
+        ",,,,with DCIS,",
+        "early,45311,left,B2,Fibroadenoma,Preliminary",
+        "Total: 7,,,,,",
+        header=f"{HEADER},Status",
+    )
+    assert [fit.waits for fit in fits(found)] == [True, False, True, True, True, True, True]
+    assert stored(session) == [("parts", "invasive")]
 
 
-def test_whose_result(clinic, preview):
+def test_whose_result(session, clinic, send):
     anna = Patient("007", "Testerová^Anna", "A", date(1970, 5, 17))
-    for patient in (anna, Patient("007", "Probe^Anna", "B"), Patient("0042", "C"), Patient("", "No^Id"), "9", "09"):
+    zeros, old = (Patient(number, "Nash^Maria", born=date(1970, 1, 2)) for number in ("0042", "OLD1"))
+    for patient in (anna, Patient("007", "Probe^Anna", "B"), Patient("", "No^Id"), "9", "09"):
         clinic.exam(patient, DAY, "4B")
+    hers = [
+        studies.get(session.store, study).patient_row_id
+        for study in (clinic.exam(zeros, DAY, "4B"), clinic.study(old, "2020-01-01"))
+    ]
+    merges.merge(session.store, *hers, "admin")
     rows = {
         "007,,": "ambiguous",
         "007,Anna Testerova,": "matched",
         "007,Anna Married,17.05.1970": "already entered",
         "007,Anna Other,": "unmatched",
         "007,Anna Testerova,1971-05-17": "unmatched",
+        '007,"Testerova, Twin",1970-05-17': "unmatched",
         "42,,": "ambiguous",
-        "0042,,": "matched",
+        "42,Maria Nash,": "ambiguous",
+        "42,Maria Other,2-Jan-70": "ambiguous",
+        '42,"Nash, Maria",2-Jan-70': "matched",
+        "OLD1,,": "already entered",
         "9,,": "ambiguous",
         "09,,": "matched",
         ",No Id,": "unmatched",
         "404,,": "unmatched",
+        "404,Maria Nash,1970-01-02": "ambiguous",
     }
-    found = preview(*(f"{row},2024-01-20,benign,L" for row in rows), header="MRN,Name,DOB,Date,Result,Side")
-    assert fits(found) == list(rows.values())
-    assert found[1].patient.issuer == "A"
+    found = send(*(f"{row},2024-01-20,benign,L" for row in rows), header="MRN,Name,DOB,Date,Result,Side")
+    assert dict(zip(rows, fits(found), strict=True)) == rows
+    assert found[1].whose.chart.patient.issuer == "A" and found[-1].filing.patient == hers[0]
 
 
-def test_which_lesion(session, clinic, preview):
+def test_which_lesion(session, clinic, send):
     sides = clinic.exam("sides", DAY, "4A", a_lesion("4B", "right"))
-    two = clinic.exam("two", DAY, "4A", "2", accession="ACC1")
+    two = clinic.exam("two", DAY, "4A", "2")
     clinic.exam("one", DAY, "4A")
     clinic.exam("cyst", DAY, "2")
-    found = preview(
+    studies.change(session.store, clinic.exam("blocked", DAY, "4A"), blocked="the archive names another patient")
+    found = send(
         "sides,2024-01-20,dcis,Right breast,",
         "sides,2024-01-21,benign,,",
         "two,2024-01-20,benign,left,",
         "two,2024-01-21,benign,left,2",
         "two,2024-01-22,benign,right,2",
-        "one,2024-01-20,benign,right,",
         "one,2024-01-09,benign,left,",
         "cyst,2024-06-01,invasive,left,",
-        "one,2999-01-01,benign,left,",
+        "one,2099-01-01,benign,left,",
         "one,2024-01-20,benign,bilateral,",
-        header="Patient ID,Date,Result,Side,Lesion",
+        "blocked,2024-01-20,benign,left,1",
+        header="Patient ID,Biopsy date,Result,Side,Lesion",
     )
-    assert [match.result.track if match.fit == "matched" else match.fit for match in found] == [
-        clinic.track(sides, 2),
-        "ambiguous",
-        "ambiguous",
-        clinic.track(two, 2),
-        "ambiguous",
-        "ambiguous",
-        None,
-        None,
-        "unreadable",
-        "unreadable",
+    assert [match.fit if match.fit.waits else match.stored.track for match in found] == [
+        *(clinic.track(sides, 2), "ambiguous", "ambiguous", clinic.track(two, 2), "ambiguous", "ambiguous"),
+        *(None, "unreadable", "unreadable", "ambiguous"),
     ]
-    assert pathology.list_results(session) == []
-    assert pathology.import_matches(session, found) == 4
-    still_open = [entry.case.patient_id for entry in follow_ups.list_follow_ups(session)]
-    assert still_open == ["sides", "two", "one"]
+    assert chased(session) == ["blocked", "one", "sides", "two"] and missing.check(session).by_kind["blocked"] == 1
 
 
-def test_a_row_settled_by_hand_is_known_next_time_but_answers_for_one_row(session, clinic, preview):
-    clinic.exam("two", DAY, "4A", "4B")
-    rows = ["two,2024-01-20,benign,left"] * 2
-    first, _ = preview(*rows)
-    assert pathology.import_matches(session, [first.filed_under(first.choices[1])]) == 1
-    assert fits(preview(*rows)) == ["already entered", "ambiguous"]
+def test_two_lesions_with_one_result_are_two_rows(session, clinic, send):
+    study = clinic.exam("two", DAY, "4A", "4B")
+    rows = ["two,2024-01-20,left,benign,"] * 2
+    send(*rows)
+    first, second = lab_inbox.waiting(session)
+    with pytest.raises(BadInputError, match="Choose its lesion"):
+        lab_inbox.confirm(session, first.received.id, first.match.filing)
+    lab_inbox.confirm(session, first.received.id, replace(first.match.filing, track=clinic.track(study, 2)))
+    assert fits(send(*rows)) == ["already entered", "ambiguous"]
+    assert [(one.received.id, one.match.filing.track) for one in lab_inbox.waiting(session)] == [
+        (second.received.id, clinic.track(study, 1))
+    ]
 
 
-def test_importing_twice_changes_nothing(cadx, clinic, tmp_path):
-    clinic.exam("007", DAY, "4B")
-    path = tmp_path / "lab.csv"
-    path.write_text("Lab report\n\nHospital number;Biopsy date;Histology\n007;02/03/2024;Fibroadenoma\n")
-    refused = cadx("pathology", "import", path)
-    assert refused.code == 1 and "2024-02-03 or 2024-03-02" in refused.err
-    assert cadx("pathology", "import", path, "--dates", "day-first", "--preview").code == 0
-    assert json.loads(cadx("pathology", "list", "--json").out) == []
-    for stored in (1, 0):
-        assert f"Stored {stored} of 1" in cadx("pathology", "import", path, "--dates", "day-first").err
-    (entry,) = json.loads(cadx("pathology", "list", "--json").out)
-    assert (entry["patient_id"], entry["date"], entry["side"]) == ("007", "2024-03-02", "left")
-    assert [cadx("pathology", "remove", entry["id"]).code for _ in range(2)] == [0, 1]
+def test_a_proposal_follows_a_report_that_is_signed_later(session, clinic, send):
+    study = clinic.study("late", DAY)
+    for spelling in ("2024-01-20", "20-Jan-24"):
+        send(f"late,{spelling},left,B5b,", f"nobody,{spelling},left,B5b,")
+    assert [one.match.filing.lacking for one in lab_inbox.waiting(session)] == [["lesion"], ["patient", "lesion"]]
+    assert missing.check(session).by_kind["possible cancer"] == 2
+    clinic.sign(study, "5")
+    late = lab_inbox.waiting(session)[0]
+    lab_inbox.confirm(session, late.received.id, late.match.filing)
+    with pytest.raises(ConflictError, match="already stored"):
+        lab_inbox.dismiss(session, late.received.id, "A slip")
+    assert chased(session) == [] and chased(session, "malignant") == ["late"]
+    erase_patient(session, study)
+    with pytest.raises(NotFoundError):
+        pathology_inbox.get(session.store, late.received.id)
 
 
-def test_entering_a_result(cadx, session, clinic):
+def test_an_amendment_replaces_and_keeps_history_but_never_lowers_a_cancer(session, clinic, send):
+    study = clinic.exam("007", DAY, "4B")
+    clinic.exam("008", DAY, "4B")
+    header = f"{HEADER},Specimen,Status,Tumour size (cm),Nodes"
+    first = "007,2024-01-20,left,B2,Fibroadenoma,S24-101,Final,,"
+    second = "007,2024-01-20,left,B5b,Invasive carcinoma,s24 101,Amended,1.4,0/2"
+    send(first, header=header)
+    ((entry, _),) = pathology.list_results(session)
+    concordance.sign_off(session, entry.id, True)
+    assert fits(send(first, second, header=header)) == ["already entered", "amended"]
+    ((amended, _),) = pathology.list_results(session)
+    assert (amended.id, amended.result, amended.size_mm, amended.positive_nodes) == (entry.id, "invasive", 14, 0)
+    assert amended.concordant is None and [was.diagnosis for was in amended.history] == ["Fibroadenoma"]
+    with pytest.raises(ConflictError, match="amended to invasive"):
+        concordance.sign_off(session, entry.id, True, seen_as="benign")
+
+    lowered, swapped = send(first.replace("Final", "Corrected"), first.replace("007", "008"), header=header)
+    assert "would lower" in lowered.why and "another patient" in swapped.why
+    assert stored(session) == [("007", "invasive")]
+    waiting = lab_inbox.waiting(session)[0]
+    lab_inbox.confirm(session, waiting.received.id, waiting.match.filing)
+    (now,) = pathology.subject(session, study, clinic.track(study)).results
+    assert (now.result, now.size_mm, [was.result for was in now.history]) == ("benign", None, ["benign", "invasive"])
+
+
+def test_one_biopsy_recorded_twice_is_one(session, clinic, send):
+    first, second = (clinic.exam(who, DAY, "5") for who in ("hand", "table"))
+    pathology.enter(session, first, clinic.track(first), date(2024, 1, 20), "benign")
+    rows = [f"{who},2024-01-23,left,Benign,Fibrocystic change" for who in ("hand", "table")]
+    assert fits(send(*rows, header=HEADER.replace("Biopsy", "Report"))) == ["already entered", "matched"]
+    pathology.enter(session, second, clinic.track(second), date(2024, 1, 20), "benign")
+    found = [(str(entry.date), entry.diagnosis) for entry, _ in pathology.list_results(session)]
+    assert found == [("2024-01-20", "Fibrocystic change")] * 2 and chased(session, "discordant") == ["hand", "table"]
+    send("hand,2024-02-01,left,Benign,Fibrocystic change,Excision", header=f"{HEADER},Procedure")
+    assert chased(session, "discordant") == ["table"]
+
+
+def test_the_inbox_by_command(cadx, session, clinic, table):
+    def run(*words, code=0):
+        done = cadx("pathology", *words)
+        assert done.code == code, done.err
+        return json.loads(done.out) if "--json" in words else done.err
+
+    study = clinic.exam("007", DAY, "4B")
+    path = table("7,2024-01-20,left,B2,Invasive ductal carcinoma", "007,2024-01-20,,Benign,Colonic polyp")
+    assert "nothing was stored" in run("import", path, "--preview", code=1) and run("inbox", "--json") == []
+    for _ in range(2):
+        assert "possible cancers: 1" in run("import", path, code=1)
+    cancer, polyp = run("inbox", "--json")
+    assert (cancer["proposed"]["patient_id"], cancer["proposed"]["result"]) == ("007", "invasive")
+    assert "Possible cancers that wait in `cadx pathology inbox`: 1" in cadx("missing").out
+    assert "Choose its patient" in run("confirm", polyp["id"], code=1)
+    run("dismiss", polyp["id"], "--reason", "Not of the breast")
+    run("confirm", cancer["id"], "--size-mm", 9)
+    assert [row["fit"] for row in run("import", path, "--json")] == ["already entered", "dismissed"]
+    (entry,) = run("list", "--json")
+    assert (entry["result"], entry["size_mm"], entry["track"]) == ("invasive", 9, clinic.track(study))
+
+    run("remove", entry["id"])
+    run("remove", entry["id"], code=1)
+    assert [
+        line.study for line in audit_log.entries(session.store, audit_log.LogFilter()) if "removed" in line.action
+    ] == [study]
+    run("reopen", polyp["id"])
+    run("import", path, code=1)
+    assert [row["id"] for row in run("inbox", "--json")] == [cancer["id"], polyp["id"]] and run("list", "--json") == []
+
+
+def test_a_laboratory_is_set_up_once(cadx, session, clinic, table):
+    clinic.exam(Patient("007", "Müller^Anna"), DAY, "4B")
+    row = "007;Müller, Anna;02.03.2024;links;Gutartig;Haut"
+    path = table(row, header="Pat-Nr;Name;Entnahme;Seite;Result;Site", encoding="cp1252")
+    assert "windows-1252" in cadx("pathology", "import", path).err
+    columns = ("Pat-Nr=patient id", "Entnahme=biopsy date", "Seite=side", "Site=ignored")
+    setting = ("pathology", "lab", "set", "Nord")
+    assert cadx(*setting, "--encoding", "cp1252", *(f"--column={pair}" for pair in columns)).code == 0
+    assert "2024-02-03 or 2024-03-02" in cadx("pathology", "import", path).err
+    assert cadx(*setting, "--word", "gutartig=benign", "--dates", "day-first").code == 0
+    assert "Stored 1 of 1" in cadx("pathology", "import", path).err
+    assert lab_inbox.waiting(session) == [] and str(pathology.list_results(session)[0][0].date) == "2024-03-02"
+    laboratories.save(session, Laboratory(name="Süd"))
+    assert "Nord, Süd" in cadx("pathology", "import", path).err
+    assert cadx("pathology", "lab", "remove", "süd").code == 0 and laboratories.choose(session, None).name == "Nord"
+
+
+def test_entering_a_result_and_signing_it_off(cadx, session, clinic):
     study = clinic.exam("007", DAY, "4B", accession="ACC1")
 
-    def add(day, *more):
-        return cadx("pathology", "add", study, "--result", "dcis", "--date", day, *more)
+    def add(day, *more, result="benign"):
+        return cadx("pathology", "add", study, "--result", result, "--date", day, *more)
 
     assert add("2024-01-20").code == 2
     assert "no lesion 2" in add("2024-01-20", "--lesion", 2).err
     assert "before the lesion" in add("2023-01-20", "--lesion", 1).err
     assert "future" in add("2999-01-20", "--lesion", 1).err
     assert "on the left" in add("2024-01-20", "--lesion", 1, "--side", "right").err
+    assert "only for a malignant" in add("2024-01-20", "--lesion", 1, "--size-mm", 8).err
     assert [add("2024-01-20", "--lesion", 1).err[:7] for _ in range(2)] == ["Entered", "This re"]
     assert follow_ups.list_follow_ups(session) == []
+    (awaiting,) = json.loads(cadx("pathology", "concordance", "--json").out)
+    assert cadx("pathology", "discordant", awaiting["id"]).code == 0
+    assert chased(session, "discordant") == ["007"] and concordance.awaiting(session) == []
+    add(
+        "2024-01-20",
+        "--lesion",
+        1,
+        "--amends",
+        awaiting["id"],
+        "--size-mm",
+        8,
+        "--positive-nodes",
+        0,
+        result="invasive",
+    )
+    assert [(one.result, one.size_mm, one.positive_nodes) for one, _ in pathology.list_results(session)] == [
+        ("invasive", 8, 0)
+    ]
     assert pathology.study_of(session, "ACC1") == pathology.study_of(session, "007") == study
     with pytest.raises(NotFoundError):
         pathology.study_of(session, "07")
+
+
+def test_missing_data_goes_by_account_and_leaves_out_past_reports(session, clinic):
+    for login in ("one", "two"):
+        add_account(session, login, "Reader A", Role.ADMIN, "a long enough password")
+        study = clinic.study(login, DAY)
+        reports.put_draft(session.store, study, 0, Report(), "An earlier name", login)
+        gaps.backdate_draft(session.store, study, datetime(2024, 1, 11, tzinfo=UTC))
+    studies.change(session.store, clinic.exam("past", DAY, "1", indication=None), from_table=True)
+    assert missing.check(session).by_reader == {"Reader A (one)": 1, "Reader A (two)": 1}

@@ -97,8 +97,6 @@ def test_a_researcher_sees_figures_and_never_cases(session, study, tmp_path):
         lambda: pathology.study_of(session, "SECRET7"),
         lambda: pathology.enter(session, study, "", date(2024, 2, 1), "benign"),
         lambda: pathology.remove(session, 1),
-        lambda: pathology.preview(session, tmp_path / "a.csv", None, Progress()),
-        lambda: pathology.import_matches(session, []),
     ):
         with pytest.raises(RefusedError):
             refused()

@@ -1,7 +1,6 @@
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
-from cadx.app.clinic import pathology
 from cadx.ui.clinic.cases_dialog import CasesDialog
 from cadx.ui.clinic.page import ClinicPage
 from cadx.ui.clinic.pathology_dialog import PathologyDialog
@@ -49,9 +48,9 @@ def test_a_follow_up_is_noted_closed_by_its_result_and_opened_by_removing_it(ses
     settle()
     dialog = tab.findChild(PathologyDialog)
     assert "007" in dialog.patient.text() and not dialog.add.isEnabled()
-    dialog.outcome.choose("invasive")
+    dialog.form.outcome.choose("benign")
     for typed in ("02/03/2024", "2024-02-03"):
-        dialog.day.setText(typed)
+        dialog.form.day.setText(typed)
         dialog.add.click()
         settle()
         assert ("could be" in dialog.problem.text()) == ("/" in typed)
@@ -59,29 +58,12 @@ def test_a_follow_up_is_noted_closed_by_its_result_and_opened_by_removing_it(ses
     settle()
     assert list(tab.table.rows) == []
 
-    tab.page.tabs.setCurrentIndex(2)
+    tab.page.tabs.setCurrentWidget(tab.page.pathology)
     settle()
     tab.page.pathology.remove.click()
     answer(tab.page.pathology)
     settle()
     assert len(tab.table.rows) == 1
-
-
-def test_an_ambiguous_row_is_settled_in_the_preview(session, shown, settle, tmp_path):
-    clinic = Clinic(session)
-    study = clinic.exam("007", "2024-01-10", "4A", "4B")
-    (path := tmp_path / "lab.csv").write_text("MRN,Date,Result\n007,2024-01-20,benign\n")
-    page = shown(ClinicPage)
-    dialog = page.pathology.preview(path)
-    settle()
-    assert not dialog.store.isEnabled()
-    dialog.lesion.setCurrentIndex(2)
-    dialog.lesion.activated.emit(2)
-    assert pathology.list_results(session) == []
-    dialog.store.click()
-    settle()
-    assert [entry.track for entry, _ in page.pathology.table.rows] == [clinic.track(study, 2)]
-    assert [entry.follow_up.category for entry in page.follow_ups.table.rows] == ["4A"]
 
 
 def test_a_count_filters_the_missing_data_and_a_row_opens_its_study(qtbot, session, shown):

@@ -1,0 +1,100 @@
+"""Turn a laboratory's file into rows. Nothing that a column says of the tissue is passed over."""
+
+import re
+from itertools import pairwise
+from pathlib import Path
+
+from cadx.app.tables import EncodingError, Row, heading_key, read_table
+from cadx.domain.clinic.lab_phrases import Kind, Vocabulary
+from cadx.domain.clinic.lab_profile import COLUMNS, IGNORED, Laboratory
+from cadx.domain.clinic.lab_rows import CONTINUED, DATES, LabRow
+from cadx.domain.clinic.lab_words import is_alarming
+from cadx.domain.errors import BadInputError
+from cadx.domain.written_dates import DateColumn
+
+_WORDS = ("code", "result", "diagnosis")
+# A table may have several columns for each of these, and all are read.
+_JOINED = (*_WORDS, "site")
+_NOTHING = {"-", "--", "n/a", "na", "null", "#n/a"}
+_SPECIMEN_NUMBER = re.compile(r"(?=(\D*\d){3})[A-Za-z]{0,4}[-/. ]?\d[\w/.-]*( [A-Z\d]+)?")
+# These say why the tissue was taken, or by whom, and not what it showed.
+_BESIDE_THE_POINT = re.compile(
+    "clinical|history|indication|reason|request|referr|pathologist|doctor|physician|consultant|surgeon|radiologist|"
+    "clinician|reportedby|signedby|ward|department|hospital|clinic|address|birads|imaging|macro|gross"
+)
+
+
+def read_rows(path: Path, laboratory: Laboratory) -> list[LabRow]:
+    headings = _headings(laboratory)
+    try:
+        rows = read_table(path, headings, required=["patient id"], encoding=laboratory.encoding)
+    except EncodingError as error:
+        raise BadInputError(f"{error} Or name the laboratory's encoding, such as windows-1252.") from None
+    for needed in (DATES, _WORDS):
+        if not any(name in row.headings for row in rows for name in needed):
+            called = " or ".join(f'"{name}"' for name in needed)
+            raise BadInputError(f"{path.name} has no rows under a column called {called}.")
+    reader = _Cells(headings, laboratory)
+    found = [(row.label, reader.of(row)) for row in rows]
+    # What has neither a date nor words is a footer.
+    found = [(label, cells) for label, cells in found if cells.keys() & {*DATES, *_JOINED}]
+    for (_, cells), (_, following) in pairwise(found):
+        if not following.keys() & {"patient id", "name", "last name", *DATES}:
+            cells[CONTINUED] = "yes"
+    dates = {name: DateColumn((cells.get(name, "") for _, cells in found), laboratory.dates) for name in DATES}
+    return [
+        LabRow(
+            label,
+            cells,
+            laboratory.name,
+            {name: order for name in DATES if name in cells and (order := dates[name].order_of(cells[name]))},
+        )
+        for label, cells in found
+    ]
+
+
+def _headings(laboratory: Laboratory) -> dict[str, list[str]]:
+    taken = set(map(heading_key, laboratory.columns))
+    return {
+        name: [
+            *(heading for heading, column in laboratory.columns.items() if column == name),
+            *(heading for heading in (name, *usual) if heading_key(heading) not in taken),
+        ]
+        for name, usual in {**COLUMNS, IGNORED: ()}.items()
+    }
+
+
+class _Cells:
+    def __init__(self, headings: dict[str, list[str]], laboratory: Laboratory) -> None:
+        self._vocabulary = Vocabulary(laboratory.words)
+        self._columns = {heading_key(heading): name for name in _JOINED for heading in headings[name]}
+        self._columns |= {heading_key(heading): name for heading, name in laboratory.columns.items()}
+
+    def of(self, row: Row) -> dict[str, str]:
+        parts: dict[str, list[str]] = {}
+        for name, text in [*row.cells.items(), *(self._other(*cell) for cell in row.others)]:
+            if name == "site" and _SPECIMEN_NUMBER.fullmatch(text):
+                name = "specimen number"
+            is_label = name == "specimen number" and sum(map(str.isdigit, text)) < 3
+            if text and name != IGNORED and not is_label and (text.casefold() not in _NOTHING or "name" in name):
+                parts.setdefault(name, []).append(text.replace("\0", " "))
+        cells = {
+            name: "; ".join(dict.fromkeys(texts)) if name in _JOINED else texts[0] for name, texts in parts.items()
+        }
+        unit = re.search(r"(?<![a-z])[cm]m\b", row.headings.get("tumour size", "").casefold())
+        if unit and cells.get("tumour size", "")[-1:].isdigit():
+            cells["tumour size"] += f" {unit[0]}"
+        return cells
+
+    def _other(self, heading: str, text: str) -> tuple[str, str]:
+        """Say what to make of a cell in a column that was not asked for."""
+        key = heading_key(heading)
+        if key in self._columns:
+            return self._columns[key], text
+        if _BESIDE_THE_POINT.search(key):
+            return IGNORED, ""
+        if is_alarming(text, self._vocabulary):
+            return "diagnosis", text
+        # A single letter may as well be an initial.
+        terms = (term for sentence in self._vocabulary.sentences(text[:200]) for term in sentence)
+        return "site", " ".join(term.text for term in terms if term.kind in (Kind.SIDE, Kind.NODE) and term.text[1:])
