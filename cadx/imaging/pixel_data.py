@@ -13,7 +13,7 @@ from cadx.domain import limits
 from cadx.domain.errors import BadInputError
 from cadx.imaging.codestreams import Codestream, read_codestream
 from cadx.imaging.joined import Joined, Span
-from cadx.imaging.sample_order import has_rows_of
+from cadx.imaging.sample_order import fits_better, has_rows_of
 from cadx.imaging.syntaxes import undecodable
 
 if TYPE_CHECKING:
@@ -59,9 +59,10 @@ class PixelFormat:
 
     def row_conflict(self, samples: NDArray[Any], per_pixel: int, widths: tuple[int, ...] = ()) -> str | None:
         """Find rows of another width than the stated one in a frame's samples: of its height, or of one of these."""
-        if has_rows_of(samples, self.width * per_pixel):
+        stated, swapped = self.width * per_pixel, self.height * per_pixel
+        if has_rows_of(samples, stated) and not fits_better(samples, swapped, than=stated):
             return None
-        if has_rows_of(samples, self.height * per_pixel):
+        if has_rows_of(samples, swapped):
             return self.size_conflict(self.height, self.width)
         if any(has_rows_of(samples, width * per_pixel) for width in widths):
             return f"{_CONFLICT}: its rows are longer than the header says."

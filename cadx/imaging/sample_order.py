@@ -5,23 +5,35 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_PROBES = 8000
+_PROBES = 2000
 # A multiple of every pixel's length in samples, so that a shift by it compares a channel with itself.
 _GRAIN = 12
-# Of the difference to samples further along the next row. Real scans are below 0.5, and sheared ones near 1.
+# Of the difference to samples further along the next row. Sheared rows come near 1.
 _ALIKE = 0.8
 
 
 def has_rows_of(samples: NDArray[Any], length: int) -> bool:
     """Tell whether samples that lie this far apart are clearly alike, as the pixels above one another are."""
     aside = max(_GRAIN, length // 5 // _GRAIN * _GRAIN)
-    count = len(samples) - length - aside
-    if length < 2 * aside or count < 4 * length:
+    if length < 2 * aside or len(samples) < 8 * length:
         return False
-    probes = np.arange(0, count, count // _PROBES // _GRAIN * _GRAIN + 1)
-    own = samples[probes].astype(np.int32)
-    before, below, after = (np.abs(samples[probes + length + shift] - own).mean() for shift in (-aside, 0, aside))
-    return bool(below < _ALIKE * min(before, after))
+    before, below, after = _differences(samples, length - aside, length, length + aside)
+    return below < _ALIKE * min(before, after)
+
+
+def fits_better(samples: NDArray[Any], length: int, than: int) -> bool:
+    """Tell two row lengths apart that are so near each other that the samples seem to have both."""
+    if not 0 < abs(length - than) < than / 4 or len(samples) < 8 * than:
+        return False
+    own, other = _differences(samples, length, than)
+    return own < _ALIKE * other
+
+
+def _differences(samples: NDArray[Any], *distances: int) -> list[float]:
+    count = len(samples) - max(distances)
+    step = count // _PROBES // _GRAIN * _GRAIN + 1
+    own = samples[:count:step].astype(np.int32)
+    return [float(np.abs(samples[far : far + count : step] - own).mean()) for far in distances]
 
 
 def in_true_planes(pixels: NDArray[Any], *, is_planar: bool) -> NDArray[Any]:

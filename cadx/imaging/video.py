@@ -15,7 +15,8 @@ from cadx.imaging.picture import Array, Picture
 # FFmpeg would print its own complaints about a damaged file beside ours.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 # FFmpeg goes by content, and would open the network ports that a stream description names.
-os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = "protocol_whitelist;file"
+# An edit list would hide frames that the file holds, and that were counted.
+os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = "protocol_whitelist;file|ignore_editlist;1"
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 # Decoding forward is exact, and cheaper than a seek over this many frames.
@@ -44,10 +45,6 @@ class Video(Picture):
         if max(len(times), times[-1] / 1000 * (self.frames_per_second or 0) + 1) < stated - _SLACK:
             raise BadInputError(f"The video is damaged: it ends at frame {len(times)} of {stated:.0f}.")
         self.calibrate(replace(self.calibration, stretch=self._stretch()))
-        if is_mp4 and self._is_trimmed():
-            self._rewind()
-            times = _times(self._capture)
-            self._rewind()
         self.frames, self._times = len(times), times
         # Only MP4 and MOV carry an index to seek by. Where a seek has landed is known by the time of the frame there.
         places = {time: index for index, time in enumerate(times)}
@@ -98,11 +95,6 @@ class Video(Picture):
                     self._next = landed + 1
                     return
         self._rewind()
-
-    def _is_trimmed(self) -> bool:
-        """Tell whether an editor has hidden the first frames, so that the first one shown is no key frame."""
-        self._next = int(self._capture.grab())
-        return bool(self._next) and self._capture.get(cv2.CAP_PROP_FRAME_TYPE) in (ord("P"), ord("B"))
 
     def _stretch(self) -> Stretch:
         across, down = (self._capture.get(side) for side in (cv2.CAP_PROP_SAR_NUM, cv2.CAP_PROP_SAR_DEN))

@@ -146,6 +146,7 @@ def swapped(dataset):
         (lambda: swapped(compressed(an_image(pixels=GREY), uid.JPEGBaseline8Bit, [packed(GREY)])), "look swapped"),
         (lambda: swapped(compressed(an_image(pixels=GREY), uid.JPEG2000, [packed(GREY, "JPEG2000")])), "look swapped"),
         (lambda: swapped(an_image(pixels=GREY)), "look swapped"),
+        (lambda: swapped(an_image(pixels=a_scan(150, 156))), "look swapped"),
         (lambda: swapped(an_image(pixels=RGB, frames=2)), "look swapped"),
         (lambda: compressed(an_image(), uid.JPEGBaseline8Bit, [packed(GREY)]), "160×120 pixels, and the header says"),
         (lambda: changed(an_image(pixels=GREY), PixelData=RGB.tobytes()), "rows are longer"),
