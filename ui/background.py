@@ -10,9 +10,10 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from cadx.app.admin import backup
 from cadx.app.reporting import delivery
 from cadx.app.session import Session
-from cadx.app.studies import archives, exam, suggestions, worklist
+from cadx.app.studies import archives, corrections, exam, suggestions, worklist
 from cadx.domain.access import Right, User
 from cadx.domain.errors import CancelledError, NotFoundError, describe
+from cadx.domain.filing import BLOCKING, Correction
 from cadx.domain.progress import Progress
 from cadx.domain.report import Status as ReportStatus
 from cadx.domain.study import Study, StudyFilter
@@ -21,6 +22,8 @@ from cadx.ui.prefetch import Prefetch
 from cadx.ui.widgets.status import Status
 
 _ROUND_SECONDS = 60
+# Of this many fetches, one asks the archives about every recent study and its images.
+_THOROUGH_EVERY = 5
 _UNREAD = StudyFilter(statuses=(ReportStatus.UNREAD,), limit=50)
 
 
@@ -34,6 +37,8 @@ class Background(QObject):
         self._busy: dict[str, Progress] = {}
         self._fresh: set[int] = set()
         self._rounds = archives.Rounds()
+        self._fetches = 0
+        self._corrections: set[Correction] | None = None
         self._unanalysed: list[int] = []
         self._round = QTimer(self, interval=_ROUND_SECONDS * 1000)
         self._round.timeout.connect(self.run_round)
@@ -48,7 +53,7 @@ class Background(QObject):
     def start(self, session: Session, user: User) -> None:
         """Work for this user from now on. A job that is under way keeps the session that it was given."""
         self._session = session
-        for topic in ("fetch", "priors", "reports", "backup", "analysis"):
+        for topic in ("fetch", "priors", "blocked", "reports", "backup", "analysis"):
             self._status.warn(topic, None)
         if user.may(Right.VIEW):
             self._round.start()
@@ -73,8 +78,30 @@ class Background(QObject):
         self._once("reports", partial(_send, session), Lane.DELIVERY)
 
     def send_reports(self) -> None:
-        warn = partial(self._status.warn, "reports")
-        self._jobs.run(self, partial(_send, self._session), warn, lane=Lane.DELIVERY)
+        def sent(warning: str | None) -> None:
+            self._status.warn("reports", warning)
+            self._watch_corrections()
+
+        self._jobs.run(self, partial(_send, self._session), sent, lane=Lane.DELIVERY)
+
+    def _watch_corrections(self) -> None:
+        """Tell the pages of the studies that were blocked, corrected or settled, here or at another workstation."""
+
+        def compare(found: list[Correction] | Exception) -> None:
+            if isinstance(found, Exception):
+                return
+            known, self._corrections = self._corrections, set(found)
+            for study in {
+                one.study for one in self._corrections.symmetric_difference(found if known is None else known)
+            }:
+                self.arrived(study)
+            count = len({one.study for one in found if one.kind in BLOCKING})
+            said = f"{count} blocked {'studies' if count > 1 else 'study'}: see the Worklist"
+            self._status.warn("blocked", said if count else None)
+
+        if self._round.isActive():
+            session = self._session
+            self._jobs.run(self, lambda _: corrections.list_corrections(session), compare, compare)
 
     def arrived(self, study: int) -> None:
         self._fresh.add(study)
@@ -134,6 +161,8 @@ class Background(QObject):
             del self._busy[topic]
             if not isinstance(outcome, CancelledError):
                 self._status.warn(topic, describe(outcome)[:90] if isinstance(outcome, Exception) else outcome)
+                if topic != "backup":
+                    self._watch_corrections()
 
         if topic not in self._busy:
             self._busy[topic] = self._jobs.run(self, work, ended, ended, lane=lane)
@@ -141,8 +170,11 @@ class Background(QObject):
     def _fetch(self, session: Session, progress: Progress) -> str | None:
         if not session.settings.fetch_today:
             return None
-        result = archives.fetch_day(session, date.today(), progress.quiet(), self._arrived.emit, self._rounds)
-        for study in result.studies:
+        quick, self._fetches = self._fetches % _THOROUGH_EVERY > 0, self._fetches + 1
+        result = archives.fetch_day(
+            session, date.today(), progress.quiet(), self._arrived.emit, self._rounds, quick=quick
+        )
+        for study in (*result.studies, *result.news.studies):
             self._arrived.emit(study)
         return "Today's studies were not all fetched: see the PACS page" if result.failures else None
 

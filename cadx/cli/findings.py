@@ -63,11 +63,15 @@ def _fields(answer: "ExamAnswer") -> dict[str, Any]:
 @commands.command()
 def findings(study: StudyId, as_json: AsJson = False) -> None:
     """Read a stored study's labels and calipers, and list its findings, most suspicious first."""
-    from cadx.app.studies import exam
+    from cadx.app.studies import exam, worklist
+    from cadx.domain.filing import blocked_message
+    from cadx.domain.markup import Source
 
     with open_session(create=False) as session, progress_bar() as progress:
         answer = exam.read_exam(session, study, progress)
         session.log("viewed findings", study)
+        if (held := worklist.get_study(session, study)).blocked:
+            say(blocked_message(held))
     if as_json:
         print_json(_fields(answer))
     else:
@@ -76,7 +80,8 @@ def findings(study: StudyId, as_json: AsJson = False) -> None:
             {
                 "finding": place,
                 "place": finding.label.place or "not labelled",
-                "size_mm": " × ".join(f"{size:g}" for size in finding.size_mm if size),
+                "size_mm": " × ".join(f"{size:g}" for size in finding.size_mm if size)
+                + " (reader's scale)" * (finding.size_source is Source.READERS_SCALE),
                 "AI": finding.verdict and f"{finding.verdict.grade}, {finding.verdict.malignancy:.0%}",
                 "images": " ".join(str(numbers[image]) for image in finding.images),
                 "note": " ".join(["Dismissed."] * finding.dismissed + [*finding.label.conflicts, *finding.caveats]),

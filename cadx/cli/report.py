@@ -193,7 +193,7 @@ def queue(
     with open_session() as session, progress_bar() as progress:
         failures = delivery.send_waiting(session, progress) if retry else []
         waiting = delivery.waiting(session)
-    names = ("version", "archive", "attempts", "error")
+    names = ("version", "archive", "attempts", "error", "taken")
     rows = [{"id": queued.study, **{name: getattr(queued, name) for name in names}} for queued, _ in waiting]
-    show(rows, as_json, empty="No report is waiting.")
+    show(rows, as_json, ("id", *names[:-1]), empty="No report is waiting.")
     finish(failures)

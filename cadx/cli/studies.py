@@ -59,7 +59,7 @@ def import_files(paths: Annotated[list[Path], typer.Argument(metavar="PATH...")]
     with open_session() as session, progress_bar() as progress:
         result = import_paths(session, paths, progress)
     say(str(result))
-    finish(result.failures)
+    finish([*tell(result.news), *result.failures])
 
 
 @commands.command()

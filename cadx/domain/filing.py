@@ -15,8 +15,8 @@ class Filing(Value):
     accession: str = ""
 
     @classmethod
-    def of(cls, header: StudyHeader) -> "Filing":
-        return cls(patient=header.patient, accession=header.accession)
+    def of(cls, study: Study | StudyHeader) -> "Filing":
+        return cls(patient=study.patient, accession=study.accession)
 
     def __str__(self) -> str:
         patient = self.patient

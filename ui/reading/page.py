@@ -7,7 +7,7 @@ from PySide6.QtGui import QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QDialog
 
 from cadx.app.session import Session
-from cadx.app.studies import exam, viewing
+from cadx.app.studies import corrections, exam, viewing
 from cadx.app.studies.viewing import OpenStudy
 from cadx.domain.checks import Seen
 from cadx.domain.errors import describe
@@ -15,7 +15,7 @@ from cadx.domain.exam import ExamAnswer, Finding
 from cadx.domain.lesion import KeyImage
 from cadx.domain.study import Image
 from cadx.ui.clinic.pathology_dialog import PathologyDialog
-from cadx.ui.failures import about
+from cadx.ui.failures import Write, about
 from cadx.ui.jobs import Jobs
 from cadx.ui.reading import report_keys
 from cadx.ui.reading.acts import Acts
@@ -34,6 +34,7 @@ from cadx.ui.reading.viewer.panes import Viewer
 from cadx.ui.widgets.blocks import column, panel, row
 from cadx.ui.widgets.keys import is_plain
 from cadx.ui.widgets.page import Page
+from cadx.ui.worklist.settling import offer_to_settle
 
 _NOTHING_OPEN = "No study is open. Choose one on the Worklist and press Enter."
 _WIDE = 1700
@@ -105,7 +106,11 @@ class ReadingPage(Page):
         annotations = self.annotations
 
         def update(opened: OpenStudy) -> None:
-            if annotations and annotations is self.annotations:
+            if not (annotations and annotations is self.annotations):
+                return
+            if _is_overtaken(annotations.opened, opened) and not (self.draft and self.draft.error):
+                self.open(opened.study.id)
+            else:
                 annotations.reopen(opened)
                 self.viewer.reopen()
                 self.banner.show_study(opened)
@@ -137,6 +142,10 @@ class ReadingPage(Page):
             return
         elif name == "leave":
             self.left.emit()
+        elif name == "settle" and self.study_id:
+            offer_to_settle(self, self.study_id, lambda _: self.release())
+        elif name == "take_note":
+            self._take_note()
         elif self._acts:
             self._acts.carry_out(name, place)
 
@@ -157,6 +166,13 @@ class ReadingPage(Page):
         is_wide = self.width() >= _WIDE
         self._left.setFixedWidth(310 if is_wide else 236)
         self._right.setFixedWidth(450 if is_wide else 410)
+
+    def _take_note(self) -> None:
+        if self.annotations and (shown := self.annotations.opened.corrections):
+            session, study, last = self.session, self.annotations.opened.study, shown[-1].id
+            write = Write("Your note of the corrections was not saved", study, ("noted", study.id))
+            work = partial(corrections.take_note, session, study.id, last)
+            self.jobs.run(self, lambda _: work(), lambda _: self.study_arrived.emit(study.id), write=write)
 
     def _named(self, text: str) -> str:
         study = self.annotations.opened.study if self.annotations else None
@@ -243,12 +259,12 @@ class ReadingPage(Page):
     def _draft_changed(self) -> None:
         if self.draft and self.annotations:
             self.report.show_draft(self.draft, self.annotations.opened)
-            self.bar.show_draft(self.draft, may_report=self.annotations.opened.may_report)
+            self.bar.show_draft(self.draft, self.annotations.opened)
             self.viewer.refresh(self.draft.report)
 
     def _draft_settled(self) -> None:
         if self.draft and self.annotations:
-            self.bar.show_draft(self.draft, may_report=self.annotations.opened.may_report)
+            self.bar.show_draft(self.draft, self.annotations.opened)
             if self.annotations.hidden and self.draft.report.overall and not self.draft.unsaved:
                 self.annotations.feed.refresh()
 
@@ -279,3 +295,11 @@ class ReadingPage(Page):
     def _enter_pathology(self) -> None:
         if self.draft and self.draft.lesion:
             PathologyDialog(self, self.session, self.jobs, self.draft.study.id, self.draft.lesion.track)
+
+
+def _is_overtaken(shown: OpenStudy, stored: OpenStudy) -> bool:
+    """Tell whether something on screen is no longer hers: the study itself, one of its images, or a prior."""
+    files = {image.id: image.file for image in stored.images}
+    is_corrected = any(image.id not in files or image.file not in (None, files[image.id]) for image in shown.images)
+    lost_a_prior = {one.study.id for one in shown.others} - {one.study.id for one in stored.others}
+    return is_corrected or bool(lost_a_prior) or shown.study.patient != stored.study.patient

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Signal
@@ -10,12 +11,14 @@ from PySide6.QtWidgets import QFileDialog, QMenu, QPushButton
 
 from cadx.app.session import Session
 from cadx.app.studies import importing, patients, priors, worklist
+from cadx.domain.access import Right
 from cadx.domain.panels import PAPER_SUFFIXES
 from cadx.domain.report import Status
 from cadx.domain.study import Study, StudyFilter
 from cadx.ui.jobs import Jobs, Lane
-from cadx.ui.widgets.blocks import button, column, dropped_files, row
+from cadx.ui.widgets.blocks import button, column, dropped_files, keyless, label, panel, row
 from cadx.ui.widgets.dialogs import Question, show_failures
+from cadx.ui.worklist.settling import offer_to_settle
 from cadx.ui.worklist.study_list import COLUMNS, StudyList
 
 _TO_READ = (Status.UNREAD, Status.DRAFT)
@@ -34,6 +37,8 @@ class WorklistPage(StudyList):
     # Told beforehand, since Windows cannot remove a file that the viewer holds open.
     erasing = Signal(int)
     photo_dropped = Signal(Path)
+    # An admin wants this record on the Patients page.
+    patient_chosen = Signal(int)
 
     def __init__(self, session: Session, jobs: Jobs) -> None:
         super().__init__(session, jobs, _FILTERS, list(COLUMNS), _EMPTY)
@@ -41,9 +46,25 @@ class WorklistPage(StudyList):
         self._patient, self._menu = QPushButton("Patient"), QMenu(self)
         self._patient.setMenu(self._menu)
         self._menu.aboutToShow.connect(self._fill_menu)
-        self.table.selected.connect(lambda: self._patient.setEnabled(self.table.current is not None))
+        self._why_blocked, self._is_admin = label(style="danger", wrap=True), False
+        settle = keyless(button("Settle…", self._settle, "primary"))
+        self._blocked = panel(row(self._why_blocked, settle, wide=self._why_blocked))
+        self._blocked.hide()
+        self.table.selected.connect(self._follow_selection)
         imports = button("Import files…", self._choose_files), button("Import folder or disc…", self._choose_folder)
-        self.setLayout(column(row(self.filter, self.search, self.count, *imports, self._patient), self.table, margin=8))
+        top = row(self.filter, self.search, self.count, *imports, self._patient)
+        self.setLayout(column(top, self.table, self._blocked, margin=8))
+        jobs.run(self, lambda _: session.user.may(Right.ADMINISTER), partial(setattr, self, "_is_admin"))
+
+    def _follow_selection(self) -> None:
+        study = self.table.current
+        self._patient.setEnabled(study is not None)
+        self._blocked.setVisible(bool(study and study.blocked))
+        self._why_blocked.setText(f"{study.patient.display_name}: BLOCKED. {study.blocked}" if study else "")
+
+    def _settle(self) -> None:
+        if study := self.table.current:
+            offer_to_settle(self, study.id, lambda gone: self.erasing.emit(gone.patient_row_id))
 
     def find_next(self, after: int, go: Callable[[int | None], None]) -> None:
         """Give `go` the next study to read in the list's order, from the top if there is none below."""
@@ -57,17 +78,18 @@ class WorklistPage(StudyList):
         )
 
         def choose(found: list[Study]) -> None:
-            waiting = [study.id for study in found if study.id != after]
+            waiting = [study.id for study in found if study.id != after and not study.blocked]
             go(min(waiting, key=above.__contains__, default=None))
 
         self.jobs.run(self, lambda _: worklist.list_studies(self.session, wanted), choose)
 
     def import_paths(self, paths: list[Path]) -> None:
         def done(result: importing.Imported) -> None:
-            self.said.emit(str(result))
+            self.said.emit(" ".join([str(result), *result.news.corrected]))
             for study in result.studies:
                 self.study_arrived.emit(study)
-            show_failures(self, "Some files were set aside", result.failures)
+            title = "Some files were set aside" if result.failures else "A study is blocked"
+            show_failures(self, title, [*result.news.blocked, *result.failures])
 
         if paths:
             self.jobs.run(
@@ -97,16 +119,27 @@ class WorklistPage(StudyList):
             opted_out = self._menu.addAction("Opted out of research")
             opted_out.setCheckable(True)
             opted_out.setChecked(study.opted_out)
-            opted_out.triggered.connect(
-                lambda on: self._change(lambda: patients.set_opted_out(self.session, study.id, on))
-            )
+            opted_out.triggered.connect(partial(self._set_opted_out, study))
+            if study.blocked:
+                self._menu.addAction("Settle whose study this is…", self._settle)
             if study.photographed:
                 self._menu.addAction("Remove this outside prior…", lambda: self.ask_to_detach(study))
-            elif study.for_comparison:
+            elif study.for_comparison and not study.from_table:
                 self._menu.addAction("Put this prior on the list to read", lambda: self._set_prior(study, False))
-            elif study.status is Status.UNREAD:
+            elif study.status is Status.UNREAD and not study.from_table:
                 self._menu.addAction("Hold this study as a prior…", lambda: self.ask_to_hold(study))
+            if self._is_admin:
+                self._menu.addAction(
+                    "Open on the Patients page", lambda: self.patient_chosen.emit(study.patient_row_id)
+                )
             self._menu.addAction("Erase this patient…", lambda: self.ask_to_erase(study))
+
+    def _set_opted_out(self, study: Study, opted_out: bool) -> None:
+        def done(left: list[str]) -> None:
+            self.reload()
+            show_failures(self, "She is still kept out of research", left)
+
+        self.jobs.run(self, lambda _: patients.set_opted_out(self.session, study.id, opted_out), done)
 
     def ask_to_hold(self, study: Study) -> Question:
         text = (
@@ -140,8 +173,9 @@ class WorklistPage(StudyList):
             self.erasing.emit(study.patient_row_id)
             self.jobs.run(self, lambda _: patients.erase_patient(self.session, study.id), erased)
 
-        def erased(count: int) -> None:
-            self.said.emit(f"Erased the patient and {count} studies.")
+        def erased(erasure: patients.Erasure) -> None:
+            self.said.emit(str(erasure))
+            show_failures(self, "Something of hers may be left", erasure.left)
             self.reload()
 
         text = (

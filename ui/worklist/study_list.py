@@ -27,9 +27,16 @@ _ORDERS = {
 
 
 def status_text(study: Study) -> str:
+    if study.blocked:
+        return "BLOCKED"
+    if study.from_table:
+        return "past report"
     if study.for_comparison:
         return "outside prior" if study.photographed else "prior"
-    return f"{study.status}, {study.late_images} new images" if study.late_images else study.status
+    changes = [f"{study.late_images} new images"] * bool(study.late_images) + ["corrected"] * bool(
+        study.corrected_images
+    )
+    return ", ".join([study.status, *changes])
 
 
 COLUMNS: Columns = {
@@ -47,7 +54,9 @@ COLUMNS: Columns = {
 
 
 def _colour(study: Study) -> str | None:
-    if study.late_images or not study.complete:
+    if study.blocked:
+        return theme.DANGER
+    if study.late_images or (study.corrected_images and not study.for_comparison) or not study.complete:
         return theme.WARNING
     if study.for_comparison:
         return theme.MUTED

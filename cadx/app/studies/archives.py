@@ -137,14 +137,15 @@ def _retrieve_study(
         result.studies += intake.studies
     result.instances += transfer.received
     result.failures += [*transfer.failures, *unshown]
-    if len(intake.studies) > 1:
-        result.failures.append("The study's images name different patients, so each patient got a study of her own.")
     with store.transaction():
         intake.finish_transfer(transfer.expected, is_whole=not transfer.failures)
         for study in intake.studies:
             if not transfer.failures:
                 filed.update(store, studies.get(store, study), contents=verdict.contents, outdated=False)
             session.log("retrieved", study, archive.name)
+    result.studies += [study for study in intake.studies if study not in result.studies]
+    if len(intake.studies) > 1:
+        result.failures.append("The study's images name different patients, so each patient got a study of her own.")
     return intake.undecided
 
 

@@ -22,7 +22,7 @@ def in_first_file(store: Store, study: Study) -> Filing:
     for image in sorted(images.of_study(store, study.id), key=lambda image: image.id):
         with suppress(UnreadableError):
             return Filing.of(read_study(original_header(store, image)))
-    return Filing(patient=study.patient, accession=study.accession)
+    return Filing.of(study)
 
 
 def update(store: Store, study: Study, **changes: object) -> None:

@@ -78,7 +78,7 @@ def doubt(store: Store, study: Study, kind: Kind, named: Filing | None, login: s
             if named:
                 _retarget(store, study, named)
             return
-        corrections.add(store, study.id, kind, Change(before=_here(study), after=named))
+        corrections.add(store, study.id, kind, Change(before=Filing.of(study), after=named))
         accounts.log(store, login, "blocked a study", study.id, DOUBTS[kind])
 
 
@@ -90,10 +90,6 @@ def _retarget(store: Store, study: Study, named: Filing) -> None:
     """Make an open doubt offer the source's latest word."""
     for open_doubt in corrections.unsettled(store, study.id, DOUBTS):
         corrections.rewrite(store, open_doubt, open_doubt.change.but(after=named))
-
-
-def _here(study: Study) -> Filing:
-    return Filing(patient=study.patient, accession=study.accession)
 
 
 def take_details(store: Store, study: Study, before: Filing, now: Filing, login: str) -> bool:
@@ -137,7 +133,7 @@ def read_in(store: Store, study: Study, character_set: str, login: str) -> None:
 
 
 def _tell(store: Store, study: Study, kind: Kind, now: Filing, login: str) -> None:
-    change = Change(before=_here(study), after=now, under_report=study.status is not Status.UNREAD)
+    change = Change(before=Filing.of(study), after=now, under_report=study.status is not Status.UNREAD)
     corrections.add(store, study.id, kind, change)
     accounts.log(store, login, "took a correction", study.id, kind)
 
@@ -171,7 +167,7 @@ def refiled(store: Store, before: Study, login: str, *, other_person: bool) -> N
             overruled=[one for one in known.overruled if not one.is_same_in_one_study(study.patient)],
         )
         through = len(state.versions) - _ends_in_a_fit_withdrawal(store, study)
-        change = Change(before=_here(before), after=_here(study), through=through, other_person=other_person)
+        change = Change(before=Filing.of(before), after=Filing.of(study), through=through, other_person=other_person)
         corrections.settle(store, study.id, DOUBTS, login)
         corrections.add(store, study.id, Kind.REFILED, change, settled_by=login)
         is_unsent = any(not one.sent_at for one in deliveries.of_study(store, study.id))

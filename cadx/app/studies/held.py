@@ -24,7 +24,7 @@ class HeldStudy:
         self.id, self.study = study_id, studies.get(store, study_id)
         known = filed_as(store, self.study)
         self._hers = filing.her_identities(store, self.study)
-        self._once_named = [known.in_files.patient, known.at_source.patient, *known.former]
+        self._once_named, self._listed = [known.in_files.patient, *known.former], known.at_source.patient
         earlier = images.of_study(store, study_id, retired=True)
         by_uid = defaultdict(list)
         for image in earlier:
@@ -42,8 +42,13 @@ class HeldStudy:
     def is_hers(self, patient: Patient) -> bool:
         return is_among(patient, self._hers)
 
-    def was_named(self, patient: Patient) -> bool:
-        return is_among(patient, self._once_named)
+    def was_hers(self, patient: Patient) -> bool:
+        return self.is_hers(patient) or is_among(patient, self._once_named)
+
+    def may_be_hers(self, patient: Patient) -> bool:
+        """Tell whether it once named a patient, or seems to have moved to her: no file has yet said otherwise."""
+        has_moved = patient.is_same_in_one_study(self._listed) and not any(map(self.was_hers, self.named))
+        return has_moved or self.was_hers(patient)
 
     def has(self, uid: str, digest: str, *, from_archive: bool) -> bool:
         """Tell whether a file is one of its images, whomever it names."""

@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cadx.app.session import Session
-from cadx.app.studies import completeness, filed, filing
+from cadx.app.studies import completeness, filing
 from cadx.app.studies.completeness import ImportLedger, Loss
+from cadx.app.studies.destinations import Destinations
 from cadx.app.studies.held import HeldStudy
 from cadx.app.studies.namesakes import Relation
-from cadx.app.studies.triage import hold_priors
 from cadx.deid import arrival
 from cadx.deid.pseudonyms import Pseudonyms
 from cadx.domain.access import Right
 from cadx.domain.archive import Archive
 from cadx.domain.errors import BadInputError, WorkspaceError
-from cadx.domain.filing import FiledAs, Filing, Kind
+from cadx.domain.filing import Filing, Kind
 from cadx.domain.lacking import Lacking
 from cadx.domain.study import Image, Study, StudyHeader
 from cadx.imaging.character_sets import in_character_set
@@ -57,22 +57,23 @@ class Intake:
 
         With `for_study`, only its patient's files are taken, and they are filed under her.
         """
-        self._login = session.require(Right.FETCH).login
-        self._store, self._settings = session.store, session.settings
-        self._archive, self._for_study, self._listed = archive.name if archive else None, for_study, listed
-        self._character_set = (archive or self._settings).character_set
+        self._login, self._store, settings = session.require(Right.FETCH).login, session.store, session.settings
+        self._archive, self._character_set = archive.name if archive else None, (archive or settings).character_set
+        self._destinations = Destinations(
+            self._store, settings, self._login, self._character_set, self._archive, listed, for_study
+        )
         self._pseudonyms = Pseudonyms(session.store.key("pseudonyms"))
         self._ledger = ImportLedger.of(paths)
-        self._by_uid: dict[str, list[HeldStudy]] = {}
-        # The studies that files have come for, and what those that it has made partial lacked until then.
-        self._met: dict[int, HeldStudy] = {}
+        # What each study that the intake has made partial lacked until then.
         self._lacked: dict[int, Lacking] = {}
-        # New studies that may yet prove to be priors, once their report or a later exam has come.
-        self.undecided: list[int] = []
 
     @property
     def studies(self) -> list[int]:
-        return list(self._met)
+        return list(self._destinations.met)
+
+    @property
+    def undecided(self) -> list[int]:
+        return self._destinations.undecided
 
     def admit(self, file: DicomFile, path: Path | None = None) -> Admitted:
         """Store a file, and return once it and its row are safe on disk. An imported one has a `path`."""
@@ -82,10 +83,10 @@ class Intake:
         new = _described(file, self._character_set)
         if not (new.uid and header.uid):
             raise BadInputError("The file has no SOP Instance UID or no Study Instance UID.")
-        if ours := next((held for held in self._held(header.uid) if new.uid in held.own), None):
+        if ours := next((held for held in self._destinations.with_uid(header.uid) if new.uid in held.own), None):
             # The workspace has its own reports, as they were signed.
             return Admitted(ours.id, False)
-        held = self._study_of(file, header, new)
+        held = self._destinations.choose(header, read_scanner(file.header), new)
         if path:
             self._ledger.note(path, held.id)
         if new.uid in held.rejected:
@@ -115,16 +116,14 @@ class Intake:
             with store.transaction():
                 if held.take_up_others(new.uid):
                     return False
-                if held.id not in self._lacked:
+                if (lacked := self._lacked.get(held.id)) is None:
                     lacked = completeness.lacking_of(store, held.id)
                     completeness.mark_partial(store, held.id, paths=self._ledger.unfinished, more=bool(self._archive))
                 replaced = held.record(new, removed, named, match)
                 if store.database.shared:
                     # A server may commit although its answer never arrives, and the row then needs its file.
                     unused = None
-            unused = replaced
-            if held.id not in self._lacked:
-                self._lacked[held.id] = lacked
+            unused, self._lacked[held.id] = replaced, lacked
         except Exception:
             with suppress(WorkspaceError):
                 held.reload(new.uid)
@@ -136,79 +135,30 @@ class Intake:
                     store.vault.remove(unused)
         return True
 
-    def _held(self, uid: str) -> list[HeldStudy]:
-        if uid not in self._by_uid:
-            known = studies.with_uid(self._store, uid)
-            for study in known:
-                filing.read_in(self._store, study, self._character_set, self._login)
-            self._by_uid[uid] = [HeldStudy(self._store, study.id, self._login) for study in known]
-        return self._by_uid[uid]
-
-    def _study_of(self, file: DicomFile, header: StudyHeader, new: NewImage) -> HeldStudy:
-        """An image stays in the study that has it, whomever it now names. A stranger's gets a study of its own."""
-        known, patient = self._held(header.uid), header.patient
-        if len(known) == 1 and patient in known[0].named:
-            return known[0]
-        if self._for_study and not self._is_for_her(header):
-            raise BadInputError("The archive listed the study under this patient, but its file names someone else.")
-        hers = [held for held in known if held.is_hers(patient)] or [one for one in known if one.was_named(patient)]
-        having = [held for held in known if held.has(new.uid, new.digest, from_archive=bool(self._archive))]
-        held = next(iter([one for one in hers if one in having] or having or hers), None) or self._add(file, header)
-        if held.id not in self._met:
-            self._met[held.id] = held
-            held.honour_rejections()
-        if patient not in held.named:
-            filing.notice_file(self._store, held.id, Filing.of(header), self._login)
-            if held in hers or held not in having:
-                held.named.add(patient)
-        return held
-
-    def _is_for_her(self, header: StudyHeader) -> bool:
-        assert self._for_study
-        return any(her.is_named_by(header.patient) for her in filing.her_identities(self._store, self._for_study))
-
-    def _add(self, file: DicomFile, header: StudyHeader) -> HeldStudy:
-        store, for_study, archive = self._store, self._for_study, self._archive
-        # One transaction, so that a prior is never on the list, nor a doubtful study free, even after a crash.
-        with store.transaction():
-            known = {study.id: study for study in studies.with_uid(store, header.uid)}
-            patient = for_study.patient_row_id if for_study else None
-            study = studies.find_or_add(
-                store, header, scanner=read_scanner(file.header), archive=archive, patient=patient
-            )
-            is_undecided = study not in known and not hold_priors(store, self._settings, [study], for_study)
-            if study not in known:
-                filed.keep(store, study, FiledAs(in_files=Filing.of(header)))
-            if archive and study not in known:
-                for other in known.values():
-                    filing.doubt(store, other, Kind.MIXED, Filing.of(header), self._login)
-                    named = Filing(patient=other.patient, accession=other.accession)
-                    filing.doubt(store, studies.get(store, study), Kind.MIXED, named, self._login)
-                filing.notice_listing(store, study, archive, self._listed, self._login, is_new=True)
-        self.undecided += [study] * is_undecided
-        self._by_uid[header.uid].append(held := HeldStudy(store, study, self._login))
-        return held
-
     def lose(self, path: Path, study_uid: str = "", uid: str = "") -> None:
         """Note a file or folder that an import could not read. With no Study UID, it counts against its neighbours."""
         self._ledger.losses.append(Loss(path, study_uid, uid))
 
     def finish(self) -> None:
         """End an import. A study is whole only if nothing that it is known to lack is still missing."""
-        lost = [held for loss in self._ledger.losses if loss.study_uid for held in self._held(loss.study_uid)]
-        for held in dict.fromkeys([*self._met.values(), *lost]):
+        destinations = self._destinations
+        destinations.part_strangers()
+        lost = [
+            held for loss in self._ledger.losses if loss.study_uid for held in destinations.with_uid(loss.study_uid)
+        ]
+        for held in dict.fromkeys([*destinations.met.values(), *lost]):
             with self._store.transaction():
-                before = (
-                    self._lacked[held.id] if held.id in self._lacked else completeness.lacking_of(self._store, held.id)
-                )
+                before = self._lacked.get(held.id, completeness.lacking_of(self._store, held.id))
                 self._ledger.conclude(self._store, held, before)
                 held.note_sources(None)
                 self._doubt_if_emptied(held)
 
     def finish_transfer(self, expected: int | None, *, is_whole: bool) -> None:
         """End a transfer. One that failed takes nothing from a study that was whole, unless it told of more images."""
-        store, is_split = self._store, any(len(known) > 1 for known in self._by_uid.values())
-        for held in self._met.values():
+        store, destinations = self._store, self._destinations
+        destinations.part_strangers()
+        for held in destinations.met.values():
+            is_split = len(destinations.with_uid(held.study.uid)) > 1
             with store.transaction():
                 held.note_sources(self._archive)
                 study = studies.get(store, held.id)

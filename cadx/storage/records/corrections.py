@@ -90,7 +90,7 @@ def settle(store: Store, study: int, kinds: Collection[Kind], login: str, up_to:
 
 def _repeat(db: Connection, study: int) -> None:
     by_kind = select(corrections.c.kind, func.count()).where(_OPEN, corrections.c.study == study)
-    counts = dict(db.execute(by_kind.group_by(corrections.c.kind)).tuples().all())
+    counts = dict(db.execute(by_kind.group_by(corrections.c.kind)).all())
     blocked = next((why for kind, why in BLOCKING.items() if kind in counts), None)
     to_note = sum(counts.get(kind, 0) for kind in NOTED)
     db.execute(update(studies).filter_by(id=study).values(blocked=blocked, corrected_images=to_note))

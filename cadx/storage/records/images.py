@@ -89,6 +89,14 @@ def put_digest(store: Store, image: int, digest: str | None) -> None:
         db.execute(update(images).filter_by(id=image).values(digest=digest))
 
 
+def move(store: Store, image: Image, study: int) -> None:
+    """Put an image that has only just arrived into another study."""
+    with store.database.write() as db:
+        db.execute(update(images).filter_by(id=image.id).values(study=study))
+        db.execute(update(studies).filter_by(id=image.study).values(instances=studies.c.instances - 1))
+        db.execute(_COUNT, {"study": study, "pictures": int(image.frames > 0)})
+
+
 def retire(store: Store, image: Image, why: str) -> bool:
     """Take an image out of its study. Say False if it already was."""
     return _count(store, image, images.c.retired.is_(None), why, -1)

@@ -8,9 +8,11 @@ from PySide6.QtWidgets import QWidget
 
 from cadx.app.reporting import drafts
 from cadx.app.session import Session
+from cadx.app.studies.viewing import OpenStudy
 from cadx.domain.checks import Seen
 from cadx.domain.dates import local_minute
 from cadx.domain.errors import ConflictError, describe
+from cadx.domain.filing import DOUBTS
 from cadx.domain.report import Report, Status
 from cadx.ui import theme
 from cadx.ui.failures import about
@@ -40,6 +42,8 @@ class SigningBar(QWidget):
         self._session, self._jobs = session, jobs
         self._draft: Draft | None = None
         self._report: Report | None = None
+        # Why it is not known whose study this is.
+        self._doubt: str | None = None
         self.seen: Callable[[], Seen | None] = lambda: None
         self._review = Review(self, lambda: self.seen())
         self._review.complained.connect(self.complained)
@@ -65,7 +69,10 @@ class SigningBar(QWidget):
         words = column(self.overall, self.state, spacing=0)
         self.setLayout(column(self._trouble, row(words, more, self.addendum, self.sign_button, wide=words)))
 
-    def show_draft(self, draft: Draft, *, may_report: bool) -> None:
+    def show_draft(self, draft: Draft, opened: OpenStudy) -> None:
+        may_report = opened.may_report
+        self._doubt = next((one.text for one in opened.corrections if one.kind in DOUBTS), None)
+        self.sign_button.setEnabled(self._doubt is None)
         if draft is not self._draft:
             draft.restored.connect(lambda sentence, _: self.said.emit(sentence))
         elif draft.report is not self._report:
@@ -93,7 +100,7 @@ class SigningBar(QWidget):
             "copy": state.locked,
             "print": state.locked,
             "history": bool(state.versions),
-            "withdraw": may_report and state.locked and not withdrawn,
+            "withdraw": may_report and state.locked and (not withdrawn or bool(opened.study.blocked)),
             "delete": may_report and state.draft is not None,
         }
         for name, enabled in allowed.items():
@@ -108,6 +115,8 @@ class SigningBar(QWidget):
         """Bring the final text into view, or sign it if it is in view."""
         if self._draft and self._draft.state.locked:
             self.said.emit("This report is signed already.")
+        elif self._doubt:
+            self.complained.emit(f"This study is blocked, and cannot be signed. {self._doubt}")
         else:
             self._review.step()
 

@@ -1,0 +1,311 @@
+"""A real Orthanc, on its default settings, corrects studies that are already here."""
+
+import json
+from dataclasses import replace
+from datetime import date
+
+import pypdfium2
+import pytest
+
+from cadx.app.admin import disk
+from cadx.app.reporting import delivery, drafts
+from cadx.app.studies import archives, corrections, priors, viewing, worklist
+from cadx.domain.checks import WarningsError
+from cadx.domain.errors import ConflictError
+from cadx.domain.lesion import Earlier, KeyImage
+from cadx.domain.marks import Mark
+from cadx.domain.progress import Progress
+from cadx.domain.study import Patient, StudyFilter
+from cadx.storage.records import findings
+from support.archives import free_port
+from support.corrections import BERTA, corrected_orthanc, rejection_note, with_other_pixels
+from support.reading import a_lesion, drafted, imported, signed
+from support.samples import ANNA, a_study, an_image
+from support.scripted import scripted
+
+DAY = date(2026, 3, 2)
+CALIPER = Mark(kind="caliper", points=((1, 1), (9, 9)))
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with corrected_orthanc(tmp_path_factory.mktemp("orthanc")) as started:
+        yield started
+
+
+@pytest.fixture
+def pacs(server, session):
+    server.empty()
+    archives.save_archive(session, server.archive)
+    return server
+
+
+def retrieved(session, pacs, header, count=2):
+    pacs.store(*(an_image(header, number) for number in range(1, count + 1)))
+    result = archives.retrieve(session, "orthanc", [header.uid], Progress())
+    assert result.failures == result.news.blocked == []
+    return result.studies[0]
+
+
+def fetched(session, day=DAY):
+    result = archives.fetch_day(session, day, Progress())
+    assert result.failures == []
+    return result
+
+
+def everything_in(dataset):
+    """Its header, and the words and count of pictures of the PDF in it."""
+    words, pictures = str(dataset), 0
+    for page in pypdfium2.PdfDocument(dataset.EncapsulatedDocument) if "EncapsulatedDocument" in dataset else ():
+        words += page.get_textpage().get_text_range()
+        pictures += len(list(page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE])))
+    return words + "".join(str(element.value) for element in dataset.iterall() if element.VR == "UT"), pictures
+
+
+def test_a_moved_study_is_blocked_not_copied_and_follows_the_archive_by_command(session, pacs, cadx):
+    header = a_study()
+    other = imported(session, an_image(a_study(day=date(2026, 4, 1))))
+    study = retrieved(session, pacs, header)
+    priors.set_prior(session, study, False)
+    link = Earlier(date=date(2025, 1, 1), diameter_mm=9, category="3")
+    drafted(session, study, a_lesion(track="annas", earlier=link), history="Anna's lump", remarks="Dense.")
+    pacs.move(header, BERTA, AccessionNumber="B2")
+
+    # Today's fetch, which lists no study at all.
+    noticed = cadx("fetch")
+    assert (noticed.code, f"Study {study} is blocked" in noticed.err, "Berta" in noticed.err) == (1, True, False)
+    assert cadx("retrieve", "orthanc", "--study", header.uid).code == 1
+    rows = {row["id"]: row for row in json.loads(cadx("studies", "--json").out)}
+    assert (rows.keys(), rows[study]["instances"], bool(rows[study]["blocked"])) == ({study, other}, 2, True)
+    refused = cadx("report", "sign", study, "--override", "I am sure")
+    assert (refused.code, "is blocked" in refused.err) == (1, True)
+    assert viewing.open_study(session, other).priors == []
+    assert "Sample, Berta (ID 99" in cadx("corrections", "list").out
+
+    assert cadx("corrections", "follow", study).code == 0
+    moved, draft = worklist.get_study(session, study), drafts.report_state(session, study).draft
+    assert (moved.patient, moved.accession, moved.blocked, moved.corrected_images) == (BERTA, "B2", None, 0)
+    assert (draft.history, draft.remarks, draft.lesions[0].earlier) == ("", "Dense.", None)
+    assert draft.lesions[0].track != "annas"
+    assert [one.id for one in worklist.list_studies(session, StudyFilter("anna"))] == [other]
+    assert fetched(session).news.blocked == []
+    assert all(act in cadx("log").out for act in ("blocked a study", "followed the archive's correction"))
+
+
+@pytest.mark.parametrize("ending", ["reissued", "withdrawn", "withdrawn before it is settled"])
+def test_nothing_of_the_first_woman_reaches_the_study_of_the_second(session, pacs, ending):
+    header = a_study()
+    study = retrieved(session, pacs, header, 1)
+    key_image = KeyImage(image=viewing.list_images(session, study)[0].id, box=(10, 10, 40, 30))
+    state = signed(session, study, a_lesion(key_images=[key_image], note="Mrs Testerova felt it."), history="Anna's")
+    pacs.move(header, BERTA)
+    before = pacs.held(header).keys()
+
+    # Nothing has told us of the move when the report is to go.
+    assert "is blocked" in delivery.send_waiting(session, Progress())[0]
+    if ending != "withdrawn before it is settled":
+        assert "withdrawn or reissued" in corrections.follow_archive(session, study).blocked
+        assert delivery.send_waiting(session, Progress())
+    assert pacs.held(header).keys() == before
+    reason = "It was under Anna Testerová, 0012345"
+    if ending == "reissued":
+        state = drafts.start_addendum(session, study, state.revision)
+        assert "testerova" in drafts.checks_of(session, study, state.draft)[0][0]
+        reworded = state.draft.with_lesion(0, state.draft.lesions[0].but(note=""))
+        drafts.sign(session, study, drafts.save_draft(session, study, state.revision, reworded).revision, reason=reason)
+    else:
+        drafts.withdraw(session, study, state.revision, reason)
+    assert delivery.send_waiting(session, Progress()) == []
+    if ending == "withdrawn before it is settled":
+        corrections.follow_archive(session, study)
+
+    sent = [dataset for name, dataset in pacs.held(header).items() if name not in before]
+    assert sorted((one.Modality, one.PatientID, one.PatientName) for one in sent) == [
+        (modality, "99", BERTA.name) for modality in ("DOC", "SR")
+    ]
+    for words, pictures in map(everything_in, sent):
+        assert [
+            trace for trace in ("Tester", "Anna", ANNA.patient_id, "19700517", "1970-05-17") if trace in words
+        ] == []
+        assert pictures == 0
+    assert (worklist.get_study(session, study).blocked, delivery.waiting(session)) == (None, [])
+
+
+def test_a_study_that_is_kept_holds_its_report_until_the_archive_agrees_and_is_then_not_moved_again(session, pacs):
+    header = a_study()
+    study = retrieved(session, pacs, header)
+    pacs.move(header, BERTA)
+    assert fetched(session).news.blocked
+    assert corrections.keep_as_filed(session, study).patient == ANNA
+    assert fetched(session).news.blocked == []
+    signed(session, study)
+    assert "under another patient" in delivery.send_waiting(session, Progress())[0]
+    pacs.move(header, ANNA)
+    assert delivery.send_waiting(session, Progress()) == []
+    assert {dataset.PatientID for dataset in pacs.held(header).values()} == {ANNA.patient_id}
+    fetched(session)
+    assert fetched(session).instances == 0
+    held = worklist.get_study(session, study)
+    assert (held.instances, held.complete, held.corrected_images, held.late_images) == (2, True, 0, 0)
+
+
+def test_other_ways_of_changing_hands_block_too(session, pacs):
+    renumbered, twice, purged = (a_study(replace(ANNA, patient_id=f"A{n}"), date(2026, 3, n)) for n in (1, 2, 3))
+    studies = [retrieved(session, pacs, header, 1) for header in (renumbered, twice, purged)]
+    pacs.move(renumbered, BERTA, keep_uids=False)
+    pacs.store(an_image(replace(twice, patient=Patient("77", "Other^Clara"))))
+    pacs.delete(an_image(purged))
+    archives.fetch_day(session, date.today(), Progress())
+    assert [[one.kind for one in corrections.list_corrections(session, study)] for study in studies] == [
+        ["succeeded"],
+        ["mixed"],
+        [],
+    ]
+    assert [worklist.get_study(session, study).instances for study in studies] == [1, 1, 1]
+    assert len(worklist.list_studies(session, StudyFilter())) == 3
+
+
+def test_images_that_name_someone_other_than_the_search_block_their_study(session):
+    def as_bertas(steps, _):
+        for status, answer in steps:
+            answer.PatientID, answer.PatientName, answer.PatientBirthDate = "99", BERTA.name, "19610109"
+            yield status, answer
+
+    with scripted([an_image(header := a_study())], find=as_bertas) as archive:
+        archives.save_archive(session, archive)
+        (study,) = archives.retrieve(session, archive.name, [header.uid], Progress()).studies
+        assert [one.kind for one in corrections.list_corrections(session)] == ["mismatched"]
+        with pytest.raises(ConflictError, match="is blocked"):
+            signed(session, study)
+        assert corrections.follow_archive(session, study).patient.name == BERTA.name
+        # The files go on naming the first woman, which is no longer news.
+        result = archives.retrieve(session, archive.name, [header.uid], Progress())
+    assert (result.studies, result.news.blocked) == ([study], [])
+
+
+def test_two_women_in_one_study_get_a_blocked_study_each(session, pacs):
+    header = a_study()
+    pacs.store(an_image(header, 1), an_image(replace(header, patient=replace(BERTA, patient_id=ANNA.patient_id)), 2))
+    archives.retrieve(session, "orthanc", [header.uid], Progress())
+    held = worklist.list_studies(session, StudyFilter())
+    assert sorted((one.patient.name, one.instances, bool(one.blocked)) for one in held) == [
+        (BERTA.name, 1, True),
+        (ANNA.name, 1, True),
+    ]
+
+
+@pytest.mark.parametrize("has_moved", [True, False])
+def test_a_new_image_of_the_other_woman_joins_the_study_only_if_all_of_it_has_moved(session, has_moved):
+    header = a_study()
+    study, moved = imported(session, an_image(header)), replace(header, patient=BERTA)
+    with scripted([an_image(moved, 2), an_image(moved if has_moved else header)]) as archive:
+        archives.save_archive(session, archive)
+        archives.retrieve(session, archive.name, [header.uid], Progress())
+    held = worklist.list_studies(session, StudyFilter())
+    assert [image.number for image in viewing.list_images(session, study)] == ([1, 2] if has_moved else [1])
+    assert (sum(one.instances for one in held), all(one.blocked for one in held)) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["Wałęsa^Żaneta", "Иванова^Мария"])
+def test_letters_that_the_archive_drops_block_nothing_and_hide_no_prior(session, pacs, name):
+    patient = replace(ANNA, name=name)
+    pacs.store(an_image(prior := a_study(patient, date(2025, 3, 2))))
+    study = retrieved(session, pacs, a_study(patient), 1)
+    assert (fetched(session).instances, corrections.list_corrections(session)) == (0, [])
+    assert priors.fetch_latest_prior(session, study, Progress()).failures == []
+    assert [(one.study.uid, one.study.patient.name) for one in viewing.open_study(session, study).priors] == [
+        (prior.uid, name)
+    ]
+
+
+def test_a_corrected_name_and_accession_are_taken_and_told_and_cost_no_mark(session, pacs):
+    header = a_study()
+    study = retrieved(session, pacs, header)
+    image = viewing.list_images(session, study)[0].id
+    signed(session, study)
+    viewing.save_mark(session, image, CALIPER)
+    pacs.empty()
+    married = replace(header, patient=replace(ANNA, name="Wałęsa^Anna"), accession="NEW1")
+    pacs.store(an_image(married, 1), an_image(married, 2))
+    assert len(fetched(session).news.corrected) == 2
+    (held,) = worklist.list_studies(session, StudyFilter("wałęsa new1", ("unread",), or_late=True))
+    assert (held.patient.name, held.accession, held.blocked, held.instances) == ("Wałęsa^Anna", "NEW1", None, 2)
+    assert viewing.list_marks(session, image) == [CALIPER]
+    assert (corrections.take_note(session, study), fetched(session).instances) == (2, 0)
+    assert worklist.list_studies(session, StudyFilter(statuses=("unread",), or_late=True)) == []
+
+
+def test_a_fetch_takes_replaced_and_rejected_images_although_the_count_is_unchanged(session, pacs):
+    header = a_study()
+    study = retrieved(session, pacs, header, 3)
+    first, second, third = viewing.list_images(session, study)
+    state = drafted(session, study, a_lesion(key_images=[KeyImage(image=third.id)]))
+    assert fetched(session).instances == 0
+
+    pacs.delete(an_image(header, 1))
+    pacs.store(an_image(header, 4))
+    fetched(session)
+    assert [image.number for image in viewing.list_images(session, study)] == [2, 3, 4]
+
+    sided = an_image(header, 2)
+    sided.ImageLaterality = "L"
+    pacs.delete(sided)
+    pacs.store(sided)
+    fetched(session)
+    assert (viewing.list_images(session, study)[0].id, viewing.list_images(session, study)[0].side) == (
+        second.id,
+        "left",
+    )
+
+    pacs.store(rejection_note(header, an_image(header, 3)))
+    fetched(session)
+    assert [image.number for image in viewing.list_images(session, study)] == [2, 4]
+    assert [(one.id, one.retired) for one in viewing.retired_images(session, study)] == [
+        (first.id, "removed"),
+        (third.id, "rejected"),
+    ]
+    assert (fetched(session).instances, worklist.get_study(session, study).complete) == (0, True)
+    with pytest.raises(WarningsError, match=r"Number 1 is no longer.*Number 2 was corrected.*Number 3 was rejected"):
+        drafts.sign(session, study, state.revision)
+    version = drafts.sign(session, study, state.revision, override="Seen.").latest
+    assert (version.report.lesions[0].key_images, worklist.get_study(session, study).corrected_images) == ((), 0)
+
+
+def test_after_a_drop_no_answer_or_mark_sits_on_other_pixels(session, pacs):
+    header = a_study()
+    study = retrieved(session, pacs, header, 3)
+    signed(session, study)
+    before = viewing.list_images(session, study)
+    for image in before:
+        viewing.save_mark(session, image.id, CALIPER)
+        findings.put_suggestion(session.store, image.id, "", "a model", "0.024")
+    assert disk.drop_old_images(session, date(2100, 1, 1), Progress()).images == 3
+    replaced, packed = with_other_pixels(header), an_image(header, 2)
+    packed.compress("1.2.840.10008.1.2.5", generate_instance_uid=False)
+    for dataset in (replaced, packed):
+        pacs.delete(dataset)
+        pacs.store(dataset)
+    assert archives.retrieve(session, "orthanc", [header.uid], Progress()).failures == []
+    after = viewing.list_images(session, study)
+    assert [image.id for image in after[1:]] == [image.id for image in before[1:]]
+    assert [len(viewing.list_marks(session, image.id)) for image in after] == [0, 1, 1]
+    assert [findings.suggestion(session.store, image.id, "", "a model") for image in after] == [None, "0.024", "0.024"]
+    with viewing.open_image(session, after[0].id) as picture:
+        assert (picture.frame(0) == replaced.pixel_array).all()
+    assert worklist.get_study(session, study).corrected_images == 1
+
+
+def test_a_grown_study_whose_move_fails_is_partial_until_the_new_image_comes(session, pacs):
+    header = a_study()
+    study = retrieved(session, pacs, header)
+    pacs.store(an_image(header, 3))
+    archives.save_archive(session, pacs.archive.but(local_port=free_port()))
+    assert archives.fetch_day(session, DAY, Progress()).failures
+    imported(session, an_image(header, 1))
+    assert not worklist.get_study(session, study).complete
+    archives.save_archive(session, pacs.archive)
+    imported(session, an_image(header, 7))
+    fetched(session)
+    # The imported image was never the archive's to lose.
+    assert [image.number for image in viewing.list_images(session, study)] == [1, 2, 3, 7]
+    assert worklist.get_study(session, study).complete
