@@ -2,8 +2,8 @@
 
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,6 +20,22 @@ def whole_file(path: Path, *, replace: bool = True, mode: int = 0o600) -> Iterat
     Without `replace`, raises FileExistsError rather than touch a file that is there, however close the race.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
+    with _named_when_whole(path, replace, mode) as file:
+        yield file
+    _flush_folder(path.parent)
+
+
+def write_together(folder: Path, contents: Mapping[str, Iterable[bytes]], mode: int) -> None:
+    """Write files by name, each as `whole_file` does. All are written before any is flushed, which is quicker."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        for name, blocks in contents.items():
+            stack.enter_context(_named_when_whole(folder / name, True, mode)).writelines(blocks)
+    _flush_folder(folder)
+
+
+@contextmanager
+def _named_when_whole(path: Path, replace: bool, mode: int) -> Iterator[BinaryIO]:
     partial = path.with_name(f".{secrets.token_hex(8)}{PARTIAL}")
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
@@ -34,12 +50,15 @@ def whole_file(path: Path, *, replace: bool = True, mode: int = 0o600) -> Iterat
             os.link(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _flush_folder(folder: Path) -> None:
     if os.name != "nt":
-        folder = os.open(path.parent, os.O_RDONLY)
+        descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(folder)
+            os.fsync(descriptor)
         finally:
-            os.close(folder)
+            os.close(descriptor)
 
 
 @contextmanager

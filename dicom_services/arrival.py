@@ -1,25 +1,20 @@
-"""Hand the instances of one study to their sink, and keep the count."""
+"""Hand the instances of one study to their keeper, and keep the count."""
 
 import io
 import math
-import threading
 import time
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import BinaryIO, cast
 
 from pynetdicom import evt
 from pynetdicom.dimse_primitives import C_STORE
 
-from cadx.domain.errors import CadxError, CancelledError
-from cadx.domain.progress import Progress
+from cadx.dicom_services.keeper import Keeper
+from cadx.domain.errors import CadxError
 from cadx.imaging.dicom_file import DicomFile, file_start, read_dicom, text
 from cadx.imaging.joined import Joined, Span
 from cadx.imaging.spool import Spool
-
-# It may return what tells an instance from another under the same UID.
-Sink = Callable[[DicomFile], object]
 
 SUCCESS, NOT_AUTHORISED, OUT_OF_RESOURCES, NOT_UNDERSTOOD = 0x0000, 0x0124, 0xA700, 0xC000
 _MOST_REPEATS = 100
@@ -35,22 +30,18 @@ class Transfer:
 
 
 class Arrival:
-    def __init__(self, study_uid: str, sink: Sink, progress: Progress) -> None:
-        self.study_uid, self._sink, self._progress = study_uid, sink, progress
-        self.expected: int | None = None
-        self.taken: set[tuple[str, object]] = set()
+    def __init__(self, study_uid: str, keeper: Keeper) -> None:
+        self.study_uid, self._keeper = study_uid, keeper
         # The UID of each instance that came, kept or not, with how often it did.
         self.offered: Counter[str] = Counter()
+        # Why instances could not be read.
         self.faults: Counter[str] = Counter()
-        # A bug in the sink, to be raised on the thread that asked for the study.
-        self.crash: Exception | None = None
-        self._lock = threading.Lock()
-        self._closed = False
+        self._is_holding_back = False
         self._last_active = 0.0
 
     def last_active(self) -> float:
-        """Return when the archive was last heard. Time that the sink takes is not the archive's silence."""
-        return time.monotonic() if self._lock.locked() else self._last_active
+        """Return when the archive was last heard. Time that it waits for us is not its silence."""
+        return time.monotonic() if self._is_holding_back else self._last_active
 
     def touch(self) -> None:
         self._last_active = time.monotonic()
@@ -60,13 +51,13 @@ class Arrival:
         self.touch()
 
     @property
+    def expected(self) -> int | None:
+        return self._keeper.expected
+
+    @property
     def is_answered(self) -> bool:
         """Whether as many instances came as the archive promised, kept or not."""
         return self.offered.total() >= (self.expected or math.inf)
-
-    @property
-    def is_whole(self) -> bool:
-        return len(self.taken) >= (self.expected or math.inf)
 
     @property
     def is_looping(self) -> bool:
@@ -74,32 +65,14 @@ class Arrival:
         return self.offered.total() > len(self.offered) + (self.expected or 0) + _MOST_REPEATS
 
     def expect(self, count: int | None) -> None:
-        self.expected = max(self.expected or 0, count or 0) or None
+        self._keeper.expected = max(self.expected or 0, count or 0) or None
 
-    def take(self, file: DicomFile) -> int:
-        with self._lock:
-            if self._closed or self.crash or self._progress.cancelled:
-                return OUT_OF_RESOURCES
-            try:
-                self.taken.add((text(file.header, "SOPInstanceUID"), self._sink(file)))
-                self._progress.report("Retrieving", len(self.taken), self.expected or 0)
-                return SUCCESS
-            except CancelledError:
-                self._progress.cancel()
-            except CadxError as error:
-                self.faults[str(error)] += 1
-            except OSError as error:
-                self.faults[f"It could not be saved: {error.strerror or error}."] += 1
-            except Exception as error:
-                self.crash = error
-            finally:
-                self.touch()
-            return OUT_OF_RESOURCES
-
-    def close(self) -> None:
-        """Stop taking instances. Once this returns, the sink is not running and is never called again."""
-        with self._lock:
-            self._closed = True
+    def take(self, file: DicomFile, uid: str) -> int:
+        self._is_holding_back = True
+        is_taken = self._keeper.put(file)
+        self.note(uid)
+        self._is_holding_back = False
+        return SUCCESS if is_taken else OUT_OF_RESOURCES
 
 
 def deliver(event: evt.Event, awaited: list[Arrival]) -> int:
@@ -112,10 +85,7 @@ def deliver(event: evt.Event, awaited: list[Arrival]) -> int:
     else:
         for arrival in awaited:
             if arrival.study_uid == text(file.header, "StudyInstanceUID"):
-                try:
-                    return arrival.take(file)
-                finally:
-                    arrival.note(uid)
+                return arrival.take(file, uid)
         status, fault = NOT_AUTHORISED, ""
     # With several studies on their way, the count shows which one lacks it.
     if fault and len(awaited) == 1:

@@ -11,9 +11,10 @@ from pydicom import Dataset
 from pydicom.uid import UID
 from pynetdicom import build_role, evt
 
-from cadx.dicom_services.arrival import Arrival, Sink, Transfer, deliver
+from cadx.dicom_services.arrival import Arrival, Transfer, deliver
 from cadx.dicom_services.association import PENDING, RequestedAssociation, associated
 from cadx.dicom_services.contexts import FIND, GET, MOVE, USUAL_CLASSES, get_contexts, plain_context
+from cadx.dicom_services.keeper import Flush, Keeper, Sink
 from cadx.dicom_services.query import ask, identifier, instances, instances_of, series_of
 from cadx.dicom_services.receiver import Awaited, awaiting
 from cadx.domain.archive import Archive
@@ -36,21 +37,23 @@ class _Contents:
     classes: list[UID] = field(default_factory=list)
 
 
-def retrieve(archive: Archive, study_uid: str, sink: Sink, progress: Progress) -> Transfer:
+def retrieve(archive: Archive, study_uid: str, sink: Sink, progress: Progress, flush: Flush = lambda: None) -> Transfer:
+    """Bring a study to the sink, on another thread. An instance counts as kept once a `flush` has followed it."""
     # An empty UID or a wildcard would ask for the whole archive.
     if not re.fullmatch(r"[0-9][0-9A-Za-z._-]{0,127}", study_uid):
         raise ArchiveError(f"{archive.name} was not asked: '{study_uid[:80]}' is not a study UID.")
-    arrival = Arrival(study_uid, sink, progress)
     progress.report("Retrieving")
+    keeper = Keeper(sink, flush, progress)
+    arrival = Arrival(study_uid, keeper)
     try:
         failures = _Retrieval(archive, arrival, progress).run()
     finally:
-        arrival.close()
-    if arrival.crash:
-        raise arrival.crash
+        keeper.close()
+    if keeper.crash:
+        raise keeper.crash
     progress.check()
-    failures[:0] = [f"{count} not kept: {fault}" for fault, count in arrival.faults.items()]
-    received, expected = len(arrival.taken), arrival.expected
+    failures[:0] = [f"{count} not kept: {fault}" for fault, count in (arrival.faults + keeper.faults).items()]
+    received, expected = len(keeper.kept), arrival.expected
     if not received:
         raise ArchiveError(" ".join(failures))
     if expected is None:
@@ -80,7 +83,7 @@ class _Retrieval:
             failures = [str(error)]
         if failures and self._gave_up and self._ask_for_the_rest():
             # Only what is still missing is a failure now.
-            return [] if self._arrival.is_whole else self._verdict() or failures
+            return [] if self._arrival.is_answered else self._verdict() or failures
         return failures
 
     def _ask_for_the_rest(self) -> bool:

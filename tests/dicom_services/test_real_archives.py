@@ -11,8 +11,9 @@ from pydicom import dcmread, uid
 from pydicom.encaps import encapsulate
 
 from cadx.dicom_services import echo, find, held_instances, retrieve, store
+from cadx.domain import limits
 from cadx.domain.archive import Query
-from cadx.domain.errors import ArchiveError, BadInputError
+from cadx.domain.errors import ArchiveError
 from cadx.domain.lesion import Side
 from cadx.domain.progress import Progress
 from cadx.domain.study import Patient
@@ -184,18 +185,13 @@ def test_c_get_brings_any_video_and_a_clip_that_cannot_be_sent_costs_no_still(tm
     assert bool(transfer.failures) != can_be_sent
 
 
-def test_an_instance_that_we_refuse_does_not_end_orthancs_move(tmp_path):
-    refused = []
-
-    def sink(file):
-        if refused in ([], [file.header.SOPInstanceUID]):
-            refused[:] = [file.header.SOPInstanceUID]
-            raise BadInputError("Not this one.")
-
+def test_an_instance_that_we_refuse_does_not_end_orthancs_move(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "FRAMES", 2)
+    study = a_study()
     with orthanc(tmp_path) as archive:
-        store(archive, JANES)
-        transfer = retrieve(archive, JANE.uid, sink, Progress())
-    assert (transfer.received, transfer.failures[0]) == (4, "1 not kept: Not this one.")
+        store(archive, [an_image(study, number, frames=3 if number % 2 else 1) for number in range(1, 7)])
+        transfer, _ = fetched(archive, study.uid)
+    assert (transfer.received, transfer.failures[0]) == (3, "3 not kept: 3 frames are past the limit of 2.")
 
 
 def test_a_move_that_orthanc_answers_before_it_sends_arrives_whole(tmp_path):

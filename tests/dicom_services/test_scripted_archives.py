@@ -11,7 +11,7 @@ from pynetdicom import AE, build_context
 from pynetdicom.dimse_primitives import C_MOVE
 
 from cadx.app.studies import archives
-from cadx.dicom_services import echo, find, query, retrieve, store
+from cadx.dicom_services import echo, find, keeper, query, retrieve, store
 from cadx.dicom_services.contexts import USUAL_CLASSES, accept_storage, get_contexts
 from cadx.domain import limits
 from cadx.domain.archive import Query
@@ -201,14 +201,15 @@ def test_success_with_no_files_is_an_error():
         fetched(archive, STUDY.uid)
 
 
-def test_a_move_outlasts_the_time_out_while_either_association_is_busy(stall):
+def test_a_move_outlasts_the_time_out_while_either_association_is_busy(stall, monkeypatch):
     def without_pending_responses(steps, event):
         send = event.assoc.dimse.send_msg
         event.assoc.dimse.send_msg = lambda message, context: message.Status == 0xFF00 or send(message, context)
         return steps
 
-    # One instance alone takes longer than the time-out to save.
-    delays = [1.3, 0.2, 0.2, 0.2]
+    # One instance alone takes longer than the time-out to save, and the next has to wait for it.
+    monkeypatch.setattr(keeper, "_WAITING_BYTES", 1)
+    delays = [0.2, 0.2, 0.2, 1.3]
     with scripted(IMAGES, move=without_pending_responses, timeout=1) as archive:
         transfer = retrieve(archive, STUDY.uid, lambda _: stall(delays.pop()), Progress())
     assert (transfer.received, transfer.failures) == (4, [])
@@ -260,9 +261,21 @@ def test_an_instance_that_the_sink_refuses_fails_alone_and_a_bug_is_not_hidden()
         transfer = retrieve(archive, STUDY.uid, picky, Progress())
         with pytest.raises(ZeroDivisionError):
             retrieve(archive, STUDY.uid, lambda _: 1 / 0, Progress())
-    assert transfer.received == 3
-    # The archive's own status shows that it was not told Success.
-    assert ("Not this one." in transfer.failures[0], "0xB000" in transfer.failures[1]) == (True, True)
+    assert (transfer.received, transfer.failures[0]) == (3, "1 not kept: Not this one.")
+
+
+def test_an_instance_counts_only_once_it_was_flushed():
+    taken, flushed = [], []
+
+    def flush():
+        if flushed:
+            raise OSError(28, "No space left on device")
+        flushed.extend(taken)
+
+    with scripted(IMAGES) as archive:
+        transfer = retrieve(archive, STUDY.uid, taken.append, Progress(), flush)
+    assert (len(taken), len(flushed), transfer.received) == (4, 1, 1)
+    assert transfer.failures[0] == "3 not kept: It could not be saved: No space left on device."
 
 
 def test_a_study_that_was_not_asked_for_never_reaches_the_sink():

@@ -2,13 +2,13 @@
 
 import io
 import secrets
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from cadx.domain.errors import WorkspaceError
-from cadx.durable import whole_file
+from cadx.durable import write_together
 from cadx.storage.crypto.sealing import SealedReader, sealed_chunks, subkey
 from cadx.storage.errors import UnreadableError
 
@@ -26,17 +26,29 @@ class Vault:
 
     def write(self, blocks: Iterable[bytes]) -> str:
         """Encrypt the blocks into a new file, and give its name once it is safe on disk."""
-        name = secrets.token_hex(16)
+        return self.write_group([blocks])[0]
+
+    def write_group(self, contents: Sequence[Iterable[bytes]]) -> list[str]:
+        """Write several files, all or none. They share a subfolder, which is then flushed only once."""
+        subfolder = secrets.token_hex(1)
+        names = [subfolder + secrets.token_hex(15) for _ in contents]
+        sealed = {
+            name: sealed_chunks(self._file_key(name), blocks) for name, blocks in zip(names, contents, strict=True)
+        }
         self.check_mounted()
         try:
             # The folder's own permissions decide who reads: other workstations' users may share it.
-            with whole_file(self.path(name), mode=0o666) as file:
-                file.writelines(sealed_chunks(self._file_key(name), blocks))
+            write_together(self.folder / subfolder, sealed, mode=0o666)
+        except Exception:
+            with suppress(OSError):
+                for name in names:
+                    self.path(name).unlink(missing_ok=True)
+            raise
         finally:
             self.check_mounted()
-        if not self.path(name).exists():
+        if not all(self.path(name).exists() for name in names):
             raise WorkspaceError(f"The image folder {self.folder} was disconnected while an image was being saved.")
-        return name
+        return names
 
     def open(self, name: str) -> BinaryIO:
         """Open a file for reading. UnreadableError means this one file, and any other error the whole folder."""
