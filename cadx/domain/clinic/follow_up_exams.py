@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime
+from functools import lru_cache
 from itertools import pairwise
 
 from cadx.domain.categories import NEGATIVE_OR_BENIGN, SUSPICIOUS, Category, Management
@@ -44,31 +45,29 @@ def _asked_of_lesion(lesion: LesionRow) -> Kind | None:
 def of_lesion(timeline: Timeline, history: Sequence[Sighting], results: Sequence[Pathology]) -> Iterator[FollowUp]:
     """Yield what each report of a lesion asked for. `results` are the lesion's own, earliest first."""
     for sighting in history:
-        exam, lesion = sighting
-        since = [result for result in results if result.date >= exam.date]
+        lesion = sighting.lesion
         if lesion.needs_tissue:
-            yield _biopsy(timeline, sighting, history, results, since)
+            yield _biopsy(timeline, sighting, history, results)
         if (lesion.category in _WATCHED or lesion.recheck_on) and not lesion.biopsy_advised:
-            yield from _imaging(timeline, sighting, history, since)
+            yield from _imaging(timeline, sighting, history, results)
 
 
-def of_exam(timeline: Timeline, exam: Exam, results: Sequence[Pathology]) -> Iterator[FollowUp]:
-    """Yield what an exam asks for where none of its lesions does, as when it has none. `results` are all hers."""
+def of_exam(timeline: Timeline, exam: Exam, results: Sequence[Pathology]) -> FollowUp | None:
+    """Give what an exam asks for where none of its lesions does, as when it has none. `results` are all hers."""
     kind = _asked_of_exam(exam)
     if not kind or any(map(_asked_of_lesion, timeline.lesions_of(exam))):
-        return
+        return None
     sides = [side for side in _BOTH if exam.examined in (None, "unstated", side)]
     if kind is Kind.BIOPSY:
         own = [result for result in results if [result.side] == sides and result.date >= exam.date]
         doubted = Result.BENIGN if Category(exam.category).likely_malignant else None
         endings = [ending_by(result) for result in own if result.result != doubted]
     else:
-        endings = _endings_by_exams(timeline, exam, sides, _has_assessed)
-        if not endings:
-            later = [other for other in timeline.exams if timeline.is_after(other, exam)]
+        later = timeline.after(exam)
+        if not (endings := _endings_by_exams(timeline, later, sides, _has_assessed)):
             sides = [side for side in sides if not any(_has_assessed(timeline, other, side) for other in later)]
     about = "both breasts" if len(sides) > 1 else f"{sides[0]} breast" if sides else "the axilla"
-    yield _as_first_asked(kind, exam, "", exam.category, about, endings)
+    return _as_first_asked(kind, exam, "", exam.category, about, endings)
 
 
 def taken_back(timeline: Timeline, exam: Exam, results: Sequence[Pathology]) -> Iterator[FollowUp]:
@@ -106,15 +105,14 @@ def _asked_by(sighting: Sighting, kind: Kind, due: date, awaited: str, endings: 
 
 
 def _biopsy(
-    timeline: Timeline,
-    sighting: Sighting,
-    history: Sequence[Sighting],
-    results: Sequence[Pathology],
-    since: Sequence[Pathology],
+    timeline: Timeline, sighting: Sighting, history: Sequence[Sighting], results: Sequence[Pathology]
 ) -> FollowUp:
     """Only pathology of this very lesion answers. A later, milder opinion of it is no tissue diagnosis."""
     exam = sighting.exam
-    endings = [*map(ending_by, since), *endings_by_category_6(timeline, exam, history)]
+    endings = [ending_by(result) for result in results if result.date >= exam.date]
+    if len(history) == 1:
+        return _asked_by(sighting, Kind.BIOPSY, add_months(exam.date, 1), "pathology", endings)
+    endings += endings_by_category_6(timeline, exam, history)
     asking = [other for other, lesion in history if lesion.needs_tissue]
     endings += [
         Ending(other.date, f"the exam of {other.date}, which asks for the biopsy again")
@@ -131,39 +129,50 @@ def _biopsy(
 
 
 def _imaging(
-    timeline: Timeline, sighting: Sighting, history: Sequence[Sighting], since: Sequence[Pathology]
+    timeline: Timeline, sighting: Sighting, history: Sequence[Sighting], results: Sequence[Pathology]
 ) -> Iterator[FollowUp]:
     exam, lesion = sighting
-    endings = [ending_by(result) for result in since if result.result != Result.INADEQUATE]
-    for other, as_then in history:
-        is_unchanged = (as_then.category, as_then.recheck_on) == (lesion.category, lesion.recheck_on)
-        if timeline.is_after(other, exam) or (
-            is_unchanged and other.date == exam.date and timeline.may_take_over(other, exam)
-        ):
-            endings.append(Ending(other.date, f"the exam of {other.date}, which calls it category {as_then.category}"))
+    endings = [ending_by(one) for one in results if one.date >= exam.date and one.result != Result.INADEQUATE]
+    endings += [
+        Ending(other.exam.date, f"the exam of {other.exam.date}, which calls it category {other.lesion.category}")
+        for other in history
+        if other is not sighting and _replaces(timeline, other, sighting)
+    ]
     # An exam of the breast says nothing of a node outside it. Only a report that links the node does.
-    sides = () if not lesion.in_breast else (lesion.side,) if lesion.side else _BOTH
-    assessed = _endings_by_exams(timeline, exam, sides, _has_assessed)
+    later = timeline.after(exam) if lesion.in_breast else []
+    sides = (lesion.side,) if lesion.side else _BOTH
     if lesion.category == _INCOMPLETE:
+        endings += _endings_by_exams(timeline, later, sides, _has_assessed)
         due = lesion.recheck_on or add_months(exam.date, 1)
-        linked = {ending.day for ending in endings}
-        endings += [ending for ending in assessed if ending.day not in linked]
         yield _asked_by(sighting, Kind.INCOMPLETE, due, "further imaging", endings)
-        return
-    first = _first_watched(timeline, sighting, history)
-    months = next_recheck(first, exam.date)
-    if recheck_on := lesion.recheck_on or (add_months(first, months) if months else None):
+    elif recheck := _recheck(_first_watched(timeline, sighting, history), exam.date, lesion.recheck_on):
+        due, awaited = recheck
         # An exam that finds other lesions in the breast may not have seen this one.
-        endings += _endings_by_exams(timeline, exam, sides, _finds_nothing) if assessed else ()
-        named = [f"{months}-month " for months in RECHECK_MONTHS if add_months(first, months) == recheck_on]
-        hint = " (a later exam does not link this lesion)" if assessed and not endings else ""
-        yield _asked_by(sighting, Kind.RECHECK, recheck_on, f"{''.join(named)}recheck{hint}", endings)
+        endings += _endings_by_exams(timeline, later, sides, _finds_nothing)
+        if not endings and any(_has_assessed(timeline, other, side) for other in later for side in sides):
+            awaited += " (a later exam does not link this lesion)"
+        yield _asked_by(sighting, Kind.RECHECK, due, awaited, endings)
+
+
+def _replaces(timeline: Timeline, later: Sighting, earlier: Sighting) -> bool:
+    """Within one day, a report that says the same of a lesion stands for the other, whichever came first."""
+    said = {(exam.date, lesion.category, lesion.recheck_on) for exam, lesion in (later, earlier)}
+    return (timeline.may_take_over if len(said) == 1 else timeline.is_after)(later.exam, earlier.exam)
+
+
+@lru_cache(maxsize=8192)
+def _recheck(first: date, latest: date, advised: date | None) -> tuple[date, str] | None:
+    """Give the day and the name of a lesion's next recheck, or None once its 24 months are over."""
+    months = next_recheck(first, latest)
+    if not (due := advised or (add_months(first, months) if months else None)):
+        return None
+    return due, "".join(f"{months}-month " for months in RECHECK_MONTHS if add_months(first, months) == due) + "recheck"
 
 
 def _first_watched(timeline: Timeline, sighting: Sighting, history: Sequence[Sighting]) -> date:
     """Give the day from which a lesion has been category 3 without a break."""
     first = sighting.exam
-    if sighting.lesion.category == _PROBABLY_BENIGN:
+    if len(history) > 1 and sighting.lesion.category == _PROBABLY_BENIGN:
         for earlier, as_then in reversed(history):
             if earlier.dated and timeline.may_take_over(sighting.exam, earlier):
                 if as_then.category != _PROBABLY_BENIGN:
@@ -173,12 +182,12 @@ def _first_watched(timeline: Timeline, sighting: Sighting, history: Sequence[Sig
 
 
 def _endings_by_exams(
-    timeline: Timeline, exam: Exam, sides: Sequence[str], answers: Callable[[Timeline, Exam, str], bool]
+    timeline: Timeline, exams: Sequence[Exam], sides: Sequence[str], answers: Callable[[Timeline, Exam, str], bool]
 ) -> list[Ending]:
-    """List the later exams that answer for one of the sides, from the one by which each side has been answered."""
+    """List the exams that answer for one of the sides, from the one by which each side has been answered."""
     endings, waiting = [], set(sides)
-    for later in timeline.exams:
-        if timeline.is_after(later, exam) and (answered := [one for one in sides if answers(timeline, later, one)]):
+    for later in exams:
+        if answered := [side for side in sides if answers(timeline, later, side)]:
             waiting.difference_update(answered)
             if not waiting:
                 breasts = "both breasts" if later.examined is None else f"the {later.examined} breast"

@@ -40,7 +40,8 @@ def _asked_for(timeline: Timeline, results: Sequence[Pathology]) -> Iterator[Fol
             # A result of unknown side answers no other.
             of_breast.setdefault(result.side or result.id, []).append(result)
     for exam in timeline.exams:
-        yield from follow_up_exams.of_exam(timeline, exam, results)
+        if follow_up := follow_up_exams.of_exam(timeline, exam, results):
+            yield follow_up
         if exam.history:
             yield from follow_up_exams.taken_back(timeline, exam, results)
     for track, history in timeline.tracks.items():

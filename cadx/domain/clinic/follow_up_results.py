@@ -42,10 +42,10 @@ def is_repeat(later: Pathology, earlier: Pathology) -> bool:
     """Tell whether a result is surely of a later biopsy, and not one biopsy recorded twice."""
     if later.date <= earlier.date:
         return False
-    numbers = sorted((folded(result.specimen).replace(" ", "") for result in (later, earlier)), key=len)
-    if numbers[0]:
+    if later.specimen and earlier.specimen:
         # One may be the other with a prefix or a pot's letter.
-        return numbers[0] not in numbers[1]
+        short, long = sorted((folded(result.specimen).replace(" ", "") for result in (later, earlier)), key=len)
+        return short not in long
     if later.procedure and earlier.procedure and later.procedure != earlier.procedure:
         return True
     return later.date - earlier.date > _REPORTING_TIME
@@ -95,8 +95,8 @@ def _is_new_excision(later: Pathology, earlier: Pathology) -> bool:
 
 def _is_part_of_a_treatment(result: Pathology, results: Sequence[Pathology], before: Sequence[Sighting]) -> bool:
     """Tell whether a cancer was proven shortly before this result, and no exam has raised a new doubt since."""
-    if not before and result.procedure != _EXCISION:
-        # With no lesion, it may be another cancer of that breast.
+    # With no lesion, it may be another cancer of that breast.
+    if len(results) == 1 or not (before or result.procedure == _EXCISION):
         return False
     doubts = [exam.date for exam, lesion in before if lesion.needs_tissue]
     since = max([result.date - _TREATMENT_TIME, *doubts])
@@ -153,10 +153,11 @@ def _proven_since(timeline: Timeline, exam: Exam, history: Sequence[Sighting], r
 
 def _endings(kind: Kind, result: Pathology, results: Sequence[Pathology]) -> list[Ending]:
     """List the results that answer one. Each must be later than every record of that biopsy."""
-    records = [other for other in results if other.date >= result.date and _is_copy(other, result)]
+    since = [other for other in results if other.date > result.date]
+    records = [result, *(other for other in since if _is_copy(other, result))]
     return [
         ending_by(later)
-        for later in results
+        for later in since
         if all(later.date > record.date and _answers(kind, later, record) for record in records)
     ]
 

@@ -27,6 +27,9 @@ class Timeline:
     def lesions_of(self, exam: Exam) -> Sequence[LesionRow]:
         return self._lesions.get(exam.study, ())
 
+    def after(self, exam: Exam) -> list[Exam]:
+        return [other for other in self.exams[self.exams.index(exam) + 1 :] if self.is_after(other, exam)]
+
     def is_after(self, later: Exam, earlier: Exam) -> bool:
         """Tell whether an exam is surely of the same woman as another, and from a later time.
 
