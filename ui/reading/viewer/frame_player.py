@@ -2,6 +2,7 @@
 
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
@@ -87,6 +88,8 @@ class FramePlayer(QObject):
             self._decoding, self.frame = False, frame
             if isinstance(outcome, tuple):
                 picture, self.pixels, self.ink = outcome
+                # An earlier release may have stored too few frames, and opening the image has just mended that.
+                self.image = replace(self.image, frames=picture.frames)
                 self.calibration, self.rate, self.problem = picture.calibration, picture.frames_per_second, ""
             elif outcome:
                 self.pixels, self.problem = None, describe(outcome)
