@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 from cadx.app.clinic import pathology
 from cadx.app.reporting import drafts
+from cadx.app.research.items import basis
 from cadx.app.studies import importing
 from cadx.domain.calibration import Region
 from cadx.domain.clinic.outcomes import Result
@@ -15,7 +16,8 @@ from cadx.domain.lesion import KeyImage
 from cadx.domain.progress import Progress
 from cadx.domain.report import Report
 from cadx.domain.study import Patient
-from cadx.storage.records import images, studies
+from cadx.storage.records import images, research, studies
+from cadx.storage.records.research import TextReview
 from support.cleaned import tissue
 from support.reports import CANCER
 from support.samples import ANNA, a_study, an_image, saved
@@ -32,12 +34,14 @@ def named_image(header):
 
 
 def plain_image(header, number=1):
-    """An image with no text, and so small that searching it costs little."""
-    return an_image(header, number, pixels=tissue(32, 48, number))
+    return an_image(header, number, pixels=tissue(96, 192, number))
 
 
-def add_plain_study(session, folder, header):
-    return add_study(session, folder, header, plain_image(header))
+def add_plain_study(session, folder, header, dataset=None):
+    """A study whose one image has no text, and is recorded as searched, which spares most of an export's time."""
+    study = add_study(session, folder, header, dataset or plain_image(header))
+    research.put(session.store, study.id, study.image, TextReview(basis(images.get(session.store, study.image))))
+    return study
 
 
 def add_study(session, folder, header, dataset=None):
@@ -47,10 +51,10 @@ def add_study(session, folder, header, dataset=None):
     return SimpleNamespace(id=study, uid=header.uid, image=images.of_study(session.store, study)[0].id, ink=ink)
 
 
-def two_patients(session, folder):
+def two_patients(session, folder, add=add_study):
     """Anna has a signed cancer with its pathology. Beth's study is unread."""
-    anna = add_study(session, folder, a_study())
-    beth = add_study(session, folder, a_study(BETH, date(2025, 6, 1), "ACC0042"))
+    anna = add(session, folder, a_study())
+    beth = add(session, folder, a_study(BETH, date(2025, 6, 1), "ACC0042"))
     key = KeyImage(image=anna.image, box=Box(60, 50, 41, 31), contour=OUTLINE, outlined_by="model")
     report = Report(
         indication="diagnostic",

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QBoxLayout, QLabel, QPlainTextEdit, QSlider, QWidget
 
@@ -20,6 +20,7 @@ from cadx.ui.widgets.blocks import button, column, label, row, to_qimage
 from cadx.ui.widgets.dialogs import Question
 
 _BEGIN = "Choose a folder and a cohort, then press Prepare. Nothing is written until you release it."
+_BENEATH = QSize(640, 320)
 
 
 class ItemView(QWidget):
@@ -66,7 +67,7 @@ class ItemView(QWidget):
         self.hold.setEnabled(bool(item and not item.held))
         self.put_back.setChecked(False)
         self.put_back.setEnabled(is_shown and self._may_restore)
-        self.put_back.setVisible(self.put_back.isEnabled())
+        self.put_back.setVisible(is_shown and self._may_restore)
         self._caption()
         if item is None:
             self.canvas.say("No study that may leave fits this cohort." if review else _BEGIN)
@@ -126,9 +127,11 @@ class ItemView(QWidget):
             words = "This lies beneath the box. It will leave with every export" + ", on all frames" * (item.frames > 1)
             question = Question(self, "Put this back?", f"{words}. Go on only if it names nobody.", "Put back", restore)
             picture, layout = QLabel(alignment=Qt.AlignmentFlag.AlignCenter), question.layout()
-            picture.setPixmap(QPixmap(beneath).scaled(640, 320, Qt.AspectRatioMode.KeepAspectRatio))
+            picture.setPixmap(QPixmap(beneath).scaled(_BENEATH, Qt.AspectRatioMode.KeepAspectRatio))
             assert isinstance(layout, QBoxLayout)
             layout.insertWidget(1, picture)
+            question.setMinimumWidth(_BENEATH.width() + 32)
+            question.adjustSize()
 
         self.put_back.setChecked(False)
         self._caption()

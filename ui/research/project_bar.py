@@ -17,6 +17,7 @@ from cadx.ui.widgets.dialogs import Notice, show_failures
 from cadx.ui.widgets.page import Page
 
 _NEW = "A new project. With no condition, its cohort is every study."
+_KEPT = "With no condition, the cohort stays."
 
 
 class ProjectBar(QWidget):
@@ -39,7 +40,7 @@ class ProjectBar(QWidget):
             if place == self._form.place:
                 self._offer(history)
                 self._form.show_kept(history.scope or Scope())
-                self.words.setText(f"So far: {_in_words(history.scope)}" if history.scope else _NEW)
+                self.words.setText(f"So far: {_in_words(history.scope)} {_KEPT}" if history.scope else _NEW)
 
         def failed(error: Exception) -> None:
             if place == self._form.place:

@@ -63,6 +63,7 @@ _ADDED = {
     "kind": f"Of: {', '.join(Kind)}.",
     "skin_mm": "From the skin to the lesion.",
     "cortex_mm": "A lymph node's cortex, where it is thickest.",
+    "size_by_readers_scale": "yes where the file has no scale, and the size rests on one that the reader set.",
     "indication": "screening or diagnostic, as the signed report states it.",
     "outcome": f"The audit's verdict on the exam's episode. Of: {', '.join(Verdict)}. A false negative is a missed "
     "cancer, which unmarked images may show. Empty without a signed report.",
@@ -181,6 +182,7 @@ def _described(lesion: Lesion, labelled: LabelledStudy) -> Row:
         "skin_mm": lesion.skin_mm,
         "cortex_mm": lesion.cortex_mm if lesion.is_node else None,
         "diameter_source": source("size", lesion.diameter_mm),
+        "size_by_readers_scale": ANSWERS[lesion.by_readers_scale if lesion.diameter_mm else None],
         "category_source": READER,
         "pathology": cohort.outcome(results),
         "pathology_result": "|".join(sorted({result.result for result in results})),

@@ -93,7 +93,7 @@ def _record(session: Session, review: Review, before: Project, plan: Plan) -> in
         if review.scope.criteria or not projects.scope(store, before.id):
             projects.put_scope(store, before.id, review.scope.model_dump_json())
         for study in sorted({planned.item.study for planned in leaving}):
-            session.log("exported for research", study, before.id)
+            session.log(projects.EXPORTED, study, before.id)
         intended = _release(review, before, leaving, finished=False)
         if intended.widened:
             session.log("widened a research project", detail=before.id)

@@ -4,11 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from cadx.app.research.items import Item, current_text_review, people
 from cadx.app.research.project import Project
 from cadx.app.session import Session
 from cadx.app.studies.stored import original_file, original_header
+from cadx.deid.barcodes import find_barcodes
 from cadx.deid.identifiers import Identifiers
 from cadx.domain.access import Right
 from cadx.domain.errors import BadInputError, NotFoundError, RefusedError
@@ -82,7 +84,7 @@ def restore(session: Session, item: Item, box: Box) -> None:
     if not revealed:
         raise BadInputError("Nothing in this box was taken for text. A box that a reviewer added is taken off by undo.")
     if _shows_identity(store, item, revealed):
-        raise RefusedError("This box would uncover one of the patient's names or numbers. Choose a smaller one.")
+        raise RefusedError("This box would uncover a barcode, or the patient's names or numbers. Choose a smaller one.")
     with store.transaction():
         before = current_text_review(store, item)
         step = Restored(inside, user.login, len(before.added))
@@ -91,7 +93,7 @@ def restore(session: Session, item: Item, box: Box) -> None:
 
 
 def _shows_identity(store: Store, item: Item, boxes: list[Box]) -> bool:
-    """Read the first and last frames, and tell whether a box touches a line that has a known name or number."""
+    """Read the first and last frames, and tell whether a box touches a barcode or a known name or number."""
     with original_file(store, images.get(store, item.image)) as file:
         picture = DicomPicture(file)
         known = Identifiers.of(file.header, people(store, studies.get(store, item.study)))
@@ -99,7 +101,8 @@ def _shows_identity(store: Store, item: Item, boxes: list[Box]) -> bool:
     for frame in frames:
         rgb = cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB) if frame.ndim == 2 else frame
         naming = [line.box for line in read_text(rgb, sideways_edges(rgb)) if known.found_in(line.text)]
-        if any(box.overlap(line).area for box in boxes for line in naming):
+        naming += find_barcodes(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.zeros(frame.shape[:2], np.uint8))
+        if any(box.overlap(other).area for box in boxes for other in naming):
             return True
     return False
 

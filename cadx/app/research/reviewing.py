@@ -23,7 +23,7 @@ from cadx.domain.progress import Progress
 from cadx.domain.report import Status
 from cadx.domain.study import Study
 from cadx.imaging.picture import Array
-from cadx.storage.records import images, opt_outs, research, studies
+from cadx.storage.records import images, opt_outs, projects, research, studies
 from cadx.storage.records.research import REPORT
 from cadx.storage.store import Store
 
@@ -54,7 +54,7 @@ def prepare(
         scope = scope.but(criteria=cohort.criteria(project, listed))
     if layouts is not None:
         scope = scope.but(layouts=sorted(set(layouts)))
-    if project.scope and not widen and (changes := scope.beyond(project.scope)):
+    if not widen and (changes := _widening(store, project, scope, cohort)):
         raise WideningError(changes)
     pulled = pull_listed(session, cohort.archive, listed, progress) if cohort and cohort.archive else {}
 
@@ -84,6 +84,14 @@ def _with_profile(scope: Scope, options: Options | None) -> Scope:
         patient_characteristics=options.patient_characteristics,
         free_text=options.free_text,
     )
+
+
+def _widening(store: Store, project: Project, scope: Scope, cohort: Cohort | None) -> list[str]:
+    if project.scope:
+        return scope.beyond(project.scope)
+    if cohort is None and projects.is_in_log(store, project.id):
+        return ["an earlier release of cadx kept no cohort for it, so every study would leave"]
+    return []
 
 
 def _admit(store: Store, review: Review, everyone: Sequence[Study]) -> list[Study]:
@@ -118,7 +126,9 @@ def _items(store: Store, review: Review, admitted: Sequence[Study]) -> list[Item
 def _searched(store: Store, review: Review, item: Item, progress: Progress) -> Item | str:
     text_review = research.get(store, item.study, item.image)
     try:
-        image = recounted(store, [images.get(store, item.image)])[0] if item.image != REPORT else None
+        image = images.get(store, item.image) if item.image != REPORT else None
+        if image and text_review.basis != basis(image):
+            (image,) = recounted(store, [image])
         item = replace(item, frames=image.frames if image else 0, held=text_review.held_by is not None)
         # An image that was dropped to save disk stays in an export that has it.
         if image and image.frames and (text_review.basis == basis(image) or (text_review.basis and not image.file)):

@@ -9,7 +9,10 @@ from sqlalchemy import delete, insert, select, update
 
 from cadx.domain.dates import now
 from cadx.storage.store import Store
-from cadx.storage.tables import projects, releases
+from cadx.storage.tables import audit, projects, releases
+
+# The log's action for each study that leaves. Its detail is the project.
+EXPORTED = "exported for research"
 
 
 def scope(store: Store, project: str) -> str | None:
@@ -22,6 +25,12 @@ def put_scope(store: Store, project: str, content: str) -> None:
     with store.database.write() as db:
         db.execute(delete(projects).filter_by(project=project))
         db.execute(insert(projects).values(project=project, content=content))
+
+
+def is_in_log(store: Store, project: str) -> bool:
+    """Tell whether a project was ever released. Releases up to 0.3 noted that only in the log."""
+    with store.database.read() as db:
+        return db.scalar(select(audit.c.id).filter_by(action=EXPORTED, detail=project).limit(1)) is not None
 
 
 def sealed(store: Store, project: str, content: str) -> str:

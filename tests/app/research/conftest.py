@@ -2,12 +2,18 @@ import json
 
 import pytest
 
-from support.cohort import two_patients
+from support.cohort import add_plain_study, two_patients
 
 
 @pytest.fixture
 def held(session, tmp_path):
     return two_patients(session, tmp_path / "in")
+
+
+@pytest.fixture
+def searched(session, tmp_path):
+    """The same two patients, with no text in their images."""
+    return two_patients(session, tmp_path / "in", add_plain_study)
 
 
 @pytest.fixture

@@ -25,7 +25,7 @@ from cadx.storage.records import studies
 from cadx.training.datasets import read_samples
 from support.archives import orthanc
 from support.cleaned import validator_errors
-from support.cohort import BETH, add_study, files, is_whole, labels, named_image, plain_image, two_patients
+from support.cohort import BETH, add_plain_study, files, is_whole, labels, named_image, plain_image, two_patients
 from support.reports import CANCER, GROWN, NORMAL, a_document
 from support.samples import a_study
 from support.workspaces import signed
@@ -57,8 +57,8 @@ def test_an_export_is_labelled_valid_free_of_identities_and_ready_to_train_on(he
     assert all(f"\n{column},".encode() in everything["dictionary.csv"] for column in anna)
 
 
-def test_an_opt_out_an_erasure_and_a_withdrawal_reach_an_earlier_export(held, export, out, session):
-    anna, beth = held
+def test_an_opt_out_an_erasure_and_a_withdrawal_reach_an_earlier_export(searched, export, out, session):
+    anna, beth = searched
     export()
     drafts.withdraw(session, anna.id, drafts.report_state(session, anna.id).revision, "Wrong patient.")
     patients.set_opted_out(session, beth.id, True)
@@ -69,10 +69,10 @@ def test_an_opt_out_an_erasure_and_a_withdrawal_reach_an_earlier_export(held, ex
     assert set(files(out)) == {"labels.csv", "dictionary.csv", "export.json", "SHA256SUMS"}
 
 
-def test_an_opt_out_during_the_review_counts_and_covers_her_other_spelling(held, out, session, tmp_path):
-    add_study(session, tmp_path / "in", a_study(Patient(BETH.patient_id, "Sampelwoman^B")))
+def test_an_opt_out_during_the_review_counts_and_covers_her_other_spelling(searched, out, session, tmp_path):
+    add_plain_study(session, tmp_path / "in", a_study(Patient(BETH.patient_id, "Sampelwoman^B")))
     review = reviewing.prepare(session, out, None, Cohort(), Options(), Progress())
-    patients.set_opted_out(session, held[1].id, True)
+    patients.set_opted_out(session, searched[1].id, True)
     assert releasing.release(session, review, Progress()).studies == 1
 
 
@@ -137,7 +137,7 @@ def test_no_date_but_the_exams_own_is_left_to_give_away_the_shift(session, expor
     image = plain_image(header)
     image.AcquisitionDateTime, image.InstanceCreationDate = "20210303000500", f"{date.today():%Y%m%d}"
     image.DateOfLastCalibration = ["20210302", "20201224"]
-    study = add_study(session, tmp_path / "in", header, image)
+    study = add_plain_study(session, tmp_path / "in", header, image)
     watched = GROWN.but(key_images=[], earlier=None)
     signed(session, study.id, Report(indication="diagnostic", lesions=[watched]))
     drafts.start_addendum(session, study.id, drafts.report_state(session, study.id).revision)
@@ -159,8 +159,8 @@ def test_no_date_but_the_exams_own_is_left_to_give_away_the_shift(session, expor
     assert times == {2000}
 
 
-def test_blocked_studies_and_retired_images_are_taken_out_and_files_follow_a_merge(held, export, cadx, out, session):
-    anna, beth = held
+def test_files_follow_a_merge_and_blocked_studies_and_retired_images_go(searched, export, cadx, out, session):
+    anna, beth = searched
     export()
     hers = next(row["patient"] for row in labels(out) if row["category"])
     assert cadx("patient", "merge", anna.id, beth.id, "--yes").code == 0

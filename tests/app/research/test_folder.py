@@ -32,7 +32,7 @@ def while_writing(act):
     return Progress(lambda _, done, total: act() if done == total else None)
 
 
-def test_every_damaged_or_lost_file_is_written_again(held, session, out):
+def test_every_damaged_or_lost_file_is_written_again(searched, session, out):
     review = reviewing.prepare(session, out, None, None, None, Progress(), layouts=["nnunet", "coco"])
     releasing.release(session, review, Progress())
     sound = files(out)

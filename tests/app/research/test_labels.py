@@ -23,7 +23,7 @@ from cadx.imaging.dicom_file import read_dicom
 from cadx.imaging.dicom_picture import DicomPicture
 from cadx.training.datasets import read_samples
 from support.cleaned import tissue
-from support.cohort import add_plain_study, add_study, files, is_whole, labels
+from support.cohort import add_plain_study, files, is_whole, labels
 from support.reports import CANCER, NORMAL
 from support.samples import a_study, an_image, saved
 from support.workspaces import signed
@@ -62,7 +62,7 @@ def test_every_layout_shows_non_square_pixels_in_their_true_shape(
     pixels[10:30, 20:40] = 20
     image = an_image(header, pixels=pixels, region=Region(Box(0, 0, 64, 48), 0.2, 0.1))
     image.Manufacturer, image.ManufacturerModelName = "Acme", "Sono 9"
-    study = add_study(session, tmp_path, header, image)
+    study = add_plain_study(session, tmp_path, header, image)
     view = KeyImage(image=study.image, box=Box(20, 10, 20, 20), contour=((20, 10), (39.5, 10), (39.5, 29), (20, 29)))
     signed(session, study.id, Report(indication="diagnostic", lesions=[CANCER.but(key_images=[view])]))
     export("--layout", "nnunet", "--layout", "coco")

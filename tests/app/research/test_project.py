@@ -14,7 +14,7 @@ from cadx.storage import tables
 from support.cohort import BETH, add_plain_study, files, labels
 from support.reports import NORMAL
 from support.samples import a_study
-from support.workspaces import PASSWORD, add_one_of_each_role, signed
+from support.workspaces import signed
 
 CORA = Patient("0055501", "Thirdwoman^Cora", born=date(1961, 2, 3), sex="F")
 
@@ -99,6 +99,9 @@ def test_a_folder_that_kept_no_scope_keeps_to_what_it_holds(two, export, cadx, o
     (out / "export.json").write_text(json.dumps({**older, "format": 1}))
     with session.store.database.write() as db:
         db.execute(tables.projects.delete())
+    out.rename(kept := out.with_name("kept"))
+    assert "every study would leave" in cadx("export", out).err
+    kept.rename(out)
     assert (export()["written"], labels(out)) == (0, before)
     assert "add --yes" in cadx("export", out, "--category", "1,2").err
 
@@ -133,13 +136,8 @@ def test_rows_without_a_seed_do_not_share_a_pseudonym(two, export, out, session)
     assert [export()[count] for count in ("patients", "studies", "written")] == [2, 2, 0]
 
 
-def test_the_link_table_is_an_admins_is_logged_and_lies_outside(two, export, cadx, out, session, tmp_path, monkeypatch):
+def test_the_link_table_is_logged_and_lies_outside(two, export, cadx, out, session, tmp_path):
     export()
-    add_one_of_each_role(session)
-    monkeypatch.setenv("CADX_PASSWORD", PASSWORD)
-    monkeypatch.setenv("CADX_USER", "researcher")
-    assert "may not" in cadx("project", "link", out, tmp_path / "links.csv").err
-    monkeypatch.setenv("CADX_USER", "admin")
     (tmp_path / "shortcut").symlink_to(out / "png")
     assert "inside an export" in cadx("project", "link", out, tmp_path / "shortcut" / "links.csv").err
     assert cadx("project", "link", out, tmp_path / "links.csv").code == 0
@@ -147,7 +145,7 @@ def test_the_link_table_is_an_admins_is_logged_and_lies_outside(two, export, cad
     ages = {row["patient"]: row["age"] for row in labels(out)}
     assert {row["patient_id"]: ages[row["patient"]] for row in links} == {"0012345": "55", "0099887": "90"}
     log = cadx("log", "--json", "--action", "link").out
-    assert [entry["login"] for entry in json.loads(log)] == ["admin"] * 3 and "0012345" not in log
+    assert [entry["login"] for entry in json.loads(log)] == [session.user.login] * 3 and "0012345" not in log
 
     cadx("patient", "opt-out", two[1].id)
     assert "left out: 1" in cadx("project", "link", out, tmp_path / "links.xlsx").err

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pydicom import dcmread
 
-from cadx.app.research import releasing, review_steps, reviewing
+from cadx.app.research import links, releasing, review_steps, reviewing
 from cadx.domain.errors import RefusedError
 from cadx.domain.geometry import Box
 from cadx.domain.progress import Progress
@@ -17,7 +17,7 @@ from support.cohort import files, labels
 from support.workspaces import PASSWORD, add_one_of_each_role
 
 
-def test_a_review_releases_nothing_and_its_corrections_apply_to_every_project(held, export, cadx, out, tmp_path):
+def test_a_review_releases_nothing_and_its_corrections_apply_to_every_project(searched, export, cadx, out, tmp_path):
     names = export("--review", tmp_path / "sheets", "--category", "4C")["items"]
     assert (out.exists(), list(files(tmp_path / "sheets"))) == (False, ["sheet-0001.png"])
     assert cadx("review", "box", out, names[0], "150,60,20,20").code == 0
@@ -62,7 +62,7 @@ def test_tissue_can_be_put_back_but_not_the_patients_name(held, export, cadx, ou
     assert research.get(session.store, anna.id, anna.image).restored == ()
 
 
-def test_free_text_leaves_only_after_it_was_shown(held, export, cadx, out):
+def test_free_text_leaves_only_after_it_was_shown(searched, export, cadx, out):
     def leaked(text):
         return [name for name in ("Quillfeather", "Featherstonehaugh", "Wobblethorpe", "Zebedee") if name in text]
 
@@ -76,7 +76,7 @@ def test_free_text_leaves_only_after_it_was_shown(held, export, cadx, out):
     assert leaked(str(files(out)) + cadx("log", "--json", "--limit", 0).out) == []
 
 
-def test_a_researcher_cannot_uncover_what_another_covered(held, session, out):
+def test_a_researcher_cannot_uncover_what_another_covered(searched, session, out):
     add_one_of_each_role(session)
     review = reviewing.prepare(session, out, None, None, None, Progress())
     first, second = (item for item in review.items if item.frames)
@@ -87,6 +87,7 @@ def test_a_researcher_cannot_uncover_what_another_covered(held, session, out):
     for refused in (
         lambda: reviewing.preview(session, review, first),
         lambda: review_steps.undo(session, second),
+        lambda: links.write_link_table(session, out, None, out.with_name("links.csv")),
         lambda: review_steps.uncovered(session, second, Box(0, 0, 90, 30)),
     ):
         with pytest.raises(RefusedError):

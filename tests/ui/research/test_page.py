@@ -57,6 +57,7 @@ def test_prepare_correct_read_and_release(page, qtbot, session, settle, tmp_path
     rows, columns = np.nonzero(anna.ink)
     assert not any(canvas.picture.pixelColor(x, y).value() for x, y in zip(columns, rows, strict=True))
     centre = canvas.rect().center()
+    assert view.put_back.isVisible()
     view.put_back.click()
     qtbot.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=centre)
     settle()
@@ -88,7 +89,7 @@ def test_an_earlier_export_keeps_its_scope_until_a_yes(page, session, settle, ca
     page.form.folder.setText(str(tmp_path / "out"))
     page.form.folder.editingFinished.emit()
     settle()
-    assert page.bar.words.text() == "So far: studies from 2026-01-01. Profile: plain."
+    assert page.bar.words.text().startswith("So far: studies from 2026-01-01. Profile: plain.")
     assert page.form.plain.isChecked() and page.form.coco.isChecked()
     page.bar.write_table(tmp_path / "links.csv")
     page.prepare.click()
