@@ -272,7 +272,7 @@ def _items(header: Dataset, sequence: DataElement | RawDataElement, allowance: A
         encoding = sequence.is_implicit_VR, sequence.is_little_endian
         items = read_sequence(value, *encoding, len(sequence.value), header.original_character_set)
         header[sequence.tag] = DataElement(sequence.tag, "SQ", items, already_converted=True)
-    return header[sequence.tag].value
+    return cast(Iterable[Dataset], header[sequence.tag].value)
 
 
 def _unparsed_items(element: DataElement | RawDataElement) -> int:

@@ -63,7 +63,7 @@ def _plane(header: Dataset, group: int, frame: int) -> Iterator[tuple[Box, Array
         data = np.frombuffer(data, np.uint16).byteswap().tobytes()
     start, skipped = divmod(index * rows * columns, 8)
     bits = np.unpackbits(np.frombuffer(data[start : start + rows * columns // 8 + 2], np.uint8), bitorder="little")
-    plane = bits[skipped : skipped + rows * columns].reshape(rows, columns)
+    plane: Array = bits[skipped : skipped + rows * columns].reshape(rows, columns)
     if stated.get(_TYPE) == "R":
         # A region of interest is filled, and would hide its tissue.
         plane = plane - cv2.erode(plane, np.ones((3, 3), np.uint8))
