@@ -48,6 +48,7 @@ def build_page(title: Title, window: "Window") -> Page:
 
             worklist = WorklistPage(session, jobs)
             worklist.erasing.connect(window.forget_patient)
+            worklist.patient_chosen.connect(window.open_record)
             worklist.photo_dropped.connect(window.open_photo)
             return worklist
         case Title.READ:

@@ -24,6 +24,7 @@ from cadx.ui.widgets.page import Page
 from cadx.ui.widgets.status import Status
 
 if TYPE_CHECKING:
+    from cadx.ui.admin.patients_page import PatientsPage
     from cadx.ui.photos.page import PhotoPage
     from cadx.ui.reading.page import ReadingPage
     from cadx.ui.worklist.page import WorklistPage
@@ -179,6 +180,9 @@ class Window(QMainWindow):
 
     def open_photo(self, path: Path) -> None:
         cast("PhotoPage", self.show_page(Title.PHOTO)).open(path)
+
+    def open_record(self, row_id: int) -> None:
+        cast("PatientsPage", self.show_page(Title.PATIENTS)).show_record(row_id)
 
     def forget_patient(self, row_id: int) -> None:
         self.jobs.failures.forget_patient(row_id)

@@ -1,7 +1,7 @@
 """Find records that may be one woman's, and records that may hold two women's studies."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from enum import StrEnum
 from itertools import combinations
 from typing import NamedTuple
@@ -32,17 +32,33 @@ class Duplicate(NamedTuple):
     why: Likeness
 
 
-def likely_duplicates(people: Mapping[int, Patient]) -> list[Duplicate]:
-    """List the pairs of records that may be one woman's, the surest first. Only those that share a key are compared."""
-    sharing: dict[Hashable, list[int]] = defaultdict(list)
-    undated = {s.key for person in people.values() if not person.real_birth_date for s in names.spellings(person.name)}
+def likely_duplicates(known: Iterable[tuple[int, Patient]]) -> list[Duplicate]:
+    """List the pairs of records that may be one woman's, the surest first.
+
+    `known` has each record with every identity that it has had. Only those that share a key are compared.
+    """
     # Those with no birth date come first, since a common name is compared with its first bearer alone.
-    for record, person in sorted(people.items(), key=lambda item: (bool(item[1].real_birth_date), item[0])):
+    people = sorted(known, key=lambda entry: (bool(entry[1].real_birth_date), entry[0]))
+    undated = {s.key for _, person in people if not person.real_birth_date for s in names.spellings(person.name)}
+    sharing: dict[Hashable, list[int]] = defaultdict(list)
+    for place, (_, person) in enumerate(people):
         for key in set(_keys(person, undated)):
-            sharing[key].append(record)
-    pairs = {(min(pair), max(pair)) for group in sharing.values() if len(group) > 1 for pair in _pairs(group)}
-    found = [Duplicate(one, other, why) for one, other in pairs if (why := likeness(people[one], people[other]))]
-    return sorted(found, key=lambda pair: (list(Likeness).index(pair.why), pair))
+            sharing[key].append(place)
+    places = {pair for group in sharing.values() if len(group) > 1 for pair in _pairs(group)}
+    compared = ((*people[one], *people[other]) for one, other in places)
+    return surest(
+        Duplicate(min(one, other), max(one, other), why)
+        for one, mine, other, theirs in compared
+        if one != other and (why := likeness(mine, theirs))
+    )
+
+
+def surest(found: Iterable[Duplicate]) -> list[Duplicate]:
+    """Keep each pair once, with its best reason, and put the surest first."""
+    ranks, best = list(Likeness), dict[tuple[int, int], Duplicate]()
+    for pair in sorted(found, key=lambda pair: (ranks.index(pair.why), pair)):
+        best.setdefault((pair.first, pair.second), pair)
+    return list(best.values())
 
 
 def _keys(person: Patient, undated: Collection[str]) -> Iterator[Hashable]:
@@ -50,10 +66,11 @@ def _keys(person: Patient, undated: Collection[str]) -> Iterator[Hashable]:
         yield "id", number
     born = person.real_birth_date
     for spelling in names.spellings(person.name):
-        if spelling.key in undated:
-            yield "name", spelling.key
+        name = spelling.key
+        if name in undated:
+            yield "name", name
         if born:
-            yield born.year, min(born.month, born.day), max(born.month, born.day), spelling.key
+            yield born.year, born.month + born.day, name
             yield from ((born, word) for word in spelling.family + spelling.given[:1])
 
 

@@ -42,16 +42,21 @@ class Spelling(NamedTuple):
         return " ".join(sorted(self.family + self.given[:1]))
 
 
-@lru_cache(maxsize=4096)
-def spellings(name: str) -> tuple[Spelling, ...]:
+def spellings(name: str) -> list[Spelling]:
     """Give a name in each of its scripts, without titles. A placeholder has no spelling."""
     found = []
     for script in name.split("="):
-        family, *given = (tuple(folded(part).translate(_STROKED).split()) for part in script.split("^")[:3])
-        spelling = Spelling(family, sum(given, ()))
+        family, given, middle, *_ = f"{script}^^".split("^")
+        spelling = Spelling(_words(family), _words(given) + _words(middle))
         if spelling.words not in _NOBODY and not all(map(_NO_NAME.fullmatch, spelling.words)):
             found.append(spelling)
-    return tuple(found)
+    return found
+
+
+# Many people share each part of a name.
+@lru_cache(maxsize=2**15)
+def _words(part: str) -> tuple[str, ...]:
+    return tuple(folded(part).translate(_STROKED).split())
 
 
 def _any_pair(one: str, other: str, agree: Callable[[Spelling, Spelling], bool]) -> bool:

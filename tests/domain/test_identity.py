@@ -105,12 +105,12 @@ def test_a_name_that_latin_1_drops_whole_passes_but_another_in_that_script_does_
     ],
 )
 def test_likely_duplicates(changes, why):
-    assert likely_duplicates({1: ANNA, 2: replace(ANNA, **changes)}) == ([(1, 2, why)] if why else [])
+    assert likely_duplicates([(1, ANNA), (2, replace(ANNA, **changes))]) == ([(1, 2, why)] if why else [])
 
 
 def test_placeholders_are_not_alike_and_a_crowd_is_not_paired_off_in_full():
-    assert likely_duplicates({n: Patient("0", "Anonymous", born=date(1900, 1, 1)) for n in range(50)}) == []
-    assert len(likely_duplicates({n: replace(ANNA, patient_id=f"A{n}") for n in range(500)})) == 499
+    assert likely_duplicates((n, Patient("0", "Anonymous", born=date(1900, 1, 1))) for n in range(50)) == []
+    assert len(likely_duplicates((n, replace(ANNA, patient_id=f"A{n}")) for n in range(500))) == 499
 
 
 def test_studies_that_may_be_another_womans():

@@ -163,7 +163,7 @@ class PatientsPage(Page):
             return list(map(_Line, patient_search.search(self.session, text, opted_out=view == OPTED_OUT)))
         if view == DUPLICATES:
             pairs = patient_search.duplicates(self.session)
-            lines = [_Line(one, other.id, f"{why.capitalize()}: {other.label}") for one, other, why in pairs]
+            lines = [_Line(one, other.id, f"Like {other.label}: {why}") for one, other, why in pairs]
         else:
             mixed = patient_search.mixed(self.session, progress)
             lines = [_Line(record, note=f"Studies in doubt: {len(doubtful)}") for record, doubtful in mixed]

@@ -80,7 +80,8 @@ def restore(
         store, files = session.store, inventory.files(session.store)
         # The workspace is there by now, so stopping would only hide what it lacks.
         progress.report("Checking the restored images")
-        lost = Counter(study for name, study in files.items() if not store.vault.is_intact(name))
+        needed = files.keys() - inventory.retired_files(store)
+        lost = Counter(files[name] for name in needed if not store.vault.is_intact(name))
         with store.transaction():
             session.log("restored a backup")
             for study in sorted(lost):

@@ -131,11 +131,16 @@ def check_workspace(session: Session, progress: Progress, *, mend: bool = False)
 def _check_files(session: Session, progress: Progress, mend: bool) -> Iterator[Finding]:
     store = session.store
     files, lost = inventory.files(store), dict[int, list[str]]()
-    brought_back = 0
+    brought_back, retired = 0, inventory.retired_files(store)
     for name in progress.track("Checking images", list(files)):
         if not store.vault.is_intact(name) and inventory.is_expected(store, name, files[name]):
             if mend and strays.bring_back(store, name):
                 brought_back += 1
+            elif name in retired:
+                if mend:
+                    inventory.forget_files(store, [name], files[name])
+                text = f"Study {files[name]} has lost the file of an image that was replaced or rejected."
+                yield Finding("files", "warning", text, "Only a backup has it. `cadx doctor --mend` gives it up.")
             else:
                 lost.setdefault(files[name], []).append(name)
     if brought_back:
@@ -176,5 +181,5 @@ def _check_strays(session: Session, mend: bool) -> Iterator[Finding]:
         remedy = "`cadx doctor --mend` sets them aside."
         yield Finding("files", "warning", f"{len(found)} files belong to no image.", remedy)
     for folder, count in strays.set_aside_counts(session.store).items():
-        remedy = "They may hold an erased patient's images. Delete that folder once you know that no study is missing."
+        remedy = "Delete that folder once you know that no study is missing."
         yield Finding("files", "warning", f"{count} files that belong to no image are set aside in {folder}.", remedy)

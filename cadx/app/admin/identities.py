@@ -62,8 +62,7 @@ def undo_merge(session: Session, who: Who) -> Mended:
         record = _record(store, merged)
         to_do = _shared_lesions(store, kept, merged)
     if unclear:
-        numbers = ", ".join(map(str, unclear))
-        to_do.append(f"Pathology with no lesion that came after the merge stays with P{kept}. Check result {numbers}.")
+        to_do.append(f"Check whose these pathology results are, which came after the merge: {_listed(unclear)}.")
     if record.opted_out:
         to_do.append("The research opt-out now covers both. Lift it for the one who did not ask for it.")
     return Mended(record, f"{record.label} is a record of its own again. Studies given back: {len(back)}.", to_do)
@@ -128,18 +127,23 @@ def move_study(session: Session, study_id: int, to: Who | Patient | None) -> Men
             learn_names(store, target := kept_record_of(store, to))
         moved = moves.move_study(store, study_id, target)
         filing.refiled(store, study, user.login, other_person=True)
-        session.log("moved a study", study_id, f"P{source} to P{moved.record}, with {moved.results} results")
+        session.log("moved a study", study_id, f"P{source} to P{moved.record}, with {len(moved.results)} results")
         to_do = _blocked(store, [study]) + _shared_lesions(store, source, moved.record)
         to_do += _count_once(store, moved.record)
         record = _record(store, moved.record)
-    if moved.results_left:
+    if moved.results:
         to_do.append(
-            f"Pathology results with no lesion stay with P{source}: {moved.results_left}. Check whose they are."
+            f"These pathology results went with its lesions. Check that they are hers: {_listed(moved.results)}."
         )
+    if moved.results_left:
+        to_do.append(f"These pathology results have no lesion, and stay with P{source}: {_listed(moved.results_left)}.")
     if moved.opted_out:
         to_do.append("The research opt-out now covers both. Lift it for the one who did not ask for it.")
-    done = f"Study {study_id} is now under {record.label}. Pathology results that went with it: {moved.results}."
-    return Mended(record, done, to_do)
+    return Mended(record, f"Study {study_id} is now under {record.label}.", to_do)
+
+
+def _listed(numbers: list[int]) -> str:
+    return ", ".join(map(str, numbers))
 
 
 def _record(store: Store, record: int) -> PatientRecord:

@@ -11,7 +11,7 @@ from cadx.domain.access import Right
 from cadx.domain.categories import Category
 from cadx.domain.clinic.outcomes import Pathology
 from cadx.domain.errors import BadInputError, NotFoundError, WorkspaceError
-from cadx.domain.geometry import Box
+from cadx.domain.geometry import SQUARE, Box
 from cadx.domain.progress import Progress
 from cadx.domain.report import Report, Status
 from cadx.domain.study import Study
@@ -46,7 +46,11 @@ class SiteLabel:
 
 
 def site_labels(session: Session, progress: Progress) -> list[SiteLabel]:
-    """Leaves out patients who opted out, demonstrations, photographed priors, and frames that the AI cannot read."""
+    """Give the labels to adapt on.
+
+    That leaves out patients who opted out or are in doubt, demonstrations, photographed priors, images that were
+    replaced or rejected, and frames that the AI cannot read or whose pixels are not square.
+    """
     session.require(Right.ADMINISTER)
     store, room = session.store, dict(MOST_OF_A_KIND)
     opt_outs.require_confirmed(store)
@@ -98,12 +102,14 @@ def _labels(store: Store, study: Study, report: Report, results: Sequence[Pathol
 
 def _is_readable(store: Store, label: SiteLabel) -> bool:
     try:
+        if images.get(store, label.image).retired:
+            return False
         picture = _frame(store, label.image, label.frame)
         if label.lesion:
             label.lesion.checked(picture.width, picture.height)
     except (BadInputError, NotFoundError, WorkspaceError):
         return False
-    return not picture.unsuitable
+    return not picture.unsuitable and picture.calibration.stretch == SQUARE
 
 
 def _frame(store: Store, image: int, frame: int) -> Picture:

@@ -3,9 +3,9 @@
 import datetime
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from cadx.domain.dates import now
 from cadx.domain.errors import ConflictError, NotFoundError
@@ -28,7 +28,7 @@ class _Taken(Value):
     born: datetime.date | None = None
     sex: str = ""
     contact_details: str | None = None
-    # The kept record's own results at the merge.
+    # The kept record's own results: those that it had at the merge, and those that have named it since.
     own_pathology: tuple[int, ...] = ()
 
 
@@ -74,7 +74,7 @@ def merge(store: Store, kept: int, merged: int, login: str) -> list[int]:
 def undo(store: Store, merged: int) -> tuple[list[int], list[int]]:
     """Give a merged record back what is its own. An opt-out stays on both.
 
-    Give its studies, and the results since the merge that stay with the kept record, though they could be either's.
+    Give its studies, and the results since the merge that could be either's. Those go with their lesion, or else stay.
     """
     with store.database.write() as db:
         row = db.execute(select(merges).filter_by(merged=merged)).first()
@@ -85,16 +85,20 @@ def undo(store: Store, merged: int) -> tuple[list[int], list[int]]:
         back = {name: set(_ids(db, name, holder)) & set(getattr(taken, name)) for name in _TABLES}
         since = set(_ids(db, "pathology", holder)) - back["pathology"] - set(taken.own_pathology)
         owners = tracks.studies_of_results(store, holder)
-        back["pathology"] |= {result for result in since if owners.get(result) in back["studies"]}
+        on_its_lesions = {result for result, study in owners.items() if study in back["studies"]}
+        back["pathology"] |= since & on_its_lesions
+        unlinked = on_its_lesions - back["pathology"]
+        db.execute(update(pathology).where(pathology.c.id.in_(unlinked)).values(track=None))
         for name in ("pathology", "inbox"):
             db.execute(update(_TABLES[name]).where(_TABLES[name].c.id.in_(back[name])).values(patient=merged))
         db.execute(delete(merges).filter_by(id=row.id))
         _give_back_details(store, row.patient, taken)
         patients.refile(store, back["studies"], merged, no_longer=holder_was)
         patients.refile(store, _ids(db, "studies", holder), holder, no_longer=patients.get(store, merged))
+        patients.follow_latest_name(store, merged)
         if is_out:
             opt_outs.add(store, merged)
-    return sorted(back["studies"]), sorted(since - owners.keys())
+    return sorted(back["studies"]), sorted((since - owners.keys()) | (since & on_its_lesions) | unlinked)
 
 
 def _give_back_details(store: Store, kept: int, taken: _Taken) -> None:
@@ -107,13 +111,19 @@ def _give_back_details(store: Store, kept: int, taken: _Taken) -> None:
 
 
 def came_through(store: Store, record: int, kind: Literal["studies", "pathology", "inbox"], row_id: int) -> None:
-    """Note that a new row named this record, so that it goes back to it if that is an alias whose merge is undone."""
+    """Note that a new row named this record, so that it is still this record's once a merge is undone."""
     with store.database.write() as db:
-        while row := db.execute(select(merges).filter_by(merged=record)).first():
-            taken = _Taken.parse(row.content)
-            content = taken.but(**{kind: (*getattr(taken, kind), row_id)}).model_dump_json()
-            db.execute(update(merges).filter_by(id=row.id).values(content=content))
-            record = row.patient
+        for row in db.execute(select(merges).filter_by(patient=record)).all() if kind == "pathology" else ():
+            _note(db, row, "own_pathology", row_id)
+        while later := db.execute(select(merges).filter_by(merged=record)).first():
+            _note(db, later, kind, row_id)
+            record = later.patient
+
+
+def _note(db: Connection, merge: Row[Any], field: str, row_id: int) -> None:
+    taken = _Taken.parse(merge.content)
+    content = taken.but(**{field: (*getattr(taken, field), row_id)}).model_dump_json()
+    db.execute(update(merges).filter_by(id=merge.id).values(content=content))
 
 
 def into(store: Store, record: int) -> list[Merge]:

@@ -18,8 +18,8 @@ class Moved:
     # The record that the study is now under.
     record: int
     # The pathology results that went with it, and those with no lesion that stayed with the first patient.
-    results: int
-    results_left: int
+    results: list[int]
+    results_left: list[int]
     # Whether the first patient's opt-out now covers the second too.
     opted_out: bool
 
@@ -64,7 +64,7 @@ def move_study(store: Store, study: int, to: Patient | int) -> Moved:
             opt_outs.add(store, target)
         left = db.scalars(select(pathology.c.id).filter_by(patient=source, track=None)).all()
         drop_if_empty(store, source)
-    return Moved(target, len(results), len(left), is_out)
+    return Moved(target, results, list(left), is_out)
 
 
 def drop_if_empty(store: Store, record: int) -> None:

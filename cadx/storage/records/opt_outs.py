@@ -1,11 +1,10 @@
 """Who stays out of research: a flag on her record, and a register of keyed digests that outlives the record."""
 
 import hmac
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import datetime
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from cadx.domain import names
 from cadx.domain.dates import local_minute, now
@@ -44,21 +43,14 @@ def _entries(store: Store, people: Iterable[Patient]) -> set[str]:
     return {digest for person in people for one in (person, Patient("", person.name)) for digest in _sought(key, one)}
 
 
-def _identities(store: Store, record: int) -> Iterator[Patient]:
+def _identities(store: Store, record: int) -> list[Patient]:
     """Give every ID and name that she is known by."""
-    with store.database.read() as db:
-        own = set(filter(None, patients.study_names(db, record).values()))
-    for person in patients.with_aliases(store, record).values():
-        yield from map(person.named, own | {person.name})
+    return [person for _, person in patients.known_as(store, records.c.id.in_(patients.with_aliases(store, record)))]
 
 
-def _flagged(db: Connection) -> dict[int, set[Patient]]:
-    """Give every name of each record that is flagged."""
-    found = defaultdict(set)
-    for row in db.execute(select(records, studies.c.patient_name).outerjoin(studies).where(records.c.opted_out)):
-        person = patients.as_patient(row)
-        found[row.id] |= {person, person.named(row.patient_name or row.name)}
-    return found
+def _of_flagged(store: Store) -> set[str]:
+    """Give what the flags ask to be registered. Releases up to 0.3 stored only those."""
+    return _entries(store, (person for _, person in patients.known_as(store, records.c.opted_out)))
 
 
 def _register(db: Connection, digests: set[str]) -> None:
@@ -67,15 +59,13 @@ def _register(db: Connection, digests: set[str]) -> None:
 
 
 def _flag(db: Connection, chosen: Iterable[int], opted_out: bool) -> None:
-    for record in chosen:
-        db.execute(update(records).filter_by(id=record).values(opted_out=opted_out))
+    if rows := [{"record": record} for record in chosen]:
+        db.execute(update(records).where(records.c.id == bindparam("record")).values(opted_out=opted_out), rows)
 
 
 def _barring(store: Store) -> set[str]:
-    """Give the register, with what the flags add to it. Releases up to 0.3 stored only those."""
     with store.database.read() as db:
-        flagged = (person for known_as in _flagged(db).values() for person in known_as)
-        return _entries(store, flagged) | set(db.scalars(select(opt_outs.c.digest)))
+        return _of_flagged(store) | set(db.scalars(select(opt_outs.c.digest)))
 
 
 def _hers(store: Store, record: int) -> set[int]:
@@ -104,9 +94,9 @@ def lift(store: Store, record: int) -> list[int]:
         _flag(db, hers, False)
         db.execute(delete(opt_outs).where(opt_outs.c.digest.in_(_entries(store, known_as))))
         sought = {digest for person in known_as for digest in _sought(key, person)}
-        others = {other: _entries(store, theirs) for other, theirs in _flagged(db).items()}
-        _register(db, set().union(*others.values()))
-        return sorted({patients.kept(db, other) for other, entries in others.items() if entries & sought})
+        _register(db, _of_flagged(store))
+        flagged = patients.known_as(store, records.c.opted_out)
+    return sorted({other for other, person in flagged if _entries(store, [person]) & sought})
 
 
 def add_ids(store: Store, patient_ids: Iterable[str]) -> tuple[int, int]:
@@ -116,9 +106,10 @@ def add_ids(store: Store, patient_ids: Iterable[str]) -> tuple[int, int]:
         before = count(store)
         _register(db, _entries(store, (Patient(number, "") for number in numbers)))
         added, everyone = count(store) - before, db.execute(select(records.c.id, records.c.patient_id)).all()
-        matched = {patients.kept(db, record) for record, number in everyone if loose_id(number) in numbers}
-        _register(db, _entries(store, (person for record in matched for person in _identities(store, record))))
-        _flag(db, (one for record in matched for one in patients.with_aliases(store, record)), True)
+        into = patients.kept_records(store)
+        matched = {into.get(record, record) for record, number in everyone if loose_id(number) in numbers}
+        _flag(db, (record for record, _ in everyone if into.get(record, record) in matched), True)
+        _register(db, _of_flagged(store))
     return added, len(matched)
 
 
@@ -155,14 +146,11 @@ def barred_studies(store: Store) -> set[int]:
     """
     key = store.key("opt-outs")
     with store.database.read() as db:
-        barring, barred = _barring(store), set(_flagged(db))
-        held = db.execute(select(*studies.c["id", "patient", "patient_name", "blocked"])).all()
+        barring, barred = _barring(store), set(db.scalars(select(records.c.id).where(records.c.opted_out)))
         if barring:
-            people = {row.id: patients.as_patient(row) for row in db.execute(select(records))}
-            renamed = {(record, people[record].named(name)) for _, record, name, _ in held if name}
-            barred |= {record for record, person in renamed | people.items() if _sought(key, person) & barring}
-        barred |= {into for alias, into in patients.kept_records(store).items() if alias in barred}
-    return {study for study, record, _, blocked in held if blocked or record in barred}
+            barred |= {record for record, person in patients.known_as(store) if _sought(key, person) & barring}
+        held = db.execute(select(*studies.c["id", "patient", "blocked"])).all()
+    return {study for study, record, blocked in held if blocked or record in barred}
 
 
 def unconfirmed_restore(store: Store) -> datetime | None:

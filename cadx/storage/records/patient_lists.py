@@ -6,16 +6,14 @@ from collections.abc import Collection
 from sqlalchemy import func, or_, select
 
 from cadx.domain.dates import dicom_date
-from cadx.domain.duplicates import Duplicate, likely_duplicates, likeness
+from cadx.domain.duplicates import Duplicate, likely_duplicates, likeness, surest
 from cadx.domain.placeholders import loose_id
-from cadx.domain.study import Patient, PatientRecord, folded
+from cadx.domain.study import PatientRecord, folded
 from cadx.storage.records import merges
-from cadx.storage.records.patients import as_patient, kept, with_aliases
+from cadx.storage.records.patients import as_patient, kept, known_as, with_aliases
 from cadx.storage.store import Store
-from cadx.storage.tables import merges as merge_rows
 from cadx.storage.tables import patients, studies
 
-_IS_KEPT = patients.c.id.not_in(select(merge_rows.c.merged))
 _PEOPLE = select(*patients.c["id", "patient_id", "name", "issuer", "born", "sex"])
 # Below both databases' limit on a statement's parameters.
 _BATCH = 10_000
@@ -37,7 +35,9 @@ def search(store: Store, text: str, limit: int | None, *, only_opted_out: bool =
     born = dicom_date(text)
     words = folded(text).split()
     query = _PEOPLE.add_columns(studies.c.patient_name, studies.c.accession).outerjoin(studies)
-    if not born:
+    if born:
+        query = query.where((patients.c.born == born) | studies.c.search.contains(folded(text)))
+    else:
         # An alias has no studies, and so no words to narrow the search by.
         query = query.where(*(studies.c.search.contains(word) | studies.c.id.is_(None) for word in words))
     if only_opted_out:
@@ -57,30 +57,27 @@ def search(store: Store, text: str, limit: int | None, *, only_opted_out: bool =
 
 def duplicates(store: Store) -> list[Duplicate]:
     """List the likely duplicates, but for the pairs that an admin found to be different people."""
-    with store.database.read() as db:
-        people = {row[0]: Patient(*row[1:]) for row in db.execute(_PEOPLE.where(_IS_KEPT))}
-        distinct = merges.distinct_pairs(store)
-    return [pair for pair in likely_duplicates(people) if frozenset(pair[:2]) not in distinct]
+    distinct = merges.distinct_pairs(store)
+    return [pair for pair in likely_duplicates(known_as(store)) if frozenset(pair[:2]) not in distinct]
 
 
 def duplicates_of(store: Store, record: int) -> list[Duplicate]:
     """List the records that may be the same woman's as this one, which is the first of each pair."""
-    own, found = with_aliases(store, record), dict[int, Duplicate]()
-    alike = [patients.c.born.in_([person.born for person in own.values() if person.real_birth_date])]
-    for person in own.values():
+    own = [person for _, person in known_as(store, patients.c.id.in_(with_aliases(store, record)))]
+    alike = [patients.c.born.in_([person.born for person in own if person.real_birth_date])]
+    for person in own:
         alike.append(func.lower(patients.c.name) == func.lower(person.name))
         if person.has_id:
             alike.append(func.lower(patients.c.patient_id).endswith(loose_id(person.patient_id)))
             alike.append(patients.c.patient_id == person.patient_id)
-    with store.database.read() as db:
-        people = {row[0]: Patient(*row[1:]) for row in db.execute(_PEOPLE.where(or_(*alike)))}
-        distinct = merges.distinct_pairs(store)
-        for candidate, person in people.items():
-            other = kept(db, candidate)
-            likenesses = [why for mine in own.values() if (why := likeness(mine, person))]
-            if likenesses and other != record and frozenset((record, other)) not in distinct:
-                found.setdefault(other, Duplicate(record, other, likenesses[0]))
-    return sorted(found.values())
+    distinct = merges.distinct_pairs(store)
+    return surest(
+        Duplicate(record, other, why)
+        for other, person in known_as(store, or_(*alike))
+        if other != record and frozenset((record, other)) not in distinct
+        for mine in own
+        if (why := likeness(mine, person))
+    )
 
 
 def with_unnamed_studies(store: Store) -> list[int]:

@@ -1,9 +1,10 @@
 """Patients' records. One that was merged into another stays as its alias, so that files which name it find her."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, insert, select, update
 
 from cadx.domain import names
 from cadx.domain.dates import age_on
@@ -60,7 +61,7 @@ def _is_or_was(db: Connection, record: int, person: Patient, patient: Patient) -
 
 def find_or_add_patient(db: Connection, patient: Patient, but: int | None = None) -> int:
     """Give the record that this person's studies are filed under. The record `but` does not count."""
-    record = named_record(db, patient, but)
+    record = named_record(db, patient, but) or _take_over_from_table(db, patient, but)
     if record is None:
         fields = {**vars(patient), "born": patient.real_birth_date}
         return int(db.execute(insert(patients).returning(patients.c.id), fields).scalar_one())
@@ -68,6 +69,15 @@ def find_or_add_patient(db: Connection, patient: Patient, but: int | None = None
     if patient.real_birth_date and not as_patient(row).real_birth_date:
         db.execute(update(patients).filter_by(id=record).values(born=patient.born))
     return kept(db, record)
+
+
+def _take_over_from_table(db: Connection, patient: Patient, but: int | None) -> int | None:
+    """Give her ID's issuer to the record that a table of past reports made for her. Tables seldom name one."""
+    record = named_record(db, replace(patient, issuer=""), but) if patient.issuer else None
+    if record and set(db.scalars(select(studies.c.from_table).filter_by(patient=record))) == {True}:
+        db.execute(update(patients).filter_by(id=record).values(issuer=patient.issuer))
+        return record
+    return None
 
 
 def kept(db: Connection, record: int) -> int:
@@ -89,6 +99,19 @@ def with_aliases(store: Store, record: int) -> dict[int, Patient]:
     with store.database.read() as db:
         for alias in db.scalars(select(merges.c.merged).filter_by(patient=record).order_by(merges.c.id)).all():
             found |= with_aliases(store, alias)
+    return found
+
+
+def known_as(store: Store, *conditions: ColumnElement[bool]) -> list[tuple[int, Patient]]:
+    """Give the records that fit, once for each name that they or their studies have. An alias is the kept record."""
+    renamed = (studies.c.patient == patients.c.id) & (studies.c.patient_name != patients.c.name)
+    query = select(*patients.c["id", "patient_id", "name", "issuer", "born", "sex"], studies.c.patient_name)
+    with store.database.read() as db:
+        into, found = kept_records(store), []
+        for record, *fields, name in db.execute(query.outerjoin(studies, renamed).where(*conditions)):
+            found.append((into.get(record, record), person := Patient(*fields)))
+            if name:
+                found.append((into.get(record, record), person.named(name)))
     return found
 
 

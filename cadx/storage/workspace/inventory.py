@@ -32,6 +32,12 @@ def files(store: Store) -> dict[str, int]:
         return {row.file: row.study for row in rows}
 
 
+def retired_files(store: Store) -> set[str]:
+    """Name the files of images that were replaced or rejected. No archive has those any more."""
+    with store.database.read() as db:
+        return set(db.scalars(select(images.c.file).where(images.c.file.is_not(None), images.c.retired.is_not(None))))
+
+
 def is_expected(store: Store, name: str, study: int) -> bool:
     with store.database.read() as db:
         return db.execute(select(images.c.id).filter_by(study=study, file=name)).first() is not None
@@ -46,15 +52,14 @@ def forget_files(store: Store, names: list[str], study: int) -> None:
 def disk_use(store: Store) -> DiskUse:
     held = images.c.file.is_not(None)
     with store.database.read() as db:
-        rows, kept, size = db.execute(
-            select(func.count(), func.count().filter(held), func.sum(images.c.size).filter(held))
-        ).one()
+        counts = func.count().filter(~held, images.c.retired.is_(None)), func.count().filter(held)
+        dropped, kept, size = db.execute(select(*counts, func.sum(images.c.size).filter(held))).one()
         if store.database.shared:
             database = db.scalar(text("SELECT pg_database_size(current_database())"))
         else:
             database = sum(path.stat().st_size for path in store.folder.glob(f"{DATABASE}*"))
     folder = store.vault.folder if store.vault.folder.exists() else store.folder
-    return DiskUse(kept, int(size or 0), rows - kept, database, shutil.disk_usage(folder).free)
+    return DiskUse(kept, int(size or 0), dropped, database, shutil.disk_usage(folder).free)
 
 
 def images_share_the_database_disk(store: Store) -> bool:

@@ -18,7 +18,7 @@ from cadx.domain.errors import BadInputError, ConflictError
 from cadx.domain.progress import Progress
 from cadx.domain.study import Patient, StudyFilter
 from cadx.storage import tables
-from cadx.storage.records import outcomes, studies
+from cadx.storage.records import merges, outcomes, studies
 from support.clinic import Clinic
 from support.samples import ANNA, a_study
 from support.workspaces import NEGATIVE, PASSWORD, all_rows, imported, signed
@@ -52,8 +52,8 @@ def named_in_documents(session, study):
     said = json.loads(documents.render(session, study, "json"))["patient"]
     sr = dcmread(io.BytesIO(documents.render(session, study, "sr")))
     assert (str(sr.PatientName), sr.PatientID) == (said["name"], said["id"])
-    text = documents.read(session, study)
-    assert f"Patient: {Patient('', said['name']).display_name}\nPatient ID: {said['id']}" in text
+    shown = Patient("", said["name"]).display_name
+    assert f"Patient: {shown}\nPatient ID: {said['id']}" in documents.read(session, study)
     return said["name"], said["id"]
 
 
@@ -125,7 +125,7 @@ def test_what_arrives_after_a_merge_finds_her_and_goes_back_with_an_undo(session
     clinic.result(through_alias, "2026-02-20", "invasive")
     clinic.result(own, "2026-03-01", "benign", lesion=None, side="right")
 
-    assert "Check result 3" in identities.undo_merge(session, "P2").to_do[0]
+    assert identities.undo_merge(session, "P2").to_do[0].endswith("after the merge: 2, 3.")
     assert [record(session, study) for study in (hers, other, own, through_alias)] == [3, 2, 3, 2]
     identities.undo_merge(session, kept)
     assert [record(session, study) for study in (hers, other, own, through_alias)] == [1, 2, 1, 2]
@@ -134,6 +134,33 @@ def test_what_arrives_after_a_merge_finds_her_and_goes_back_with_an_undo(session
         ["2026-02-20"],
         ["2026-03-01"],
     ]
+
+
+def test_a_result_under_her_own_id_stays_hers_when_a_wrong_merge_is_undone(session):
+    clinic = Clinic(session)
+    hers, other = clinic.exam(ANNA, "2026-01-10", "1"), clinic.exam(BERTA, "2026-01-11", "4A")
+    identities.merge(session, hers, other)
+    clinic.result(other, "2026-01-20", "benign")
+    merges.came_through(session.store, record(session, hers), "pathology", 1)
+    identities.undo_merge(session, hers)
+    assert [one.track for one in outcomes.of_patient(session.store, 1).pathology] == [None]
+    assert [entry.case.patient_id for entry in follow_ups.list_follow_ups(session)] == ["99"]
+
+
+def test_a_duplicate_is_found_by_her_former_name(session):
+    clinic = Clinic(session)
+    for year, patient in enumerate((ANNA, ANNA.named("Novák^Anna"), replace(ANNA, patient_id="B7")), 2020):
+        clinic.study(patient, f"{year}-01-10")
+    assert [pair.why for pair in patient_search.duplicates(session)] == ["same name and birth date"]
+    assert [pair.second.id for pair in patient_search.patient_file(session, "P2").alike] == [1]
+
+
+def test_her_first_study_joins_the_record_that_a_table_made_without_an_issuer(session):
+    clinic = Clinic(session)
+    past = clinic.study(ANNA, "2025-01-10")
+    studies.change(session.store, past, from_table=True)
+    first, outside = (clinic.study(replace(ANNA, issuer=issuer), "2026-01-10") for issuer in ("HOSPITAL", "OTHER"))
+    assert record(session, past) == record(session, first) != record(session, outside)
 
 
 def test_a_merged_studys_report_keeps_the_id_that_its_archive_has(session, add):

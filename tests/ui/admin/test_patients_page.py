@@ -42,7 +42,7 @@ def test_duplicates_are_settled_by_keys_and_a_merge_is_undone(user, session):
     user.press("Ctrl+D")
     assert (page.table.rows, page.left.file) == ([], None)
 
-    page.show_record(2)
+    user.go(Title.WORKLIST).patient_chosen.emit(2)
     user.settle()
     user.push(record_panel.UNDO, page.left)
     user.click(user.dialog.yes)
