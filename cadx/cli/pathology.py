@@ -96,15 +96,16 @@ def list_awaiting(as_json: AsJson = False) -> None:
         found = concordance.awaiting(session)
     rows = [
         {
-            "id": result.id,
-            "patient_name": chart.patient.display_name,
-            "patient_id": chart.patient.patient_id,
-            "study": seen.lesion.study,
-            "lesion": seen.lesion.name,
-            "category": seen.lesion.category,
-            **{name: getattr(result, name) for name in ("date", "result", "diagnosis")},
+            "id": one.result.id,
+            "patient_name": one.chart.patient.display_name,
+            "patient_id": one.chart.patient.patient_id,
+            "study": one.reported.lesion.study,
+            "lesion": one.reported.lesion.name,
+            "category": one.reported.lesion.category,
+            **{name: getattr(one.result, name) for name in ("date", "result", "diagnosis")},
+            "caution": one.caution,
         }
-        for result, chart, seen in found
+        for one in found
     ]
     show(rows, as_json, empty="No result awaits a radiologist's word.")
 

@@ -39,15 +39,23 @@ class ClinicPage(Page):
         self._parts = (self.follow_ups, self.inbox, self.concordance, self.missing, self.pathology)
         for part, title in zip(self._parts, _TITLES, strict=True):
             self.tabs.addTab(part, title)
-        for place, counting in enumerate(self._parts[:-1]):
-            counting.counted.connect(partial(self._count, place))
+        counts = (self.follow_ups.counted, self.inbox.counted, self.concordance.counted, self.missing.counted)
+        for place, counted in enumerate(counts):
+            counted.connect(partial(self._count, place))
         self.missing.inbox_asked.connect(lambda: self.tabs.setCurrentWidget(self.inbox))
-        self.tabs.currentChanged.connect(lambda index: self._parts[index].refresh())
+        self.tabs.currentChanged.connect(self._turn_to)
         self.setLayout(column(self.tabs))
 
     def refresh(self) -> None:
         for part in self._parts:
             part.refresh()
+
+    def _turn_to(self, place: int) -> None:
+        part = self._parts[place]
+        part.refresh()
+        # The keys of these two work only while they have the focus.
+        if part in (self.inbox, self.concordance):
+            part.setFocus()
 
     def _count(self, place: int, count: int) -> None:
         cancers = self.inbox.possible_cancers if self._parts[place] is self.inbox else 0

@@ -7,10 +7,12 @@ from PySide6.QtWidgets import QDialog, QPlainTextEdit, QSizePolicy, QWidget
 from cadx.app.clinic import concordance
 from cadx.app.clinic.concordance import Pairing, Shown
 from cadx.domain.clinic.lab_results import LabResult
+from cadx.domain.clinic.outcomes import Result
 from cadx.domain.dates import local_minute
 from cadx.domain.errors import describe
 from cadx.domain.progress import Progress
 from cadx.ui import theme
+from cadx.ui.clinic.pathology_form import RESULTS
 from cadx.ui.clinic.pathology_table import ChordlessTable
 from cadx.ui.failures import Write
 from cadx.ui.jobs import Lane
@@ -33,8 +35,8 @@ _COLUMNS: Columns = {
 def in_full(result: LabResult) -> str:
     """Put all that is stored of a result in words."""
     facts = [
-        f"{result.result.capitalize()}, taken on {result.date}",
-        *(result.code, result.procedure, result.site, result.specimen and f"specimen {result.specimen}"),
+        f"{RESULTS[Result(result.result)]}, taken on {result.date}",
+        *(result.procedure, result.site, result.specimen and f"specimen {result.specimen}"),
         f"{result.size_mm:g} mm" if result.size_mm else "",
         "" if result.positive_nodes is None else f"{result.positive_nodes} positive nodes",
     ]
@@ -141,8 +143,7 @@ class ConcordancePanel(QWidget):
         self.lesion.setText(f"Does this result explain {pairing.reported}?")
         self.words.setPlainText(in_full(pairing.result))
         self.images.take(shown, "The report has no key image here to show. Open the study to see its images.")
-        surprise = "After 4C or 5, a repeat biopsy or excision is awaited whatever you say." * pairing.is_surprising
-        self.note.setText(surprise if may_sign else "Only a radiologist may say.")
+        self.note.setText(pairing.caution if may_sign else f"{pairing.caution} Only a radiologist may say.".strip())
         self.open.setEnabled(True)
         self.yes.setEnabled(may_sign)
         self.no.setEnabled(may_sign)
@@ -182,10 +183,10 @@ class ConcordanceTab(QWidget):
         super().__init__()
         self.page = page
         empty = "No result awaits a radiologist's word. Each one that is not a cancer appears here."
-        self.table = ChordlessTable(_COLUMNS, empty, lambda pairing: theme.WARNING if pairing.is_surprising else None)
+        self.table = ChordlessTable(_COLUMNS, empty, lambda pairing: theme.WARNING if pairing.caution else None)
         self.table.setFixedHeight(170)
         self.panel = ConcordancePanel(page)
-        self.table.selected.connect(lambda: self.panel.load(self.table.current and self.table.current.result.id))
+        self.table.selected.connect(self._describe)
         self.panel.signed.connect(page.refresh)
         self.setLayout(column(self.table, self.panel, margin=10, spacing=10))
         self.setFocusProxy(self.table)
@@ -196,6 +197,10 @@ class ConcordanceTab(QWidget):
             self.counted.emit(len(found))
 
         self.page.jobs.run(self, lambda _: concordance.awaiting(self.page.session), done, lane=Lane.LONG)
+
+    def _describe(self) -> None:
+        # Showing images is logged, so a hidden tab loads none.
+        self.panel.load(self.table.current.result.id if self.table.current and self.isVisible() else None)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if not self.panel.takes(event):

@@ -26,7 +26,7 @@ _FIRST = ("diagnosis", "result", "code", "site", "side")
 def as_written(lab_row: LabRow) -> str:
     """List a row's cells, its findings first."""
     names = dict.fromkeys([*_FIRST, *lab_row.cells])
-    return "\n".join(f"{name.capitalize()}: {lab_row[name]}" for name in names if lab_row[name])
+    return "\n".join(f"{name.capitalize().replace(' id', ' ID')}: {lab_row[name]}" for name in names if lab_row[name])
 
 
 class FilingDialog(QDialog):

@@ -14,7 +14,7 @@ from cadx.domain.lesion import Side
 from cadx.domain.written_dates import read_date
 from cadx.ui.widgets.blocks import Choice, label, row
 
-_RESULTS = {
+RESULTS = {
     Result.INADEQUATE: "Normal tissue or inadequate (B1)",
     Result.BENIGN: "Benign (B2)",
     Result.HIGH_RISK: "High risk: atypia, LCIS, radial scar (B3)",
@@ -41,7 +41,7 @@ class ResultForm(QWidget):
     def __init__(self) -> None:
         super().__init__()
         # Neither has a default: a result or date that nobody chose would close a follow-up.
-        self.outcome = Choice([("Choose…", None), *((words, result) for result, words in _RESULTS.items())])
+        self.outcome = Choice([("Choose…", None), *((words, result) for result, words in RESULTS.items())])
         self.day = QLineEdit(placeholderText="YYYY-MM-DD")
         self.side = Choice([("Not known", None), *((side.title(), side) for side in Side)])
         self.size_mm, self.nodes = QLineEdit(placeholderText="Optional"), QLineEdit(placeholderText="Such as 0 or 2/14")

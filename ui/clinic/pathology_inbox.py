@@ -9,8 +9,10 @@ from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QWidget
 
 from cadx.app.clinic import lab_inbox
 from cadx.app.clinic.lab_inbox import Received, Waiting
+from cadx.domain.clinic.outcomes import Result
 from cadx.ui import theme
 from cadx.ui.clinic.pathology_filing import FilingDialog, as_written
+from cadx.ui.clinic.pathology_form import RESULTS
 from cadx.ui.clinic.pathology_import import PathologyImport
 from cadx.ui.clinic.pathology_laboratory import LaboratoryDialog
 from cadx.ui.clinic.pathology_table import ChordlessTable
@@ -112,7 +114,7 @@ class InboxTab(QWidget):
     def _propose(self, waiting: Waiting) -> None:
         filing = waiting.match.filing
         self.patient.setText(str(waiting.chart or "No patient is proposed"))
-        result = (filing.result or "no result is proposed").capitalize()
+        result = RESULTS[Result(filing.result)] if filing.result else "No result is proposed"
         self.outcome.setText(f"{result}, {filing.side or 'side not known'}, taken on {filing.date or 'no known date'}")
         restyle(self.outcome, "danger" if waiting.received.may_be_cancer else "heading")
         amending = f", in place of result {filing.replaces}" * bool(filing.replaces)

@@ -10,6 +10,7 @@ from cadx.domain.access import Right
 from cadx.domain.categories import Category
 from cadx.domain.clinic.lab_patients import Chart, Reported
 from cadx.domain.clinic.lab_results import LabResult
+from cadx.domain.clinic.lab_words import is_alarming
 from cadx.domain.clinic.outcomes import MALIGNANT, Result
 from cadx.domain.dates import now
 from cadx.domain.errors import BadInputError, CadxError, ConflictError
@@ -28,8 +29,13 @@ class Pairing(NamedTuple):
     reported: Reported
 
     @property
-    def is_surprising(self) -> bool:
-        return Category(self.reported.lesion.category).likely_malignant and self.result.result not in MALIGNANT
+    def caution(self) -> str:
+        """Why it deserves her first look, if it does."""
+        if self.result.result == Result.BENIGN and is_alarming(self.result.diagnosis):
+            return "It is stored as benign, but its words may say otherwise."
+        if Category(self.reported.lesion.category).likely_malignant and self.result.result not in MALIGNANT:
+            return "After 4C or 5, a repeat biopsy or excision is awaited whatever you say."
+        return ""
 
 
 class Shown(NamedTuple):
@@ -39,7 +45,7 @@ class Shown(NamedTuple):
 
 
 def awaiting(session: Session) -> list[Pairing]:
-    """List the results that await a radiologist's word: those after 4C or 5 first, then the newest.
+    """List the results that await a radiologist's word: those with a caution first, then the newest.
 
     A cancer explains any finding, so it awaits none.
     """
@@ -47,7 +53,7 @@ def awaiting(session: Session) -> list[Pairing]:
     results = pathology.unjudged(session.store, set(Result) - MALIGNANT)
     charts = pathology.charts(session.store, {result.patient for result in results})
     found = [Pairing(one, charts[one.patient], seen) for one in results if (seen := charts[one.patient].seen_for(one))]
-    return sorted(found, key=lambda pairing: (pairing.is_surprising, pairing.result.date), reverse=True)
+    return sorted(found, key=lambda pairing: (bool(pairing.caution), pairing.result.date), reverse=True)
 
 
 def pairing(session: Session, result_id: int) -> Pairing:
@@ -69,6 +75,8 @@ def key_images(session: Session, study: int, track: str) -> list[Shown]:
         for key_image in lesion.key_images[:_MOST_IMAGES] if lesion.track == track else ():
             with suppress(CadxError):
                 shown.append(_decoded(session, key_image))
+    if shown:
+        session.log("viewed key images", study)
     return shown
 
 

@@ -117,7 +117,8 @@ def _store(store: Store, line: Line, login: str, ids: dict[int, int]) -> int:
     """Store one line, and give its id in the inbox. `ids` gathers the real ids of this file's new results."""
     row, chart, result = line.match.specimen.row, line.match.whose.chart, line.match.stored
     may_be_cancer = line.match.specimen.reading.may_be_cancer
-    received = pathology_inbox.receive(store, line.digest, row, chart and chart.row_id, may_be_cancer=may_be_cancer)
+    patient = chart.row_id if chart else None
+    received = pathology_inbox.receive(store, line.digest, row, patient, may_be_cancer=may_be_cancer)
     is_alias = chart is not None and chart.record_of(row) != chart.row_id
     if chart and is_alias:
         merges.came_through(store, chart.record_of(row), "inbox", received)

@@ -30,10 +30,12 @@ def read_rows(path: Path, laboratory: Laboratory) -> list[LabRow]:
         rows = read_table(path, headings, required=["patient id"], encoding=laboratory.encoding)
     except EncodingError as error:
         raise BadInputError(f"{error} Or name the laboratory's encoding, such as windows-1252.") from None
+    if not rows:
+        raise BadInputError(f"{path.name} has no rows under its header.")
     for needed in (DATES, _WORDS):
         if not any(name in row.headings for row in rows for name in needed):
             called = " or ".join(f'"{name}"' for name in needed)
-            raise BadInputError(f"{path.name} has no rows under a column called {called}.")
+            raise BadInputError(f"{path.name} has no column called {called}.")
     reader = _Cells(headings, laboratory)
     found = [(row.label, reader.of(row)) for row in rows]
     # What has neither a date nor words is a footer.

@@ -77,4 +77,4 @@ def _without_lesion(specimen: Specimen, chart: Chart) -> Placed:
             return Placed(NO_LESION, f"It is not from where her biopsy was advised: {one}.")
         if one.date <= add_months(specimen.date, 12):
             return Placed(NO_LESION, f"It is dated before her biopsy was advised: {one}.")
-    return Placed(NO_LESION)
+    return Placed(NO_LESION, "" if specimen.side else "The row names no side.")

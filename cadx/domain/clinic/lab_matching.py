@@ -199,7 +199,10 @@ class Matcher:
         """Find the results that a row may amend. One that says so may also mend the side or the lesion."""
         found = [old for old in earlier if _amends(specimen, new, old)]
         if specimen.is_amendment and not found:
-            return [old for old in chart.results if new.has_specimen_of(old)]
+            unnumbered = [
+                old for old in chart.results if old.track == new.track and not (old.specimen and new.specimen)
+            ]
+            return [old for old in chart.results if new.has_specimen_of(old)] or unnumbered
         return found
 
     def _conflicts(
@@ -210,6 +213,8 @@ class Matcher:
         for old in amended[:1]:
             if (old.side or new.side, old.track or new.track) != (new.side, new.track):
                 yield f"It moves the result of {old.date} to another side or lesion."
+            if not new.is_same_biopsy(old):
+                yield f"It is marked as amended, and may be of the biopsy of {old.date}."
             if old.reported_on and new.reported_on and new.reported_on < old.reported_on:
                 yield f"It was reported before the result that is stored, which is {old.result}."
             if new.is_milder_than(old) and (old.result in POSSIBLE_CANCERS or not specimen.is_amendment):

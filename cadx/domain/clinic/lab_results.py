@@ -111,8 +111,10 @@ class LabResult:
     def completed_by(self, copy: "LabResult") -> "LabResult":
         """Fill what this result lacks from another record of the same biopsy."""
         lacking = {name: getattr(copy, name) for name in _DETAILS if getattr(self, name) in ("", None)}
-        where = {"track": self.track or copy.track, "side": self.side or copy.side}
-        return replace(self, date=min(self.date, copy.date), **lacking, **where)
+        lacking |= {"track": self.track or copy.track, "side": self.side or copy.side}
+        if self.diagnosis and copy.diagnosis.casefold() not in self.diagnosis.casefold():
+            lacking["diagnosis"] = f"{self.diagnosis}\n{copy.diagnosis}"
+        return replace(self, date=min(self.date, copy.date), **lacking)
 
     def amended_by(self, new: "LabResult", today: datetime.date) -> "LabResult":
         """Take a new result in place of this one. The radiologist's word lapses if what she judged has changed."""
@@ -125,7 +127,9 @@ class LabResult:
                 amended, **{name: getattr(new, name) or getattr(self, name) for name in ("specimen", "site")}
             )
         signed = {name: getattr(self, name) for name in ("concordant", "concordance_by", "concordance_at")}
-        return replace(amended.completed_by(self), date=amended.date, **signed)
+        return replace(
+            amended.completed_by(self), date=amended.date, diagnosis=new.diagnosis or self.diagnosis, **signed
+        )
 
 
 def specimen_key(specimen: str) -> str:

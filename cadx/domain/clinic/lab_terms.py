@@ -58,7 +58,8 @@ FINDINGS = {
         atypical ductal|lobular|intraductal|epithelial|apocrine| hyperplasia|proliferation,
         atypical intraductal epithelial proliferation, flat epithelial atypia, lobular carcinoma in situ,
         lobular intraepithelial| neoplasia, in situ lobular neoplasia, radial scar,
-        complex|radial| sclerosing lesion, sclerosed|sclerosing| intraductal|intraduct|duct| papilloma, papillomatosis,
+        complex|radial| sclerosing lesion, papillomatosis,
+        benign|sclerosed|sclerosing| intraductal|intraduct|duct| papilloma,
         papillary lesion|neoplasm, benign|borderline| phyllodes tumour|tumor|, cellular fibroadenoma,
         cellular| fibroepithelial lesion|neoplasm|tumour|tumor, mucocele|mucocoele like lesion,
         spindle cell lesion|proliferation, adenomyoepithelioma, microglandular adenosis, fibromatosis,
@@ -70,13 +71,14 @@ FINDINGS = {
         metastatic carcinoma|disease|malignancy"""
     ),
     Result.DCIS: _terms(
-        """dcis, ductal|duct|papillary| carcinoma in situ, in situ ductal| carcinoma|malignancy|disease|, intraductal carcinoma,
-        noninvasive|non-invasive ductal| carcinoma, paget's|paget disease"""
+        """dcis, ductal|duct|papillary| carcinoma in situ, in situ ductal| carcinoma|malignancy|disease|,
+        intraductal carcinoma, noninvasive|non-invasive ductal| carcinoma, paget's|paget disease"""
     ),
     Result.INVASIVE: _terms(
         f"""invasive, invasion, stromal invasion, microinvasion, microinvasive carcinoma|, idc, ilc,
         invasive|infiltrating {_TYPES}| carcinoma|cancer|adenocarcinoma, invasive malignancy|disease|tumour|tumor,
-        invasive ductal and lobular carcinoma, mucinous|colloid|tubular|medullary|metaplastic carcinoma"""
+        invasive ductal and lobular carcinoma, mucinous|colloid|tubular|medullary|metaplastic carcinoma,
+        adenoid cystic carcinoma"""
     ),
     Result.OTHER_MALIGNANT: _terms(
         """other malignant, diffuse| large| b-cell|t-cell| lymphoma, follicular|malt|hodgkin|non-hodgkin lymphoma,
@@ -108,7 +110,7 @@ PLAIN = _terms(
     stereotactic, guided, guidance, image, gauge, g, x, x1, x2, x3, x4, x5, x6, mm, cm, measuring, size, o'clock,
     oclock, position, quadrant, fn, cmfn, nipple, retroareolar, subareolar, periareolar, central, axillary tail, upper,
     lower, outer, inner, uoq, uiq, loq, liq, completely| excised, one, two, three, four, five, both, all, some,
-    concordant, #, ", '"""
+    concordant, checked, verified, routine, #, ", '"""
 )
 # Plain beside a finding, but no finding by themselves.
 DESCRIPTIVE = _terms(
@@ -120,7 +122,7 @@ DESCRIPTIVE = _terms(
     myxoid, calcified, dystrophic, involuting, involutional, atrophic, intracanalicular, pericanalicular, pattern, type,
     like, formation, proliferative, nonproliferative, non proliferative, adjacent, surrounding, background, foamy, foam,
     macrophage, histiocyte, lymphocyte, neutrophil, plasma cell, haemosiderin, hemosiderin, organising, organizing,
-    multinucleated|foreign-body| giant cell"""
+    multinucleated|foreign-body| giant cell, laden, luminal"""
 )
 BREAST = _terms("breast, mammary, intramammary lymph| node")
 NODES = _terms("lymph|sentinel| node, sentinel lymph node, lymphoid tissue, axilla, axillary, sentinel, sln")
@@ -146,7 +148,7 @@ DETAILS = _terms(
     lymphovascular|vascular|lymphatic|perineural|angiolymphatic space| invasion, lvi, margin, clear, involved, closest,
     greatest|maximum dimension|diameter, up to, tubule, mitoses, pleomorphism, pt1, pt1a, pt1b, pt1c, pt2, pt3, ptis,
     pn0, pn1, pn1a, pn2, pn3, only, for diagnosis|assessment, nuclei, mitotic, count, rate, total, overall, increased,
-    cellularity, desmoplastic, pleomorphic, basal, luminal, proliferation index, staining, immunohistochemistry, weak,
+    cellularity, desmoplastic, pleomorphic, basal, highly, proliferation index, staining, immunohistochemistry, weak,
     strong, to follow, her2|her-2 equivocal|borderline|pending, receptor|ihc|fish|ish pending|awaited, ish"""
 )
 ADVICE = _terms(

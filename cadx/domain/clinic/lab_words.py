@@ -95,16 +95,21 @@ def read_words(verdicts: Sequence[str], diagnosis: str, site: str = "", vocabula
     doubt = next(chain(_unclear(cells), _disagreeing(cells, stated, claims), unlike_benign), "")
     if not doubt:
         return Reading(result, "", result in POSSIBLE_CANCERS, terms)
+    return _proposal(cells, stated, words, doubt)
+
+
+def _proposal(cells: Sequence[_Statement], stated: Sequence[_Statement], words: _Statement, doubt: str) -> Reading:
+    terms = [term for cell in cells for term in cell.terms]
     proposed = set().union(*(cell.proposed() for cell in cells))
     if not proposed and any(Result.MALIGNANT in cell.denied for cell in cells):
         proposed = {Result.BENIGN}
     result = _worst(proposed) if proposed else None
-    if result is Result.BENIGN and not all(_could_be_benign(cell, cell in stated) for cell in cells):
-        result = None
-    # Words of which nothing is understood may say anything, whatever the result beside them.
-    kinds = {term.kind for term in words.terms}
-    if result is Result.BENIGN and Kind.UNKNOWN in kinds and not (words.proposed() or Kind.ORGAN in kinds):
-        result = None
+    if result is Result.BENIGN:
+        kinds = {term.kind for term in terms}
+        # Words of which nothing is understood may say anything, whatever the result beside them.
+        is_opaque = any(term.kind is Kind.UNKNOWN for term in words.terms) and not words.proposed()
+        if is_opaque or not all(_could_be_benign(cell, cell in stated) for cell in cells):
+            return Reading(None, doubt, Kind.ORGAN not in kinds or Kind.BREAST in kinds, terms)
     return Reading(result, doubt, result is None or result in POSSIBLE_CANCERS, terms)
 
 

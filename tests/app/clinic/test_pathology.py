@@ -219,14 +219,24 @@ def test_an_amendment_replaces_and_keeps_history_but_never_lowers_a_cancer(sessi
     assert (now.result, now.size_mm, [was.result for was in now.history]) == ("benign", None, ["benign", "invasive"])
 
 
+def test_a_late_amendment_with_no_number_waits_and_a_result_against_its_words_is_pointed_out(session, clinic, send):
+    study = clinic.exam("007", DAY, "4B")
+    pathology.enter(session, study, clinic.track(study), date(2024, 1, 20), "benign", "DCIS cannot be excluded")
+    (awaiting,) = concordance.awaiting(session)
+    assert "may say otherwise" in awaiting.caution
+    (late,) = send("007,2024-03-01,left,B5a,Amended report: DCIS", header=HEADER.replace("Biopsy", "Report"))
+    assert late.fit.waits and late.filing.replaces == awaiting.result.id
+
+
 def test_one_biopsy_recorded_twice_is_one(session, clinic, send):
     first, second = (clinic.exam(who, DAY, "5") for who in ("hand", "table"))
-    pathology.enter(session, first, clinic.track(first), date(2024, 1, 20), "benign")
+    pathology.enter(session, first, clinic.track(first), date(2024, 1, 20), "benign", "By phone")
     rows = [f"{who},2024-01-23,left,Benign,Fibrocystic change" for who in ("hand", "table")]
     assert fits(send(*rows, header=HEADER.replace("Biopsy", "Report"))) == ["already entered", "matched"]
     pathology.enter(session, second, clinic.track(second), date(2024, 1, 20), "benign")
     found = [(str(entry.date), entry.diagnosis) for entry, _ in pathology.list_results(session)]
-    assert found == [("2024-01-20", "Fibrocystic change")] * 2 and chased(session, "discordant") == ["hand", "table"]
+    assert found == [("2024-01-20", "Fibrocystic change"), ("2024-01-20", "By phone\nFibrocystic change")]
+    assert chased(session, "discordant") == ["hand", "table"]
     send("hand,2024-02-01,left,Benign,Fibrocystic change,Excision", header=f"{HEADER},Procedure")
     assert chased(session, "discordant") == ["table"]
 

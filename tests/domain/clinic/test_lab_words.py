@@ -90,8 +90,17 @@ DOUBTFUL = {
         B5b | Fibroadenoma
         Invasive | Invasive squamous cell carcinoma of the cervix
         | A: fibroadenoma. B: invasive carcinoma""",
-    "dcis": "B2 | Fibroadenoma with DCIS \n benign | DCIS \n B2 | Negative for atypia and DCIS present \n B3 | ADH. Low grade DCIS.",
-    "malignant": "B2 | Mammakarzinom \n | Metastatic melanoma \n Benigno | carcinoma ductal \n B2 | Carcinoma \n | Metastatic carcinoma",
+    "dcis": """
+        B2 | Fibroadenoma with DCIS
+        benign | DCIS
+        B2 | Negative for atypia and DCIS present
+        B3 | ADH. Low grade DCIS.""",
+    "malignant": """
+        B2 | Mammakarzinom
+        | Metastatic melanoma
+        Benigno | carcinoma ductal
+        B2 | Carcinoma
+        | Metastatic carcinoma""",
     "suspicious": """
         Benign | DCIS cannot be excluded; excision advised
         | DCIS cannot be excluded
@@ -106,7 +115,11 @@ DOUBTFUL = {
         B2/B5 |
         | Non-invasive
         B2 | Fibroadenoma, suspicious for invasion""",
-    "high risk": "B2 | Intraductal papilloma \n B2 | Fibroadenoma vs phyllodes \n B3 | Fibroadenoma \n B2 | Focal atypia",
+    "high risk": """
+        B2 | Intraductal papilloma
+        B2 | Fibroadenoma vs phyllodes
+        B3 | Fibroadenoma
+        B2 | Focal atypia""",
     "inadequate": """
         Benign | Normal fat only, lesion not sampled; repeat biopsy advised
         B2 | Benign fibroadipose tissue

@@ -13,7 +13,7 @@ from support.driver import Driver
 from support.samples import a_study
 
 
-def test_a_file_is_imported_and_its_inbox_worked_by_keys(session, tmp_path):
+def test_a_file_is_imported_and_its_inbox_worked_by_keys(qapp, session, tmp_path):
     clinic = Clinic(session)
     clinic.exam("001", "2024-01-10", "4B")
     two = clinic.exam("002", "2024-01-10", "4A", "4B")
@@ -45,6 +45,10 @@ def test_a_file_is_imported_and_its_inbox_worked_by_keys(session, tmp_path):
         user.press("Ctrl+Return")
         assert [entry.result for entry, _ in page.pathology.table.rows] == ["invasive"]
 
+        assert "<b>Colonic</b>" in tab.written.toPlainText()
+        user.press("Ctrl+D")
+        user.answer("Not of the breast")
+
         user.press("Ctrl+Return", "Ctrl+E")
         filing = user.dialog
         assert not filing.store.isEnabled()
@@ -54,16 +58,13 @@ def test_a_file_is_imported_and_its_inbox_worked_by_keys(session, tmp_path):
         user.click(filing.store)
         assert page.pathology.table.rows[0][0].track == clinic.track(two, 2)
 
-        assert "<b>Colonic</b>" in tab.written.toPlainText()
-        user.press("Ctrl+D")
-        user.answer("Not of the breast")
         assert tab.table.rows == []
         user.pick(tab.which, 1)
         user.click(tab.reopen)
         assert page.tabs.tabText(1) == "Pathology inbox (1)"
 
 
-def test_only_a_radiologist_signs_off_with_the_key_image_in_view(session, tmp_path):
+def test_only_a_radiologist_signs_off_with_the_key_image_in_view(qapp, session, tmp_path):
     study = add_plain_study(session, tmp_path, a_study())
     lesion = a_lesion("4A").but(key_images=[KeyImage(image=study.image, box=Box(8, 8, 20, 12))])
     Clinic(session).sign(study.id, lesion)
@@ -73,7 +74,6 @@ def test_only_a_radiologist_signs_off_with_the_key_image_in_view(session, tmp_pa
         page.tabs.setCurrentWidget(tab := page.concordance)
         user.settle()
         assert len(tab.panel.images.images) == 1 and "Fibroadenoma" in tab.panel.words.toPlainText()
-        tab.setFocus()
         user.press("Return", "D")
         assert len(tab.table.rows) == 1
         user.press("Ctrl+D")
