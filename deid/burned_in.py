@@ -5,15 +5,18 @@ import math
 import cv2
 import numpy as np
 
+from cadx.deid.barcodes import find_barcodes, read_barcodes
 from cadx.deid.cores import brightest, widened
 from cadx.deid.identifiers import Identifiers
-from cadx.deid.lines import Kind, Line, find_lines
+from cadx.deid.lines import Kind, Line, find_lines, find_white_lines
+from cadx.deid.views import painted_over, strokes_of, views_of
+from cadx.deid.white_ink import ink_views
 from cadx.domain.errors import BadInputError
-from cadx.domain.geometry import Box
+from cadx.domain.geometry import SQUARE, Box
 from cadx.domain.progress import Progress
 from cadx.imaging.dicom_file import number, text
 from cadx.imaging.dicom_picture import DicomPicture
-from cadx.imaging.picture import Array
+from cadx.imaging.picture import Array, true_shape
 
 # Small images are enlarged towards the first size, which finds small type. Huge ones shrink to the second.
 _SMALL, _HUGE, _MOST_ENLARGED = 400_000, 2_500_000, 1.5
@@ -24,17 +27,18 @@ _CELL_WIDTH, _CELL_HEIGHT, _EVERY = 32, 16, 60
 
 
 def boxes_to_erase(picture: DicomPicture, known: Identifiers, progress: Progress) -> tuple[Box, ...]:
-    """Find the boxes of burned-in text. What is found on any frame is erased from all."""
+    """Find the boxes of burned-in text and barcodes. What is found on any frame is erased from all."""
     search = _Search(picture, known)
     for index in range(picture.frames):
         progress.check()
-        stored = picture.stored(index)
-        rgb = _as_rgb(picture.displayed(stored))
+        views = views_of(picture, index)
         if index == 0:
-            search.first(rgb)
-            search.again(_as_rgb(_whole_range(stored)) if _is_deep_grey(picture, stored) else rgb)
-        else:
-            search.later(rgb, whole=index % _EVERY == 0 or index == picture.frames - 1)
+            search.first(views[0])
+            search.again(views[0])
+        whole = index % _EVERY == 0 or index == picture.frames - 1
+        for view, rgb in enumerate(views):
+            if index or view:
+                search.later(rgb, view, whole)
     return tuple(search.boxes)
 
 
@@ -46,6 +50,8 @@ class _Search:
         # The labels and signs that stay, each with its strokes, and those of them that were read for certain.
         self._kept: dict[Box, Array] = {}
         self._understood: list[Box] = []
+        # For each view of the frames, the densest strokes that each cell had when it was read.
+        self._seen: dict[int, Array] = {}
         area = self._erased.size
         self._scale = min(max(math.sqrt(_SMALL / area), 1), _MOST_ENLARGED, math.sqrt(_HUGE / area))
 
@@ -55,43 +61,48 @@ class _Search:
         if top and _flat_share(rgb[:top]) < 0.5:
             top = 0
         # A line that straddles the banner's border has to be seen whole.
-        self._erased[: max(np.flatnonzero(_strokes(rgb[: top + 1])[:top].max(axis=1) < 8), default=0)] = 1
+        self._erased[: max(np.flatnonzero(strokes_of(rgb[: top + 1])[:top].max(axis=1) < 8), default=0)] = 1
         lines = self._look(rgb, self._scale)
         if top:
             self.boxes.append(Box(0, 0, width, top))
             self._erased[:top] = 1
         if _is_document(self._picture, rgb, lines):
-            raise BadInputError("This is a scanned document, whose handwriting and barcodes cannot be cleaned.")
+            raise BadInputError("This is a scanned document, whose handwriting cannot be cleaned.")
         # With no regions, the banner is the top rows that hold erased text and next to nothing else: a logo, say.
         lowest = min([self._picture.height // 7, *(box.y for box in self._kept)])
         for bottom in sorted({box.bottom for box in self.boxes if box.bottom <= lowest and not top}, reverse=True):
             if _flat_share(rgb[:bottom], self._erased[:bottom]) > 0.97:
                 self._erase(Box(0, 0, width, bottom))
                 break
-        self._seen = self._energy(_strokes(rgb))
+        self._look_for_white(rgb)
+        self._look_for_barcodes(rgb)
+        self._seen[0] = self._energy(strokes_of(rgb))
 
     def again(self, rgb: Array) -> None:
         """Read the cleaned frame once more, smaller and brighter so that the blind spots are different ones."""
         self._look(rgb, self._scale * _SECOND_LOOK, brighten=True)
 
-    def later(self, rgb: Array, whole: bool) -> None:
+    def later(self, rgb: Array, view: int, whole: bool) -> None:
         """Reads only the rows where strokes are denser than on any frame read so far, or where a label changed."""
-        strokes, height = _strokes(rgb), self._picture.height
+        strokes, height = strokes_of(rgb), self._picture.height
         energy = self._energy(strokes)
-        cells = np.asarray((energy > 1.3 * self._seen + 2.5).any(axis=1) | whole)
+        seen = self._seen.setdefault(view, np.zeros_like(energy))
+        cells = np.asarray((energy > 1.3 * seen + 2.5).any(axis=1) | whole)
         changed = cells[np.arange(height) * len(cells) // height]
-        for box, before in list(self._kept.items()):
-            if cv2.absdiff(_strokes(rgb[box.slices]), before).sum() > 0.3 * before.sum():
+        for box, before in list(self._kept.items()) if view == 0 else ():
+            if cv2.absdiff(strokes_of(rgb[box.slices]), before).sum() > 0.3 * before.sum():
                 changed[box.y : box.bottom] = True
                 del self._kept[box]
         band = widened(changed, 2 * _CELL_HEIGHT)
         for top, bottom in np.flatnonzero(np.diff(band, prepend=0, append=0)).reshape(-1, 2).tolist():
             count = len(self.boxes)
             self._look(rgb, self._scale, slice(top, bottom), changed)
+            self._look_for_white(rgb, slice(top, bottom))
             if len(self.boxes) > count:
                 self._look(rgb, self._scale * _SECOND_LOOK, slice(top, bottom), changed, brighten=True)
+        self._look_for_barcodes(rgb, closely=bool(cells.any()))
         read = changed[(2 * np.arange(len(cells)) + 1) * height // (2 * len(cells))]
-        self._seen[read] = np.maximum(self._seen, self._energy(strokes))[read]
+        seen[read] = np.maximum(seen, self._energy(strokes))[read]
 
     def _look(
         self,
@@ -103,19 +114,38 @@ class _Search:
     ) -> list[Line]:
         erased = self._erased[rows]
         lines = find_lines(
-            _painted_over(rgb[rows], erased), scale, self._known, erased, _BRIGHTENED if brighten else None
+            painted_over(rgb[rows], erased), scale, self._known, erased, _BRIGHTENED if brighten else None
         )
         for line in lines:
             box = line.box.moved(0, rows.start)
             if wanted is not None and not wanted[box.y : box.bottom].any():
                 continue
             if line.kind is not Kind.TEXT:
-                self._kept[box] = _strokes(rgb[box.slices])
+                self._kept[box] = strokes_of(rgb[box.slices])
                 if line.kind is not Kind.SIGN:
                     self._understood.append(box)
             elif not (brighten and self._was_understood(box)):
                 self._erase(box)
         return lines
+
+    def _look_for_white(self, rgb: Array, rows: slice = slice(0, None)) -> None:
+        settled = self._erased.copy()
+        for box in self._understood:
+            settled[box.slices] |= box in self._kept
+        for view in ink_views(rgb[rows], settled[rows]):
+            for line in find_white_lines(view, self._scale, self._known, settled[rows]):
+                box = line.box.moved(0, rows.start)
+                if line.kind is Kind.TEXT and not self._was_understood(box):
+                    self._erase(box)
+                settled[box.slices] = 1
+
+    def _look_for_barcodes(self, rgb: Array, closely: bool = True) -> None:
+        grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        # It may have been drawn before the pixels were squeezed, or after.
+        for stretch in sorted({SQUARE, self._picture.calibration.stretch}):
+            shaped = true_shape(grey, stretch)
+            for box in find_barcodes(shaped, true_shape(self._erased, stretch)) if closely else read_barcodes(shaped):
+                self._erase(stretch.inverse.box(box).clipped(self._picture.width, self._picture.height))
 
     def _was_understood(self, box: Box) -> bool:
         """Tell whether the first look read this box and kept it.
@@ -134,39 +164,6 @@ class _Search:
     def _energy(self, strokes: Array) -> Array:
         cells = math.ceil(self._picture.width / _CELL_WIDTH), math.ceil(self._picture.height / _CELL_HEIGHT)
         return cv2.resize((strokes * (1 - self._erased)).astype(np.float32), cells, interpolation=cv2.INTER_AREA)
-
-
-def _painted_over(rgb: Array, erased: Array) -> Array:
-    """Fills what is erased with the tone around it. Between black boxes, the detector takes tissue for huge letters."""
-    if not erased.any():
-        return rgb
-    height, width = erased.shape
-    small = max(1, width // 8), max(1, height // 8)
-    weight, tone = (
-        cv2.blur(cv2.resize(plane.astype(np.float32), small, interpolation=cv2.INTER_AREA), (9, 9))
-        for plane in (1 - erased, rgb * (1 - erased)[..., None])
-    )
-    around = cv2.resize(np.clip(tone / (weight[..., None] + 1e-4), 0, 255).astype(np.uint8), (width, height))
-    return np.where(erased[..., None] > 0, around, rgb)
-
-
-def _strokes(rgb: Array) -> Array:
-    """How sharply each pixel differs from those beside it."""
-    return brightest(cv2.absdiff(rgb, cv2.blur(rgb, (5, 1))))
-
-
-def _as_rgb(frame: Array) -> Array:
-    return np.ascontiguousarray(frame) if frame.ndim == 3 else cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB)
-
-
-def _is_deep_grey(picture: DicomPicture, stored: Array) -> bool:
-    return stored.dtype != np.uint8 and picture.photometric.startswith("MONOCHROME")
-
-
-def _whole_range(stored: Array) -> Array:
-    """Stretch the stored values' whole range to 8 bits. Text can lie outside the window that the header suggests."""
-    values = stored.astype(np.float32) - stored.min()
-    return np.asarray(values * (255 / max(values.max(), 1)), np.uint8)
 
 
 def _flat_share(rgb: Array, erased: Array | None = None) -> float:

@@ -58,10 +58,13 @@ def detected(rgb: Array, edges: Array, erased: Array, scale: float) -> list[Core
 
     The detector's cost is by the pixel, so it is spared the rows and columns that hold nothing.
     """
-    rows, columns = (np.flatnonzero(widened(edges.max(axis) > FLAT, 12)) for axis in (1, 0))
-    if not len(rows):
-        return []
-    likelihood = np.zeros(edges.shape, np.float32)
+    rows, columns = (widened(edges.max(axis) > FLAT, 12) for axis in (1, 0))
+    return detected_in(rgb, rows, columns, erased, scale) if rows.any() else []
+
+
+def detected_in(rgb: Array, rows: Array, columns: Array, erased: Array, scale: float) -> list[Core]:
+    """Run the detector on the flagged rows and columns alone."""
+    likelihood = np.zeros(erased.shape, np.float32)
     likelihood[np.ix_(rows, columns)] = text_likelihood(rgb[rows][:, columns], scale)
     likelihood[erased > 0] = 0
     return list(_cores(likelihood, _FAINT))

@@ -23,7 +23,7 @@ from cadx.imaging.dicom_file import file_start, number, padded, text
 REMOVED = "REMOVED"
 OLDEST_AGE = 90
 _UTF8 = "ISO_IR 192"
-_IMPLEMENTATION = UID("2.25.168043287510944839720318806531974412207")
+IMPLEMENTATION = UID("2.25.168043287510944839720318806531974412207")
 _DUMMIES: dict[str, Any] = {
     **dict.fromkeys([*TEXT, "CS"], REMOVED),
     "PN": f"{REMOVED}^",
@@ -173,7 +173,7 @@ def _hide_age(item: Dataset, options: Options) -> None:
 
 def file_head(clean: Dataset, syntax: UID, implicit: bool, little: bool) -> bytes:
     """All of a file up to its pixels: an empty preamble, file meta of our own, and the header."""
-    ours = {0x10: syntax, 0x12: _IMPLEMENTATION, 0x13: f"CADX {__version__}"[:16]}
+    ours = {0x10: syntax, 0x12: IMPLEMENTATION, 0x13: f"CADX {__version__}"[:16]}
     stream = DicomBytesIO()
     stream.write(file_start({2: text(clean, "SOPClassUID"), 3: text(clean, "SOPInstanceUID"), **ours}))
     stream.is_implicit_VR, stream.is_little_endian = implicit, little

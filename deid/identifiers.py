@@ -16,22 +16,12 @@ _IDENTIFYING = re.compile(
 _NO_NAME = {"dr", "mr", "mrs", "ms", "md", "prof", "none", "unknown", "removed", "anonymous", "anonymized"}
 # Chinese, Japanese, Korean and Thai set no space around a name.
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff]")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_LOOKS_IDENTIFYING = re.compile(
-    "|".join(
-        [
-            r"\S+@\S+|https?://\S+",
-            r"\b\d{1,4}([./-])\d{1,2}\1\d{2,4}\b|\b\d{1,2}/\d{4}\b|\d{4}\s?[年년][\d\s月월日일]*",
-            rf"\b(?:\d\d?(?:st|nd|rd|th)?[ .-]*(?:of )?)?{_MONTH}[ ,.-]*(?:\d\d?(?:st|nd|rd|th)?[ ,]+)?(?:19|20)\d\d\b",
-            rf"\b\d\d?(?:st|nd|rd|th)?[ .-]*{_MONTH}-\d\d\b",
-            r"[\w-]*\d{5,}[\w-]*|\+?\(?\d{2,4}\)?(?:[ -]\d{2,4}){2,}|\b\d{3}-\d{4}\b",
-            r"\b(?:9\d|1[01]\d)[ -]?(?:years?|yrs?|y/?o)\b|\baged? (?:9\d|1[01]\d)\b",
-            r"\b(?:dr|doctor|prof|mrs?|ms|miss|nurse)\b\.? ?(?-i:(?:[^\W\da-z][\w'’.-]* ?){1,3})",
-        ]
-    ),
-    re.IGNORECASE,
-)
-SCRUBBED = "[removed]"
+_WORD = re.compile(r"(?:[^\W_][\u0300-\u036f]{0,8})++")
+# Where two words meet with no space between them: AnnaSmith, Smith1970.
+_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z\d])|(?<=\d)(?=[^\W\d])|(?<=[A-Z])(?=\d)")
+_LONGEST_PHRASE = 12
+
+Span = tuple[int, int]
 
 
 class Identifiers:
@@ -61,22 +51,21 @@ class Identifiers:
         words = f" {folded(value)} "
         return any(phrase in words for phrase in self._spaced) or any(part in words for part in self._unspaced)
 
-    def scrub(self, prose: str) -> str:
-        """Remove the identifiers, and what looks like a date, a number or a titled name.
-
-        Other names need a reviewer.
-        """
-        prose = _LOOKS_IDENTIFYING.sub(lambda match: SCRUBBED + " " * match[0].endswith(" "), prose)
-        words = list(re.finditer(r"(?:[^\W_]|[\u0300-\u036f])+", prose))
+    def spans(self, prose: str) -> Iterator[Span]:
+        """Find each word of the prose that is an identifier or a part of one."""
+        words = list(_WORD.finditer(prose))
         spelt = [folded(word[0]) for word in words]
-        hits = {index for index, word in enumerate(spelt) if any(part in word for part in self._unspaced)}
-        for phrase in map(str.split, self._spaced):
-            for start in range(len(words)):
-                if spelt[start : start + len(phrase)] == phrase:
-                    hits.update(range(start, start + len(phrase)))
-        for index in sorted(hits, reverse=True):
-            prose = prose[: words[index].start()] + SCRUBBED + prose[words[index].end() :]
-        return prose
+        phrases = {tuple(phrase.split()[:_LONGEST_PHRASE]) for phrase in self._spaced}
+        lengths = {len(phrase) for phrase in phrases}
+        for index, word in enumerate(words):
+            parts = _JOINT.split(word[0])
+            if any((folded(part),) in phrases for part in parts) or any(
+                name in spelt[index] for name in self._unspaced
+            ):
+                yield word.span()
+            for length in lengths:
+                if tuple(spelt[index : index + length]) in phrases:
+                    yield from (each.span() for each in words[index : index + length])
 
 
 def _identifying(header: Dataset) -> Iterator[tuple[bool, str]]:

@@ -1,35 +1,27 @@
-"""Search a cleaned header for the identifiers of its source, wherever someone may have typed them."""
-
-from functools import cache
-from typing import Any
+"""Go over a cleaned header once more, for names and numbers that someone typed where they do not belong."""
 
 from pydicom import DataElement, Dataset
 from pydicom.datadict import keyword_for_tag
 
+from cadx.deid.codes import is_standard_meaning
+from cadx.deid.free_text import names_someone
 from cadx.deid.headers import REMOVED
 from cadx.deid.identifiers import Identifiers
-from cadx.deid.profile import TEXT
+from cadx.deid.profile import EQUIPMENT, TEXT
+from cadx.deid.word_lists import is_technical
 from cadx.imaging.dicom_file import text
 
-# The standard's words in these are no leak, even for a patient who is called after one.
-_STANDARD_WORDS = {
-    "BodyPartExamined": "BREAST CHEST AXILLA",
-    "CodeValue": "mm cm ml ms",
-    "CodingSchemeDesignator": "DCM SCT SRT LN UCUM BI",
-    "CompletionFlag": "COMPLETE PARTIAL",
-    "ImageType": "ORIGINAL DERIVED PRIMARY SECONDARY BREAST",
-    "Modality": "US OT SR MG MR CT",
-    "PhotometricInterpretation": "MONOCHROME1 MONOCHROME2 PALETTE COLOR RGB YBR_FULL YBR_FULL_422",
-    "RelationshipType": "CONTAINS HAS PROPERTIES OBS ACQ CONTEXT CONCEPT MOD INFERRED SELECTED FROM",
-    "SpecificCharacterSet": "ISO_IR 192",
-    "ValueType": "CONTAINER TEXT CODE NUM IMAGE DATE TIME",
-    "VerificationFlag": "VERIFIED UNVERIFIED",
-}
+# By now these hold only the standard's words or ours, which are no leak even for a patient who is called after one.
+_SETTLED = {"CodeValue", "CodingSchemeDesignator", "SpecificCharacterSet"}
+_TERMS = {"ModalityLUTType", "RescaleType"}
 _SHORTEST_NUMBER = 5
 
 
 def sweep(header: Dataset, known: Identifiers) -> None:
-    """Replace each value that holds an identifier. Dates, UIDs and person names are ours by now."""
+    """Replace each code string that is no known term, and each value that holds an identifier.
+
+    Dates, UIDs and person names are ours by now.
+    """
     for tag, element in list(header.items()):
         if element.VR == "SQ":
             for item in header[tag].value:
@@ -39,24 +31,17 @@ def sweep(header: Dataset, known: Identifiers) -> None:
             parts = (part.strip(" \0") for part in value.split("\\"))
             if any(len(part) >= _SHORTEST_NUMBER and part.isdigit() and known.found_in(part) for part in parts):
                 header[tag] = DataElement(tag, element.VR, "0")
-        elif element.VR in TEXT or element.VR == "CS":
-            keyword = keyword_for_tag(tag)
+        elif (element.VR in TEXT or element.VR == "CS") and (keyword := keyword_for_tag(tag)) not in _SETTLED:
             value = text(header, keyword)
-            if known.found_in(value) and not _is_standard(keyword, value):
+            if element.VR == "CS" or keyword in _TERMS:
+                terms = [term if is_technical(term) else REMOVED for term in value.split("\\")]
+                if REMOVED in terms:
+                    header[tag] = DataElement(tag, element.VR, terms)
+            elif _identifies(keyword, value, known):
                 header[tag] = DataElement(tag, element.VR, REMOVED)
 
 
-def _is_standard(keyword: str, value: str) -> bool:
-    if keyword == "CodeMeaning":
-        return value.casefold() in _code_meanings()
-    return set(value.replace("\\", " ").split()) <= set(_STANDARD_WORDS.get(keyword, "").split())
-
-
-@cache
-def _code_meanings() -> frozenset[str]:
-    from pydicom.sr.codedict import CONCEPTS
-
-    schemes: dict[str, Any] = CONCEPTS
-    return frozenset(
-        meaning.casefold() for scheme in schemes.values() for codes in scheme.values() for meaning, _ in codes.values()
-    )
+def _identifies(keyword: str, value: str, known: Identifiers) -> bool:
+    if known.found_in(value):
+        return not (keyword == "CodeMeaning" and is_standard_meaning(value))
+    return keyword in EQUIPMENT and names_someone(value)

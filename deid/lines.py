@@ -8,9 +8,21 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from cadx.deid.cores import DRAWN, FIRM, FLAT, THICK, Core, detected, detected_closely, sideways_edges, stroke_rows
+from cadx.deid.cores import (
+    DRAWN,
+    FIRM,
+    FLAT,
+    THICK,
+    Core,
+    detected,
+    detected_closely,
+    detected_in,
+    sideways_edges,
+    stroke_rows,
+)
 from cadx.deid.identifiers import Identifiers
 from cadx.deid.labels import is_clinical_label
+from cadx.deid.white_ink import InkView
 from cadx.domain.geometry import Box
 from cadx.imaging.ocr import Reading, read_line
 from cadx.imaging.picture import Array
@@ -66,6 +78,20 @@ def find_lines(rgb: Array, scale: float, known: Identifiers, erased: Array, tone
     return [_by_its_neighbours(line, lines) for line in lines]
 
 
+def find_white_lines(view: InkView, scale: float, known: Identifiers, settled: Array) -> list[Line]:
+    """Find and classify the lines in a view of white ink. Echoes have steep edges there too, so those prove nothing."""
+    nothing = np.zeros_like(settled)
+    edges, lines = sideways_edges(view.rgb, nothing), []
+    for core in detected_in(view.rgb, view.rows, view.columns, nothing, scale):
+        if settled[core.box.slices].all() or core.thickness > THICK or core.length < 2.5 * core.thickness:
+            continue
+        reading = _read(view.rgb, core.line(edges))
+        if core.score > _SURE or (len(_letters(reading)) >= 3 and reading.confidence > 0.5):
+            lines.append(_judge(core, view.rgb, edges, known))
+    found = [line for line in lines if line]
+    return [_by_its_neighbours(line, found) for line in found]
+
+
 def _judge(core: Core, rgb: Array, edges: Array, known: Identifiers) -> Line | None:
     box = core.line(rgb)
     steepness = float(np.percentile(edges[box.slices], 97))
@@ -84,6 +110,8 @@ def _kind(core: Core, rgb: Array, steepness: float, known: Identifiers) -> Kind 
     letters, certain = _letters(reading), reading.confidence > 0.5
     # Any blob can be read as a letter or two, so a large box needs more of them.
     legible = certain and len(letters) >= (4 if core.thickness > _LARGE else 2)
+    if not (legible and len(letters) > 2) and _lies_in_layers(rgb[box.slices], steepness):
+        return None
     if not legible and _is_anatomy(core, rgb[box.slices], steepness, len(letters)):
         return None
     if known.found_in(reading.text):
@@ -124,6 +152,11 @@ def _is_sign(core: Core, letters: str, reading: Reading) -> bool:
     return core.length < max(longest * core.thickness, 16)
 
 
+def _lies_in_layers(rgb: Array, steepness: float) -> bool:
+    """Tell whether a faint box changes far more from row to row than along a row, as speckle does and type does not."""
+    return steepness < DRAWN / 2 and bool(np.percentile(cv2.absdiff(rgb[2:], rgb[:-2]), 97) > 2 * steepness)
+
+
 def _is_anatomy(core: Core, rgb: Array, steepness: float, letters: int) -> bool:
     """Tell whether an unreadable box is tissue.
 
@@ -143,7 +176,7 @@ def _is_anatomy(core: Core, rgb: Array, steepness: float, letters: int) -> bool:
     is_ink = abs(np.exp(2j * np.pi / 180 * hues).mean()) > 0.99 and np.percentile(values, 90) > 150
     if core.thickness > _LARGE:
         return not (is_a_line and is_ink)
-    return not (is_a_line or letters >= 4 or (is_ink and core.score > 0.6))
+    return not (is_a_line or (letters >= 4 and core.score > 0.3) or (is_ink and core.score > 0.6))
 
 
 def _crossings(marked: Array) -> float:

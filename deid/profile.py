@@ -1,43 +1,40 @@
 """What happens to each attribute: the standard's table, and our rule for those that it leaves out."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
 from pydicom.datadict import dictionary_has_tag, dictionary_VR, keyword_for_tag
 
+from cadx.deid.word_lists import word_list
+
 REMOVE, EMPTY, DUMMY, NEW_UID, SHIFT, KEEP = "XZDUSK"
 TEXT = {"AE", "LO", "LT", "PN", "SH", "ST", "UC", "UR", "UT"}
 _BINARY = {"OB", "OD", "OF", "OL", "OV", "OW", "UN", "OB or OW", "US or OW", "US or SS or OW"}
 
-# The table lists what is known to identify, but any free text can. Outside it, only these texts stay.
+# The table lists what is known to identify, but anything else can too. Outside it, only what is listed stays.
+_TECHNICAL_GROUPS = {0x0018, 0x0020, 0x0028, 0x0054, 0x2050, 0x5200}
+EQUIPMENT = {"Manufacturer", "ManufacturerModelName", "SoftwareVersions"}
 _TECHNICAL_TEXT = {
+    *EQUIPMENT,
     "CodeMeaning",
     "CodeValue",
     "CodingSchemeDesignator",
     "CodingSchemeVersion",
-    "ConvolutionKernel",
-    "LongCodeValue",
-    "Manufacturer",
-    "ManufacturerModelName",
     "ModalityLUTType",
     "RescaleType",
-    "SoftwareVersions",
 }
-# Outside the table, but they describe the source or are written anew.
-_UNSAFE = {
-    "EncapsulatedDocumentLength",
-    "LongitudinalTemporalInformationModified",
-    "PatientIdentityRemoved",
-    "DeidentificationMethod",
-    "DeidentificationMethodCodeSequence",
-    "IssuerOfAccessionNumberSequence",
-    "IssuerOfPatientIDQualifiersSequence",
-    "PatientBirthDateInAlternativeCalendar",
-    "PatientDeathDateInAlternativeCalendar",
-    "PatientAlternativeCalendar",
-    "SpecificCharacterSet",
-}
+# The standard's option would also keep ethnic group, pregnancy, smoking and more.
+_CHARACTERISTICS = {"PatientAge", "PatientSex", "PatientSize", "PatientWeight"}
+# The dates and times of the exam and its report. Another, such as a code list's version, may be public knowledge, and
+# would then give the shift away.
+_MOMENTS = re.compile(
+    r"(Study|Series|Acquisition|Content|InstanceCreation|PerformedProcedureStep(Start|End)|FrameAcquisition"
+    r"|FrameReference|(Start|End)Acquisition|ContrastBolus(Start|Stop)|Observation|Verification)?(Date|Time|DateTime)"
+)
+# It is written anew.
+_STALE = {"LongitudinalTemporalInformationModified"}
 # Sequences that may be empty only in the few objects that require them.
 _OPTIONAL_SEQUENCES = {"InstitutionCodeSequence", "OperatorIdentificationSequence", "ReferencedStudySequence"}
 
@@ -78,14 +75,15 @@ def rule(tag: int, options: Options) -> tuple[str, str]:
     if not dictionary_has_tag(tag):
         return REMOVE, "UN"
     vr, keyword = dictionary_VR(tag), keyword_for_tag(tag)
-    if keyword in _UNSAFE or keyword in _OPTIONAL_SEQUENCES:
+    if keyword in _STALE or keyword in _OPTIONAL_SEQUENCES:
         return REMOVE, vr
     if tag not in table():
-        return _unlisted(keyword, vr, options), vr
+        is_listed = group in _TECHNICAL_GROUPS or keyword in word_list("attributes")
+        return _unlisted(keyword, vr, options) if is_listed else REMOVE, vr
     action, option = table()[tag]
-    if option == "characteristics" and options.patient_characteristics:
+    if keyword in _CHARACTERISTICS and options.patient_characteristics:
         return KEEP, vr
-    if option == "dates" and options.modified_dates and vr in ("DA", "DT", "TM"):
+    if option == "dates" and options.modified_dates and _MOMENTS.fullmatch(keyword):
         return SHIFT, vr
     # Of a choice such as X/Z/D, the last is valid in every kind of object.
     choice = action.rstrip("*")[-1]
@@ -96,7 +94,7 @@ def _unlisted(keyword: str, vr: str, options: Options) -> str:
     if vr in TEXT:
         return KEEP if keyword in _TECHNICAL_TEXT else DUMMY
     if vr in ("DA", "DT", "TM"):
-        return SHIFT if options.modified_dates else DUMMY
+        return SHIFT if options.modified_dates and _MOMENTS.fullmatch(keyword) else DUMMY
     if vr == "UI":
         return NEW_UID
     if vr in _BINARY:

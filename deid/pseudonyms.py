@@ -46,12 +46,12 @@ class Pseudonyms:
     def patient(self, patient: Patient, study_uid: str) -> Alias:
         """Derive a patient's alias.
 
-        Two who share an alias are one person by `Patient.is_same_person`. With no ID, each study stands alone.
+        Two who share an alias are one person by `Patient.is_same_person`. With no real ID, each study stands alone.
         """
         words = sorted(set(folded(patient.name).split()))
-        if not patient.patient_id:
+        if not patient.has_id:
             return self.alias("study", study_uid, *words)
-        if patient.born:
+        if patient.real_birth_date:
             # Surnames change, so beside a birth date only the first given name counts.
             family, _, given = patient.name.strip("=").split("=")[0].partition("^")
             words = folded(given).split()[:1] or folded(family).split()[-1:]

@@ -5,19 +5,23 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from cadx import __version__
+from cadx.deid.checksums import is_intact, write_with_checksum
 from cadx.deid.cleaning import Cleaning
+from cadx.deid.destination import Destination
 from cadx.deid.profile import Options
 from cadx.deid.pseudonyms import Pseudonyms
 from cadx.domain.errors import BadInputError
 from cadx.domain.geometry import Box
 from cadx.domain.progress import Progress
-from cadx.durable import remove_unfinished, whole_file
+from cadx.durable import sole_writer, whole_file
 from cadx.imaging.dicom_file import read_dicom, text
-from cadx.imaging.folders import files_under
+from cadx.imaging.folders import Source, sources_under
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -37,59 +41,87 @@ class Outcome:
 
 
 def deidentify(
-    source: Path, destination: Path, key: bytes, options: Options | None = None, progress: Progress | None = None
+    source: str | os.PathLike[str],
+    destination: str | os.PathLike[str],
+    key: bytes,
+    options: Options | None = None,
+    progress: Progress | None = None,
 ) -> Iterator[Outcome]:
     """De-identify each file under `source`, and yield the outcomes in order. The same key gives the same pseudonyms."""
+    if not (os.fspath(source) and os.fspath(destination)):
+        raise BadInputError("The source or the destination is empty. Name both.")
+    if len(key) < 16:
+        raise BadInputError("The key needs at least 16 random bytes.")
+    sources = _sources(Path(source), Path(destination))
+    return _run(sources, Path(destination), Pseudonyms(key), options or Options(), progress or Progress())
+
+
+def _sources(source: Path, destination: Path) -> list[Source]:
     if not source.exists():
         raise BadInputError(f"{source} does not exist.")
-    if destination.resolve().is_relative_to(source.resolve()):
+    # A disc's index stands for the whole disc.
+    root = source.parent if source.name.upper() == "DICOMDIR" and source.is_file() else source
+    if destination.resolve().is_relative_to(root.resolve()):
         raise BadInputError("The destination lies inside the source, which is never changed. Choose another folder.")
     if destination.exists() and not destination.is_dir():
         raise BadInputError(f"{destination} is a file. The destination is a folder.")
-    if len(key) < 16:
-        raise BadInputError("The key needs at least 16 random bytes.")
-    paths = files_under([source])
-    if not paths:
+    if not (sources := sources_under([source])):
         raise BadInputError(f"{source} holds no files.")
-    destination.mkdir(parents=True, exist_ok=True)
-    remove_unfinished(destination)
-    pseudonyms, chosen, watcher = Pseudonyms(key), options or Options(), progress or Progress()
-    return side_by_side(
-        lambda path: _one(path, destination, pseudonyms, chosen, watcher), watcher.track("De-identifying", paths)
-    )
+    return sources
 
 
-def _one(path: Path, destination: Path, pseudonyms: Pseudonyms, options: Options, progress: Progress) -> Outcome:
+def _run(
+    sources: list[Source], folder: Path, pseudonyms: Pseudonyms, options: Options, progress: Progress
+) -> Iterator[Outcome]:
+    with sole_writer(folder):
+        destination = Destination(folder)
+        destination.prepare(sources, options.pixels, progress)
+        try:
+            yield from side_by_side(
+                lambda source: _one(source, destination, pseudonyms, options, progress),
+                progress.track("De-identifying", sources),
+            )
+        finally:
+            destination.remove_empty_folders()
+
+
+def _one(
+    source: Source, destination: Destination, pseudonyms: Pseudonyms, options: Options, progress: Progress
+) -> Outcome:
+    name = ""
     try:
-        stream = path.open("rb")
-    except OSError as error:
-        return Outcome(path, None, f"The file cannot be read: {error.strerror}.")
-    try:
+        with _unreadable_as_error():
+            stream = source.open()
         with stream:
-            file = read_dicom(stream)
+            with _unreadable_as_error():
+                file = read_dicom(stream)
+                # Named by content, since different files do share a UID.
+                stream.seek(0)
+                name = pseudonyms.code("file", hashlib.file_digest(stream, "sha256").hexdigest())
             cleaning = Cleaning(file, pseudonyms, options)
-            # Named by content, since different files do share a UID.
-            stream.seek(0)
-            name = pseudonyms.code("file", hashlib.file_digest(stream, "sha256").hexdigest())
             study = pseudonyms.code("study", text(file.header, "StudyInstanceUID"))
-            target = destination / text(cleaning.header, "PatientID") / study / f"{name}.dcm"
-            if _method_of(target) == text(cleaning.header, "DeidentificationMethod"):
-                return Outcome(path, target, texts=tuple(cleaning.texts))
+            target = destination.path(text(cleaning.header, "PatientID"), study, name)
+            destination.remove_copies(name, but=target)
+            # A file counts as done only if this release wrote it, with these options.
+            key = pseudonyms.digest("checksum", name, __version__, repr(options))
+            if is_intact(target, key):
+                return Outcome(source.path, target, texts=tuple(cleaning.texts))
             boxes = cleaning.find_text(progress)
             with whole_file(target, mode=0o666) as output:
-                cleaning.write(output, boxes, progress)
+                write_with_checksum(output, cleaning.blocks(boxes, progress), key)
     except BadInputError as error:
-        return Outcome(path, None, str(error))
-    return Outcome(path, target, new=True, erased=boxes, texts=tuple(cleaning.texts))
+        destination.remove_copies(name)
+        return Outcome(source.path, None, str(error))
+    return Outcome(source.path, target, new=True, erased=boxes, texts=tuple(cleaning.texts))
 
 
-def _method_of(path: Path) -> str | None:
-    """Read how an earlier run de-identified a file, or return None if the file is absent or damaged."""
+@contextmanager
+def _unreadable_as_error() -> Iterator[None]:
+    """Set aside a source that cannot be read. A destination that cannot be written stops the run instead."""
     try:
-        with path.open("rb") as stream:
-            return text(read_dicom(stream).header, "DeidentificationMethod")
-    except (FileNotFoundError, BadInputError):
-        return None
+        yield
+    except OSError as error:
+        raise BadInputError(f"The file cannot be read: {error.strerror}.") from None
 
 
 def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

@@ -13,7 +13,6 @@ from pydicom.filebase import DicomBytesIO
 from pydicom.filewriter import write_dataset
 
 from cadx.deid import PLAIN, Options, arrival
-from cadx.deid.identifiers import Identifiers
 from cadx.deid.profile import TEXT, table
 from cadx.deid.pseudonyms import Pseudonyms
 from cadx.domain.errors import BadInputError
@@ -63,19 +62,17 @@ def test_the_default_options_and_arrival_leave_only_what_they_retain():
     markers = plant(dataset, table())
     left = left_in(cleaned_bytes(dataset), markers)
     assert left
-    assert all(vr == "TM" or table()[tag][1] == "characteristics" for tag, vr in left)
+    assert all(vr == "TM" or DicomDictionary[tag][4] in ("PatientSize", "PatientWeight") for tag, vr in left)
     assert {vr for _, vr in left_in(stored(encoded(dataset))[1].head, markers)} == {"TM"}
 
 
-def test_text_outside_the_table_leaves_only_if_it_is_technical():
+def test_no_text_outside_the_table_leaves_but_the_equipments_name():
     dataset = blank()
-    wordy = [tag for tag, (vr, *_) in DicomDictionary.items() if vr in (*TEXT, "DA", "DT") and tag not in table()]
+    wordy = [tag for tag, (vr, *_) in DicomDictionary.items() if vr in (*TEXT, "CS", "DA", "DT") and tag not in table()]
     markers = plant(dataset, wordy)
-    left = {DicomDictionary[tag][4] for tag, _ in left_in(cleaned_bytes(dataset), markers)}
-    assert "Manufacturer" in left
-    assert all(
-        word.startswith(("Cod", "LongCode", "Manuf", "Software", "Conv", "Modality", "Rescale")) for word in left
-    )
+    content = cleaned_bytes(dataset, Options(pixels=False))
+    left = {DicomDictionary[tag][4] for tag, _ in left_in(content, markers)}
+    assert left == {"Manufacturer", "ManufacturerModelName", "SoftwareVersions"}
 
 
 def test_private_unknown_and_overlay_data_the_preamble_and_the_file_meta_go():
@@ -151,6 +148,8 @@ def test_a_pseudonym_is_shared_only_by_one_person():
     pairs = [(people[i], people[j]) for i in range(150) for j in range(i) if aliases[i].name == aliases[j].name]
     assert pairs
     assert all(one.is_same_person(other) for one, other in pairs)
+    unknown = [Patient("0", name, born=date(1900, 1, 1)) for name in ("Ng^Anna", "Roy^Anna")]
+    assert pseudonyms.patient(unknown[0], "1") != pseudonyms.patient(unknown[1], "2")
     married = Patient(ANNA.patient_id, "Nováková^ANNA", born=ANNA.born)
     assert pseudonyms.patient(married, "1") == pseudonyms.patient(ANNA, "2") != Pseudonyms(b"x").patient(ANNA, "2")
     assert uid.UID(pseudonyms.uid("1.2.3")).is_valid
@@ -158,6 +157,7 @@ def test_a_pseudonym_is_shared_only_by_one_person():
 
 def test_arrival_keeps_the_picture_and_gives_the_original_back():
     paths = [path for path in sorted(shared("dicom/files").iterdir()) if "stray" not in path.name]
+    paths += [path for path in sorted(shared("cases/files").glob("*.dcm")) if "swapped" not in path.name]
     for path in paths:
         file, parts, kept = stored(path.read_bytes())
         assert arrival.original(kept, parts.removed).read() == path.read_bytes()
@@ -174,8 +174,8 @@ def test_no_vendor_header_keeps_a_name_a_number_a_date_or_a_uid():
     for path in (path for path in shared("dicom/files").iterdir() if "stray" not in path.name):
         source, result = dcmread(path), cleaned(path.read_bytes(), Options(pixels=False))
         kept = {str(element.value) for element in [*result.iterall(), *result.file_meta] if element.VR != "OB"}
-        # A procedure's description is often the meaning of its code, which stays.
-        kept -= {element.value for element in source.iterall() if element.keyword == "CodeMeaning"}
+        # A procedure's description is often the meaning of its code, which stays if it is all technical terms.
+        kept -= {"US CHEST WALL/SOFT TISSUE"}
         for element in source.iterall():
             if element.tag in table() and element.VR in (*TEXT, "DA", "UI") and len(str(element.value or "")) > 4:
                 searched += 1
@@ -199,20 +199,6 @@ def test_a_report_keeps_its_codes_and_loses_its_words(tmp_path):
     with_text = cleaned_bytes(source, Options(free_text=True))
     assert b"has a lump" in with_text
     assert not [word for word in (b"Anna", b"Tester", b"Okafor", b"March", b"Test Reader") if word in with_text]
-
-
-@pytest.mark.parametrize(
-    ("prose", "scrubbed"),
-    [
-        ("MÜLLER's scanner, per Ann.", "[removed]'s scanner, per [removed]."),
-        ("山田さん, MRN 00-88123", "[removed], MRN [removed]"),
-        ("Seen 02/03/2026, Jan 5, 2024 and 2025-09-01.", "Seen [removed], [removed] and [removed]."),
-        ("A 93-year-old; call 555-123-4567 or a@b.example", "A [removed]-old; call [removed] or [removed]"),
-        ("18.2 x 14 mm mass at 10:00, 4.5 cm, may be benign", "18.2 x 14 mm mass at 10:00, 4.5 cm, may be benign"),
-    ],
-)
-def test_scrubbing(prose, scrubbed):
-    assert Identifiers(["Muller^Ann=山田^花子"]).scrub(prose) == scrubbed
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,15 @@
 import json
+import subprocess
+import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 from pydicom import dcmread
 
-from cadx.deid import deidentify
-from cadx.domain.errors import CancelledError
+from cadx.deid import Options, deidentify
+from cadx.domain.errors import CancelledError, ConflictError
 from cadx.domain.progress import Progress
 from support.cleaned import KEY
 from support.samples import a_study, an_image, saved
@@ -53,14 +56,16 @@ def test_a_second_run_writes_only_what_is_missing_damaged_or_less_clean(cadx, so
 
     assert (written("--headers-only"), written(), written()) == (3, 3, 0)
     whole = contents(tmp_path / "out")
-    first, second, _ = (tmp_path / "out").rglob("*.dcm")
+    first, second, third = (tmp_path / "out").rglob("*.dcm")
     first.with_suffix(".cadx-part").touch()
     first.rename(first.with_name(".0123456789abcdef.partial"))
     (tmp_path / "out" / ".another-program.partial").touch()
     second.write_bytes(second.read_bytes()[:-9])
-    assert written() == 2
+    third.write_bytes(third.read_bytes()[:-1] + b"x")
+    assert written() == 3
     (tmp_path / "out" / ".another-program.partial").unlink()
     assert contents(tmp_path / "out") == whole
+    assert (written(), written("--plain")) == (0, 3)
 
 
 def test_two_images_under_one_uid_both_come_out(source, tmp_path):
@@ -81,3 +86,53 @@ def test_wrong_folders_are_refused(cadx, source, tmp_path):
     assert "inside the source" in cadx("deid", source, source / "out").err
     assert "does not exist" in cadx("deid", Path("nowhere"), tmp_path / "out").err
     assert not (source / "out").exists()
+
+
+def test_a_full_run_leaves_nothing_of_a_headers_only_run_and_is_not_undone_by_one(cadx, source, tmp_path):
+    out, form = tmp_path / "out", an_image(pixels=np.full((16, 16), 9, np.uint8))
+    form.PixelData, form.PhotometricInterpretation = bytes(256), "PALETTE COLOR"
+    saved(form, source / "no palette.dcm")
+    assert cadx("deid", source, out, "--headers-only", "--project", "first").code == 0
+    next(source.rglob("*-1.dcm")).unlink()
+    assert "no palette.dcm was set aside" in cadx("deid", source, out).err
+    assert [dcmread(path).PatientIdentityRemoved for path in out.rglob("*.dcm")] == ["YES", "YES"]
+    assert len(list(out.iterdir())) == 1
+    before, run = contents(out), cadx("deid", source, out, "--headers-only")
+    assert (run.code, contents(out)) == (1, before)
+    assert "holds de-identified images" in run.err
+
+
+def test_an_earlier_output_is_not_removed_when_it_is_the_source(cadx, source, tmp_path):
+    cadx("deid", source, tmp_path / "out", "--headers-only")
+    before = contents(tmp_path / "out")
+    assert "earlier run's output" in cadx("deid", next((tmp_path / "out").iterdir()), tmp_path / "out").err
+    assert contents(tmp_path / "out") == before
+
+
+def test_a_second_run_is_refused_while_the_first_lives_and_finishes_its_work_once_it_is_killed(source, tmp_path):
+    out, options = tmp_path / "out", Options(pixels=False)
+    code = (
+        "import sys; from cadx.deid import *; run = deidentify(*sys.argv[1:], bytes(range(32)), Options(pixels=False))"
+    )
+    command = [sys.executable, "-c", f"{code}; print(next(run).new, flush=True); input()", source, out]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as first:
+        assert first.stdout.readline() == "True\n"
+        with pytest.raises(ConflictError, match="Another run"):
+            list(deidentify(source, out, KEY, options))
+        first.kill()
+    outcomes = list(deidentify(str(source), str(out), KEY, options))
+    assert not outcomes[0].new
+    assert {out / path for path in contents(out)} == {outcome.written for outcome in outcomes}
+
+
+def test_zips_and_links_are_followed_what_is_not_is_named_and_neighbours_stay(cadx, source, tmp_path):
+    chosen = tmp_path / "disc" / "DICOMDIR"
+    saved(an_image(pixels=np.zeros((16, 16), np.uint8)), chosen.parent / "neighbour.dcm")
+    chosen.mkdir()
+    (chosen / "linked").symlink_to(source)
+    (chosen / "unplugged").symlink_to(tmp_path / "nowhere")
+    with zipfile.ZipFile(chosen / "exam.zip", "w") as packed:
+        packed.write(saved(an_image(pixels=np.ones((16, 16), np.uint8)), tmp_path / "packed.dcm"), "Anna/1.dcm")
+    run = cadx("deid", chosen, tmp_path / "out")
+    assert (run.code, len(contents(tmp_path / "out"))) == (1, 4)
+    assert "unplugged was set aside. This link leads nowhere" in run.err

@@ -108,3 +108,19 @@ def stamp(pixels, rng, count, avoid):
         ink = write(pixels, text, (x, y), colour, size=size, face=face, smooth=rng.random() < 0.8)
         stamps.append(Stamp(text, f"{look} {face} {size}", ink))
     return stamps
+
+
+def stamp_on_brightest(pixels, rng, faces):
+    """Stamps one white Latin line in place, with no outline, where the tissue beneath it is brightest."""
+    height, width = pixels.shape[:2]
+    while True:
+        text, fit = invent(rng)
+        face, size = str(rng.choice(faces)), int(rng.integers(11, 27))
+        _, top, right, bottom = font(face, size).getbbox(text)
+        if fit is LATIN and right + 12 < width:
+            break
+    ground = cv2.blur(pixels.min(axis=2), (right, bottom - top), anchor=(0, 0))[top + 3 : height - bottom, 3:-right]
+    y, x = np.unravel_index(ground.argmax(), ground.shape)
+    white = int(rng.choice([255, 255, 255, 240]))
+    ink = write(pixels, text, (x + 3, y + 3), (white,) * 3, size=size, face=face, smooth=rng.random() < 0.8)
+    return Stamp(text, f"{white} on {ground.max()} {face} {size}", ink)
