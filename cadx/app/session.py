@@ -2,15 +2,16 @@
 
 import copy
 import getpass
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from cadx.domain.access import Right, User
-from cadx.domain.errors import RefusedError
+from cadx.domain.errors import RefusedError, WorkspaceError
 from cadx.domain.settings import Settings
 from cadx.storage.errors import UnwritableError
-from cadx.storage.records import accounts, preferences
+from cadx.storage.records import accounts, patients, preferences
 from cadx.storage.store import Store
 from cadx.storage.workspace.folder import default_workspace, open_store
 
@@ -29,7 +30,14 @@ class Session:
 
     @classmethod
     def open(cls, workspace: Path | str | None = None, *, create: bool = True, needs_images: bool = True) -> Self:
-        return cls(open_store(Path(workspace or default_workspace()), create=create, needs_images=needs_images))
+        store = open_store(Path(workspace or default_workspace()), create=create, needs_images=needs_images)
+        # A workspace that is damaged or cannot be written must still open, for a check or a backup.
+        with suppress(WorkspaceError):
+            if preferences.fact(store, patients.NAMES_TO_LEARN):
+                from cadx.app.studies.own_identity import learn_after_upgrade
+
+                learn_after_upgrade(store)
+        return cls(store)
 
     def __enter__(self) -> Self:
         return self

@@ -17,7 +17,7 @@ from cadx.domain.access import Right
 from cadx.domain.errors import ModelError, RefusedError, WorkspaceError, describe
 from cadx.domain.progress import Progress
 from cadx.storage.crypto.keyfile import key_path, load_key
-from cadx.storage.records import images, lost_images, opt_outs, studies
+from cadx.storage.records import images, lost_images, opt_outs, patient_lists, studies
 from cadx.storage.workspace import inventory, strays
 from cadx.storage.workspace.folder import DATABASE, default_workspace, is_workspace
 from cadx.storage.workspace.manifest import MANIFEST, Manifest
@@ -121,6 +121,9 @@ def check_workspace(session: Session, progress: Progress, *, mend: bool = False)
         findings.append(Finding("disk", "warning", f"Only {size_text(free)} is free.", "Run `cadx disk drop`."))
     if warning := backup_warning(session):
         findings.append(Finding("backup", "warning", warning, "Run `cadx backup FILE`."))
+    if mixed := patient_lists.mixed(session.store):
+        text = f"{len(mixed)} patients' records may hold several women's studies."
+        findings.append(Finding("database", "warning", text, "`cadx patient mixed` lists them."))
     try:
         opt_outs.require_confirmed(session.store)
     except RefusedError as error:

@@ -8,10 +8,10 @@ from cadx.app.studies.own_identity import learn_names
 from cadx.app.studies.patients import Who, kept_record_of
 from cadx.domain.access import Right
 from cadx.domain.dates import local_minute
-from cadx.domain.duplicates import Duplicate, strangers
+from cadx.domain.duplicates import Duplicate
 from cadx.domain.progress import Progress
 from cadx.domain.study import PatientRecord, Study, StudyFilter
-from cadx.storage.records import merges, opt_outs, outcomes, patient_lists, patients, studies
+from cadx.storage.records import merges, opt_outs, outcomes, patient_lists, studies
 from cadx.storage.records.merges import Merge
 from cadx.storage.store import Store
 
@@ -87,7 +87,7 @@ def patient_file(session: Session, who: Who) -> PatientFile:
             len(outcomes.of_patient(store, record).pathology),
             merges.into(store, record),
             _pairs(store, patient_lists.duplicates_of(store, record)),
-            _strangers(store, record),
+            patient_lists.strangers_in(store, record),
             opt_outs.is_barred(store, record),
         )
 
@@ -103,20 +103,15 @@ def mixed(session: Session, progress: Progress) -> list[Mixed]:
     """List the records that may hold several women's studies. Releases up to 0.3 joined some by a placeholder."""
     session.require(Right.ADMINISTER)
     store = session.store
-    for record in progress.track("Reading the names in older studies", patient_lists.with_unnamed_studies(store)):
+    unnamed = list(patient_lists.with_unnamed_studies(store))
+    for record in progress.track("Reading the names in older studies", unnamed):
         learn_names(store, record)
     with store.database.read():
-        found = {record: _strangers(store, record) for record in patient_lists.with_doubtful_studies(store)}
-        listed = patient_lists.records(store, [record for record, theirs in found.items() if theirs])
+        found = patient_lists.mixed(store)
+        listed = patient_lists.records(store, found)
     return [Mixed(listed[record], found[record]) for record in sorted(listed)]
 
 
 def _pairs(store: Store, found: list[Duplicate]) -> list[Pair]:
     listed = patient_lists.records(store, {record for pair in found for record in (pair.first, pair.second)})
     return [Pair(listed[first], listed[second], why) for first, second, why in found]
-
-
-def _strangers(store: Store, record: int) -> list[int]:
-    with store.database.read() as db:
-        named = {study: name for study, name in patients.study_names(db, record).items() if name is not None}
-    return sorted(strangers(patients.with_aliases(store, record).values(), named)) if len(named) > 1 else []

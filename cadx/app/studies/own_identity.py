@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from cadx.app.studies.filed import filed_as
 from cadx.domain.study import Patient, Study
-from cadx.storage.records import patients, studies
+from cadx.storage.records import patient_lists, patients, preferences, studies
 from cadx.storage.store import Store
 
 
@@ -33,3 +33,11 @@ def learn_names(store: Store, record: int) -> None:
             studies.change(store, study, patient_name=filed_as(store, studies.get(store, study)).in_files.patient.name)
         if unnamed:
             patients.follow_latest_name(store, record)
+
+
+def learn_after_upgrade(store: Store) -> None:
+    """Name the studies of the records that a placeholder holds together, so that none shows as another woman's."""
+    for record, person in patient_lists.with_unnamed_studies(store).items():
+        if not person.has_id or person.born != person.real_birth_date:
+            learn_names(store, record)
+    preferences.put_fact(store, patients.NAMES_TO_LEARN, "")

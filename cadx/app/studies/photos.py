@@ -70,8 +70,10 @@ def attach(session: Session, study: int, paper: Paper, placements: Sequence[Plac
 def _check(target: Study, paper: Paper, placements: Sequence[Placement], day: date) -> None:
     if not placements:
         raise BadInputError("There is no panel to attach.")
-    if not (target.patient.born or date.min) <= day <= date.today():
+    if not (target.patient.real_birth_date or date.min) <= day <= date.today():
         raise BadInputError("The exam's date lies in the future, or before the patient's birth.")
+    if target.blocked:
+        raise RefusedError(f"Study {target.id} is blocked, so nothing was attached to its patient. {target.blocked}")
     if paper.patient and not paper.patient.may_be(target.patient):
         raise RefusedError("The DICOM file names another patient, so nothing was attached.")
 

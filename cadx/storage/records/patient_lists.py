@@ -6,11 +6,11 @@ from collections.abc import Collection
 from sqlalchemy import func, or_, select
 
 from cadx.domain.dates import dicom_date
-from cadx.domain.duplicates import Duplicate, likely_duplicates, likeness, surest
+from cadx.domain.duplicates import Duplicate, likely_duplicates, likeness, strangers, surest
 from cadx.domain.placeholders import loose_id
-from cadx.domain.study import PatientRecord, folded
+from cadx.domain.study import Patient, PatientRecord, folded
 from cadx.storage.records import merges
-from cadx.storage.records.patients import as_patient, kept, known_as, with_aliases
+from cadx.storage.records.patients import as_patient, kept, known_as, study_names, with_aliases
 from cadx.storage.store import Store
 from cadx.storage.tables import patients, studies
 
@@ -80,18 +80,27 @@ def duplicates_of(store: Store, record: int) -> list[Duplicate]:
     )
 
 
-def with_unnamed_studies(store: Store) -> list[int]:
-    """List the records with several studies, of which a release up to 0.3 stored some without their own name."""
+def with_unnamed_studies(store: Store) -> dict[int, Patient]:
+    """Give the records with several studies, of which a release up to 0.3 stored some without their own name."""
     count = func.count()
-    query = select(studies.c.patient).group_by(studies.c.patient).having(count > 1)
+    chosen = select(studies.c.patient).group_by(studies.c.patient)
+    chosen = chosen.having(count > 1, count > func.count(studies.c.patient_name))
     with store.database.read() as db:
-        return list(db.scalars(query.having(count > func.count(studies.c.patient_name))))
+        return {row[0]: Patient(*row[1:]) for row in db.execute(_PEOPLE.where(patients.c.id.in_(chosen)))}
 
 
-def with_doubtful_studies(store: Store) -> list[int]:
-    """List the records whose several studies differ in name, or are held together by no real ID."""
+def strangers_in(store: Store, record: int) -> list[int]:
+    """List a record's studies that may be another woman's."""
+    with store.database.read() as db:
+        named = {study: name for study, name in study_names(db, record).items() if name is not None}
+    return sorted(strangers(with_aliases(store, record).values(), named)) if len(named) > 1 else []
+
+
+def mixed(store: Store) -> dict[int, list[int]]:
+    """Give the records that may hold several women's studies, each with the studies in doubt."""
     spellings = func.count(studies.c.patient_name.distinct())
     query = select(patients.c.id, patients.c.patient_id, spellings).join(studies).group_by(patients.c.id)
     with store.database.read() as db:
-        rows = db.execute(query.having(func.count() > 1).order_by(patients.c.id))
-        return [record for record, number, names in rows if names > 1 or not loose_id(number)]
+        rows = db.execute(query.having(func.count() > 1).order_by(patients.c.id)).all()
+        doubtful = [record for record, number, names in rows if names > 1 or not loose_id(number)]
+        return {record: theirs for record in doubtful if (theirs := strangers_in(store, record))}

@@ -14,6 +14,8 @@ from cadx.storage.crypto.sealing import subkey
 from cadx.storage.store import Store
 from cadx.storage.tables import erased, exams, merges, patients, studies
 
+# The fact that an upgrade sets where studies were stored without their own names.
+NAMES_TO_LEARN = "names to learn"
 _WITH_ID = select(patients).where(patients.c.patient_id == bindparam("patient_id"))
 _KEPT = select(merges.c.patient).where(merges.c.merged == bindparam("merged"))
 _STUDY_NAMES = (

@@ -9,7 +9,7 @@ import pytest
 from pydicom import dcmread
 from sqlalchemy import update
 
-from cadx.app.admin import accounts, identities, patient_search
+from cadx.app.admin import accounts, doctor, identities, patient_search
 from cadx.app.clinic import follow_ups
 from cadx.app.reporting import documents, drafts
 from cadx.app.studies import patients, worklist
@@ -18,7 +18,8 @@ from cadx.domain.errors import BadInputError, ConflictError
 from cadx.domain.progress import Progress
 from cadx.domain.study import Patient, StudyFilter
 from cadx.storage import tables
-from cadx.storage.records import merges, outcomes, studies
+from cadx.storage.records import merges, outcomes, preferences, studies
+from cadx.storage.records.patients import NAMES_TO_LEARN
 from support.clinic import Clinic
 from support.samples import ANNA, a_study
 from support.workspaces import NEGATIVE, PASSWORD, all_rows, imported, signed
@@ -84,6 +85,9 @@ def test_women_whom_placeholders_once_joined_are_listed_and_split(session, add, 
     one, other = add(nobody, "2026-04-01"), add(nobody.named("Roy^Anna"))
     assert record(session, one) != record(session, other)
     as_release_0_3_stored(session, one, other)
+    preferences.put_fact(session.store, NAMES_TO_LEARN, "yes")
+    assert "Roy, Anna" in cadx("studies").out
+    assert any("patient mixed" in finding.remedy for finding in doctor.check_workspace(session, Progress()))
     (listed,) = json.loads(cadx("patient", "mixed", "--json").out)
     assert listed["doubtful_studies"] == [other]
     assert cadx("patient", "move", other, "--as-filed").code == 0
