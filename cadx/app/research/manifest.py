@@ -39,6 +39,8 @@ class Manifest(Value):
     check: str
     # Encrypted. It travels with the folder, since a restored workspace may know nothing of the project.
     scope: str = ""
+    # Reviewers' holds and boxes, likewise.
+    steps: str = ""
     # The studies that belong here, whether or not they are written yet.
     studies: tuple[str, ...] = ()
     items: dict[str, Written]
@@ -54,7 +56,7 @@ def read_manifest(folder: Path) -> Manifest | None:
         fields = dict(json.loads((folder / MANIFEST).read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):
         return None
-    if isinstance(fields.get("format"), int) and fields["format"] > _FORMAT:
+    if "check" in fields and isinstance(fields.get("format"), int) and fields["format"] > _FORMAT:
         raise BadInputError(f"{folder} was written by a later release of cadx.")
     try:
         manifest = Manifest.model_validate(fields)

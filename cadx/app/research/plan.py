@@ -14,7 +14,7 @@ from cadx.domain.geometry import Box
 from cadx.domain.lesion import KeyImage
 from cadx.domain.report import Status
 from cadx.storage.records import images, opt_outs, outcomes, reports, research
-from cadx.storage.records.research import REPORT
+from cadx.storage.records.research import REPORT, TextReview
 from cadx.storage.store import Store
 
 
@@ -35,6 +35,8 @@ class Plan:
     studies: dict[int, LabelledStudy]
     # By name, in the order of their release.
     items: dict[str, Planned] = field(default_factory=dict)
+    # Of held items too.
+    text_reviews: dict[str, TextReview] = field(default_factory=dict)
     held_back: int = 0
     failures: list[str] = field(default_factory=list)
 
@@ -47,7 +49,8 @@ def plan_of(store: Store, review: Review) -> Plan:
     for item in review.items:
         if (item.study, item.image) not in current or (item.image == REPORT and not plan.studies[item.study].report):
             continue
-        if research.get(store, item.study, item.image).held_by is not None:
+        plan.text_reviews[item.name] = research.get(store, item.study, item.image)
+        if plan.text_reviews[item.name].held_by is not None:
             plan.held_back += 1
             continue
         try:

@@ -30,6 +30,8 @@ class Project:
     # The pseudonyms of the folder's studies, and what is written of them, by item.
     studies: frozenset[str] = frozenset()
     written: dict[str, Written] = field(default_factory=dict)
+    # As the manifest has them.
+    steps: str = ""
 
     @classmethod
     def open(cls, store: Store, folder: Path | str, name: str | None) -> "Project":
@@ -55,6 +57,7 @@ class Project:
             scope=Scope.parse(scope) if scope else _apparent_scope(folder),
             studies=frozenset(manifest.studies),
             written=manifest.items,
+            steps=manifest.steps,
         )
 
     def _without_manifest(self, store: Store) -> "Project":
@@ -83,9 +86,17 @@ class Project:
     def _check(self) -> str:
         return self.pseudonyms.code("check")
 
-    def manifest(self, store: Store, scope: Scope, studies: set[str], written: dict[str, Written]) -> Manifest:
-        sealed = projects.sealed(store, self.id, scope.model_dump_json())
-        return Manifest(project=self.id, check=self._check, scope=sealed, studies=tuple(sorted(studies)), items=written)
+    def manifest(
+        self, store: Store, scope: Scope, steps: str, studies: set[str], written: dict[str, Written]
+    ) -> Manifest:
+        return Manifest(
+            project=self.id,
+            check=self._check,
+            scope=projects.sealed(store, self.id, scope.model_dump_json()),
+            steps=steps,
+            studies=tuple(sorted(studies)),
+            items=written,
+        )
 
     def alias(self, seeds: Seeds) -> Alias:
         """Give the patient's alias, by the workspace's own record of who is who, which outlasts a change of name."""

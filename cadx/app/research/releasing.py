@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from cadx.app.research import folder, labels
+from cadx.app.research import carried_steps, folder, labels
 from cadx.app.research.files import are_sound, write_item
 from cadx.app.research.history import Release
 from cadx.app.research.items import Review, opened
@@ -130,7 +130,8 @@ def _still_right(written: dict[str, Written], plan: Plan) -> dict[str, Written]:
 
 def _manifest(store: Store, review: Review, plan: Plan, written: dict[str, Written]) -> Manifest:
     studies = {review.project.study_name(labelled.seeds) for labelled in plan.studies.values()}
-    return review.project.manifest(store, review.scope, studies, written)
+    steps = carried_steps.packed(store, review.project, plan.text_reviews)
+    return review.project.manifest(store, review.scope, steps, studies, written)
 
 
 def _write_all(

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
+from cadx.app.research import carried_steps
 from cadx.app.research.cohort import Cohort, chosen, list_failures, pull_listed, with_images
 from cadx.app.research.folder import Captioned, draw_sheets
 from cadx.app.research.items import Item, Review, basis, current_text_review, opened
@@ -62,6 +63,7 @@ def prepare(
     review = Review(project, scope, session.settings.institution)
     review.failures += list_failures(project, everyone, listed, pulled)
     wanted = _items(store, review, _admit(store, review, everyone))
+    carried_steps.take_up(store, project, wanted)
     looked = side_by_side(lambda item: _searched(store, review, item, progress), progress.track("Finding text", wanted))
     for item in looked:
         if isinstance(item, Item):
@@ -141,7 +143,11 @@ def _searched(store: Store, review: Review, item: Item, progress: Progress) -> I
                 # What a reviewer put back holds only for the pixels that she saw.
                 restored = latest.restored if latest.basis.endswith(f" {image.file}") else ()
                 searched = replace(latest, basis=basis(image), found=found, restored=restored)
+                if not latest.basis:
+                    # What had to be hidden in an image is likely to be in its replacement too.
+                    searched = searched.hiding_too(research.of_replaced(store, item.study, image.uid))
                 research.put(store, item.study, item.image, searched)
+            item = replace(item, held=searched.held_by is not None)
         return replace(item, texts=tuple(cleaning.texts))
     except CancelledError:
         raise

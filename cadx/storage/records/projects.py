@@ -34,12 +34,12 @@ def is_in_log(store: Store, project: str) -> bool:
 
 
 def sealed(store: Store, project: str, content: str) -> str:
-    """Encrypt a scope for the export's folder. SIV gives the same text each time, so a repeat changes no file."""
+    """Encrypt text for the export's folder. SIV gives the same text each time, so a repeat changes no file."""
     return base64.b64encode(_cipher(store).encrypt(content.encode(), [project.encode()])).decode()
 
 
 def unsealed(store: Store, project: str, text: str) -> str | None:
-    """Decrypt a folder's scope. Give None if it is damaged."""
+    """Decrypt a folder's text. Give None if it is damaged."""
     try:
         return _cipher(store).decrypt(base64.b64decode(text), [project.encode()]).decode()
     except (InvalidTag, ValueError):

@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row, delete, insert, select, update
@@ -49,6 +49,11 @@ class TextReview:
         """All that is erased."""
         return (*self.found_still, *(box for box, _ in self.added))
 
+    def hiding_too(self, other: "TextReview") -> "TextReview":
+        """Return a copy that also has another review's hold and added boxes."""
+        added = tuple(dict.fromkeys((*self.added, *other.added)))
+        return replace(self, added=added, held_by=self.held_by or other.held_by)
+
 
 def _around(box: Box, hole: Box) -> list[Box]:
     cut = box.overlap(hole)
@@ -76,6 +81,15 @@ def _text_review(row: Row[Any]) -> TextReview:
 def get(store: Store, study: int, image: int) -> TextReview:
     with store.database.read() as db:
         row = db.execute(select(text_reviews).filter_by(study=study, image=image)).first()
+    return _text_review(row) if row else TextReview()
+
+
+def of_replaced(store: Store, study: int, uid: str) -> TextReview:
+    """Give the review of the image that was last retired under a UID."""
+    retired = select(images.c.id).filter_by(study=study, uid=uid).where(images.c.retired.is_not(None))
+    query = select(text_reviews).filter_by(study=study).where(text_reviews.c.image.in_(retired))
+    with store.database.read() as db:
+        row = db.execute(query.order_by(text_reviews.c.image.desc())).first()
     return _text_review(row) if row else TextReview()
 
 

@@ -11,9 +11,11 @@ from cadx.app.research import links, releasing, review_steps, reviewing
 from cadx.domain.errors import RefusedError
 from cadx.domain.geometry import Box
 from cadx.domain.progress import Progress
+from cadx.storage import tables
 from cadx.storage.records import research
 from support.cleaned import tissue
-from support.cohort import files, labels
+from support.cohort import add_plain_study, add_study, files, labels
+from support.samples import a_study, an_image
 from support.workspaces import PASSWORD, add_one_of_each_role
 
 
@@ -93,3 +95,25 @@ def test_a_researcher_cannot_uncover_what_another_covered(searched, session, out
         with pytest.raises(RefusedError):
             refused()
     assert releasing.release(session, review, Progress()).images == 1
+
+
+def test_holds_and_boxes_outlast_a_restore_but_not_an_undo(searched, export, cadx, out, session):
+    export()
+    boxed, held = (row["png"] for row in sorted(labels(out), key=lambda row: row["category"]))
+    assert [cadx("review", "box", out, boxed, "0,0,9,9").code, cadx("review", "hold", out, held).code] == [0, 0]
+    export()
+    released = files(out)
+    with session.store.database.write() as db:
+        # As a backup from before the review has it.
+        db.execute(tables.text_reviews.update().values(added="[]", held_by=None))
+        db.execute(tables.facts.delete().where(tables.facts.c.name.startswith("review steps")))
+    assert (export()["held_back"], files(out)) == (1, released)
+    cadx("review", "undo", out, held)
+    assert export()["held_back"] == 0
+
+
+def test_a_hold_passes_to_the_image_that_replaces_it(session, out, tmp_path):
+    study = add_plain_study(session, tmp_path, header := a_study())
+    review_steps.hold_back(session, *reviewing.prepare(session, out, None, None, None, Progress()).items)
+    assert add_study(session, tmp_path, header, an_image(header, pixels=tissue(32, 48))).image != study.image
+    assert [item.held for item in reviewing.prepare(session, out, None, None, None, Progress()).items] == [True]
