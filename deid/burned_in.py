@@ -24,6 +24,7 @@ _SECOND_LOOK = 0.55
 _BRIGHTENED = (np.sqrt(np.arange(256) / 255) * 255).round().astype(np.uint8)
 # A clip is watched for new strokes in cells of this size, and read whole every so many frames regardless.
 _CELL_WIDTH, _CELL_HEIGHT, _EVERY = 32, 16, 60
+_WHITE_EVERY = 10
 
 
 def boxes_to_erase(picture: DicomPicture, known: Identifiers, progress: Progress) -> tuple[Box, ...]:
@@ -39,6 +40,9 @@ def boxes_to_erase(picture: DicomPicture, known: Identifiers, progress: Progress
         for view, rgb in enumerate(views):
             if index or view:
                 search.later(rgb, view, whole)
+            # White on white adds too few strokes to be noticed as a change.
+            if index % _WHITE_EVERY == 0 and not whole:
+                search.look_for_white(rgb)
     return tuple(search.boxes)
 
 
@@ -74,7 +78,7 @@ class _Search:
             if _flat_share(rgb[:bottom], self._erased[:bottom]) > 0.97:
                 self._erase(Box(0, 0, width, bottom))
                 break
-        self._look_for_white(rgb)
+        self.look_for_white(rgb)
         self._look_for_barcodes(rgb)
         self._seen[0] = self._energy(strokes_of(rgb))
 
@@ -83,7 +87,7 @@ class _Search:
         self._look(rgb, self._scale * _SECOND_LOOK, brighten=True)
 
     def later(self, rgb: Array, view: int, whole: bool) -> None:
-        """Reads only the rows where strokes are denser than on any frame read so far, or where a label changed."""
+        """Read only the rows where strokes are denser than on any frame read so far, or where a label changed."""
         strokes, height = strokes_of(rgb), self._picture.height
         energy = self._energy(strokes)
         seen = self._seen.setdefault(view, np.zeros_like(energy))
@@ -97,7 +101,7 @@ class _Search:
         for top, bottom in np.flatnonzero(np.diff(band, prepend=0, append=0)).reshape(-1, 2).tolist():
             count = len(self.boxes)
             self._look(rgb, self._scale, slice(top, bottom), changed)
-            self._look_for_white(rgb, slice(top, bottom))
+            self.look_for_white(rgb, slice(top, bottom))
             if len(self.boxes) > count:
                 self._look(rgb, self._scale * _SECOND_LOOK, slice(top, bottom), changed, brighten=True)
         self._look_for_barcodes(rgb, closely=bool(cells.any()))
@@ -128,7 +132,7 @@ class _Search:
                 self._erase(box)
         return lines
 
-    def _look_for_white(self, rgb: Array, rows: slice = slice(0, None)) -> None:
+    def look_for_white(self, rgb: Array, rows: slice = slice(0, None)) -> None:
         settled = self._erased.copy()
         for box in self._understood:
             settled[box.slices] |= box in self._kept

@@ -10,6 +10,7 @@ from pydicom import uid
 
 from cadx.deid.burned_in import boxes_to_erase
 from cadx.deid.codes import clean_codes
+from cadx.deid.dates import keep_exam_dates
 from cadx.deid.free_text import scrub
 from cadx.deid.headers import HeaderCleaner, file_head
 from cadx.deid.identifiers import Identifiers
@@ -27,7 +28,9 @@ from cadx.imaging.identity import read_patient
 from cadx.imaging.picture import Array
 
 # Photographs are not among them: a face is not text.
-_IMAGES = re.compile(r"(Ultrasound|Secondary Capture|Mammography|Tomosynthesis|Radiography|CT|MR)\b.*Image Storage.*")
+_IMAGES = re.compile(
+    r"(Ultrasound|Secondary Capture|Mammography|Tomosynthesis|Radiography|CT|MR)\b.*Image Storage|Enhanced US Volume"
+)
 _REPORTS = re.compile(r"SR Storage|Key Object Selection")
 _SCANNED = {"SD", "SI", "DRW"}
 
@@ -52,6 +55,7 @@ class Cleaning:
             alias = alias or pseudonyms.patient(read_patient(file.header), text(file.header, "StudyInstanceUID"))
             cleaner = HeaderCleaner(pseudonyms, alias, options, self._narrate if options.free_text else None)
             self.header = cleaner.clean(file.header)
+            keep_exam_dates(self.header)
             clean_codes(self.header, options)
             sweep(self.header, self._known)
             self.picture = DicomPicture(file) if file.parts and options.pixels else None

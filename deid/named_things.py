@@ -10,7 +10,8 @@ from cadx.deid.word_lists import word_list
 _GRAMMAR = re.compile(
     r"a|about|after|again|also|an|and|any|are|as|at|be|been|before|but|by|can|could|did|does|for|from|had|has|have|her"
     r"|here|him|his|if|in|into|is|it|its|may|must|near|no|not|of|on|or|our|over|per|re|she|should|since|than|that|the"
-    rf"|their|then|there|they|this|to|under|very|via|was|we|were|when|which|who|will|with|would|x|us|ct|mr|lt|rt|low|{UNITS}",
+    r"|their|then|there|they|this|to|under|very|via|was|we|were|when|which|who|will|with|would"
+    rf"|x|us|ct|mr|lt|rt|low|{UNITS}",
     re.IGNORECASE,
 )
 _CLINICAL_ENDING = re.compile(r".{3,}(?:tions?|ectomy|graphy|graphic|ology|ologist|itis|echoic|plasia|ically)")
@@ -33,9 +34,10 @@ _STREET = re.compile(
     rf"(?<![\w.,:])(?P<number>\d{{1,5}}[a-z]?(?:[-/]\d{{1,4}})?,? )?"
     rf"(?P<name>(?:(?:{_WORD}|\d{{1,3}}(?:st|nd|rd|th))\.? ){{1,4}}?)"
     r"(?:(?P<sure>street|road|avenue|lane|boulevard|terrace|crescent|highway|parkway|gardens|mews|ave|blvd|hwy|pkwy)"
-    r"|drive|court|close|place|square|way|circle|grove|hill|park|row|trail|walk|st|rd|dr|ln|ct|pl|sq)\b",
+    r"|(?P<other>drive|court|close|place|square|way|circle|grove|hill|park|row|trail|walk|st|rd|dr|ln|ct|pl|sq))\b",
     re.IGNORECASE,
 )
+_BEFORE_ADDRESS = re.compile(r"\b(?:at|to|address|lives|home)\W{1,2}$", re.IGNORECASE)
 _FOREIGN_STREET = re.compile(
     r"\b[^\W\d]{0,30}?(?:stra(?:ss|ß)e|str\.|weg|platz|gasse|allee|straat|laan|gatan|vej) \d{1,4}[a-z]?\b"
     rf"|\b(?:\d{{1,4}},? )?(?:rue|calle|rua|avenida|piazza|(?-i:Via(?= [A-Z][a-z])))"
@@ -88,19 +90,26 @@ def _continues_name(title: re.Match[str], name: list[str], word: str) -> bool:
 def addresses(prose: str) -> Iterator[Span]:
     position = 0
     while street := _STREET.search(prose, position):
-        words = street["name"].replace(".", "").split()
-        is_named = all(word.istitle() for word in words) or not all(map(_is_ordinary, words))
-        if street["number"]:
-            is_address = is_named or bool(street["sure"])
-        else:
-            is_address = bool(street["sure"]) and not any(map(_is_ordinary, words))
-        if is_address and not any(_GRAMMAR.fullmatch(word) for word in words):
+        if _is_address(street):
             position = _with_town(prose, street.end())
             yield street.start(), position
         else:
             position = street.start() + 1
     yield from ((street.start(), _with_town(prose, street.end())) for street in _FOREIGN_STREET.finditer(prose))
     yield from (flat.span() for flat in _FLATS.finditer(prose))
+
+
+def _is_address(street: re.Match[str]) -> bool:
+    words, prose = street["name"].replace(".", "").split(), street.string
+    if any(_GRAMMAR.fullmatch(word) for word in words):
+        return False
+    if not street["number"]:
+        return bool(street["sure"]) and not any(map(_is_ordinary, words))
+    # "18 Elm Close" is a home, and "category 3 warrants close follow-up" is not.
+    is_named, is_capitalised = not all(map(_is_ordinary, words)), (street["other"] or "").istitle()
+    is_announced = _BEFORE_ADDRESS.search(prose[max(0, street.start() - 12) : street.start()])
+    ends_phrase = prose[street.end() : street.end() + 1] in ("", ",", ".", ";", "\n", "\r")
+    return bool(street["sure"]) or sum([is_named, is_capitalised, bool(is_announced), ends_phrase]) >= 2
 
 
 def _with_town(prose: str, end: int) -> int:

@@ -40,7 +40,6 @@ def ink_views(rgb: Array, settled: Array) -> Iterator[InkView]:
     distances = [(below_peak, _WIDE), (below_peak, _NARROW)]
     if level := _off_white(grey, bright & (settled == 0)):
         distances.insert(0, (cv2.absdiff(grey, np.full_like(grey, level)), _NARROW))
-    distances.append((_unlike_its_row(grey), _WIDE))
     for distance, fade in distances:
         stems = _stems(distance) & bright & (settled == 0)
         # A lone stem is speckle, and a line of text has many side by side.
@@ -52,14 +51,6 @@ def ink_views(rgb: Array, settled: Array) -> Iterator[InkView]:
                 widened(crowded.any(axis=1), _LINE_REACH),
                 widened(crowded.any(axis=0), 8 * _LINE_REACH),
             )
-
-
-def _unlike_its_row(grey: Array) -> Array:
-    """Take for ink, whatever its level, each thin stroke that is lighter than its row, or darker than a glare."""
-    row = np.ones((1, 7), np.uint8)
-    lighter, darker = (cv2.morphologyEx(grey, kind, row) for kind in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT))
-    contrast = np.where(cv2.blur(grey, (15, 3)) > 238, darker, lighter) * (grey > _DIMMEST_INK)
-    return np.asarray(np.clip(_WIDE - 4 * contrast.astype(int), 0, 255), np.uint8)
 
 
 def _off_white(grey: Array, wanted: Array) -> int | None:

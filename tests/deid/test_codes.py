@@ -79,6 +79,7 @@ def test_a_date_that_anyone_can_know_does_not_give_the_shift_away():
     region = Dataset()
     region.ContextGroupVersion = "20020904"
     source = an_image_with(AnatomicRegionSequence=[region], InstanceCoercionDateTime="20261231", SeriesDate="20260302")
+    source.InstanceCreationDate = "20261230"
     result = cleaned(source, HEADERS)
     assert {str(element.value)[:8] for element in result.iterall() if element.VR in ("DA", "DT")} == {
         "",

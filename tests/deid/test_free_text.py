@@ -49,6 +49,7 @@ def test_what_is_marked_goes_and_the_rest_stays(marked):
         "Easy to miss small masses.",
         "1 clip in place, 2 cm from the nipple, 10 mm close to skin, 3 prior CT scans, 2 nodes close together",
         "Ductal extension 12 mm, mobile 15 mm mass @ 2 o'clock, flat 12 mm lesion, call in 6 months.",
+        "Category 3 warrants close follow-up. BI-RADS 3 Recommend close surveillance of 2 nonenhancing CT findings.",
         "Seen in the Breast Clinic and at an outside hospital. A 54-year-old. Follow-up in May.",
     ],
 )

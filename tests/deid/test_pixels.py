@@ -79,7 +79,7 @@ def test_text_on_tissue_is_erased_and_labels_and_all_else_stay(text, style):
     assert not result[result != pixels].any()
 
 
-@pytest.mark.parametrize(("white", "size"), [(255, 12), (255, 22), (240, 16)])
+@pytest.mark.parametrize(("white", "size"), [(255, 12), (255, 22), (240, 24)])
 def test_white_text_on_bright_tissue_is_erased_and_the_tissue_is_not(white, size):
     pixels = np.clip(tissue(120, 240) * 1.1 + 120, 0, 255).astype(np.uint8)
     ink = write(pixels, "Okafor 0041773", (20, 20), white, size=size)

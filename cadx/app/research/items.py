@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from cadx import __version__
-from cadx.app.research.dates import keep_exam_dates
 from cadx.app.research.project import Project
 from cadx.app.research.report_copy import for_research
 from cadx.app.research.scope import Scope
@@ -77,9 +76,7 @@ def opened(store: Store, review: Review, item: Item, seeds: Seeds) -> Iterator[C
     study, project = studies.get(store, item.study), review.project
     with _source(store, study, item, review.institution) as file:
         options, names = review.scope.options(), people(store, study)
-        cleaning = Cleaning(file, project.pseudonyms, options, project.alias(seeds), names)
-        keep_exam_dates(cleaning.header)
-        yield cleaning
+        yield Cleaning(file, project.pseudonyms, options, project.alias(seeds), names)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import io
 from pydicom import Dataset, dcmread
 
 from cadx.app.reporting import fixed
-from cadx.app.research.dates import NO_DATE
+from cadx.deid.dates import NO_DATE
 from cadx.domain.study import folded
 from cadx.imaging.dicom_file import DicomFile, read_dicom, text
 from cadx.storage.records import reports

@@ -1,4 +1,4 @@
-"""Keep an exported object from giving away its patient's date shift."""
+"""Keep a cleaned object from giving away its patient's date shift."""
 
 from datetime import date
 
@@ -14,8 +14,8 @@ NO_DATE = "19000101"
 def keep_exam_dates(cleaned: Dataset) -> None:
     """Blank each date that is not the exam's own. An exam may run past midnight.
 
-    The real value of any other may be known: the day on which an archive sent the file, the scanner's last service, or
-    the edition of a code. Its shifted value would then give the shift, and so the exam's date.
+    The real value of any other may be known: the day on which a report was signed, or on which an archive sent the
+    file. Its shifted value would then give the shift, and so the exam's date.
     """
     _blank_others(cleaned, dicom_date(text(cleaned, "StudyDate")))
 
