@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -32,7 +33,7 @@ Sex = Annotated[str | None, typer.Option(help="F, M or O.")]
 
 def _fields(record: "PatientRecord") -> dict[str, Any]:
     counts = {"opted_out": record.opted_out, "studies": record.studies, "last_exam": record.last_exam}
-    return {"record": f"P{record.id}", **vars(record.patient), "name": record.patient.display_name, **counts}
+    return {"record": f"P{record.id}", **vars(record.patient), **counts}
 
 
 def _ask(question: str, yes: bool) -> None:
@@ -82,7 +83,7 @@ def show_record(who: Who, as_json: AsJson = False) -> None:
     with open_session() as session:
         file = patient_file(session, who)
     held = [
-        {"id": s.id, "date": s.date, "name": s.patient.display_name, "accession": s.accession, "status": s.status}
+        {"id": s.id, "date": s.date, "name": s.patient.name, "accession": s.accession, "status": s.status}
         for s in file.studies
     ]
     if not as_json:
@@ -186,10 +187,9 @@ def move(
     fields = _given(born, name=name, patient_id=patient_id, issuer=issuer, sex=sex)
     if (to is not None) + as_filed + bool(fields) != 1:
         raise typer.BadParameter("Give one of --to, --as-filed, or --patient-id with --name.")
+    target = replace(Patient("", ""), **fields) if fields else to
     with open_session() as session:
-        _report(
-            move_study(session, study, Patient(**{"patient_id": "", "name": ""} | fields) if fields else to), as_json
-        )
+        _report(move_study(session, study, target), as_json)
 
 
 @patient.command("remove-study")

@@ -34,7 +34,9 @@ def _who(file: PatientFile) -> str:
 
 def _ask_identity(form: FormDialog, person: Patient) -> FormDialog:
     form.text("Name", person.name, "Family, Given", needed=False).text("ID", person.patient_id, needed=False)
-    form.text("Issuer", person.issuer, needed=False).text("Born", str(person.born or ""), "1970-05-17", needed=False)
+    form.text("Issuer", person.issuer, needed=False).text(
+        "Born", str(person.born or ""), "Year-month-day", needed=False
+    )
     return form.text("Sex", person.sex, "F, M or O", needed=False)
 
 

@@ -70,6 +70,7 @@ def kept_record_of(store: Store, who: Who) -> int:
 
 def log_on_studies(session: Session, record: int, action: str, detail: str = "") -> None:
     """Log an act on each of a record's studies, so that the log of any of them shows it."""
+    session.require(Right.ADMINISTER)
     with session.store.database.read() as db:
         hers: list[int | None] = [*sorted(patients.study_names(db, record))]
     for study in hers or [None]:

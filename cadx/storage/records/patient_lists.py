@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from sqlalchemy import func, or_, select
+from sqlalchemy import ColumnElement, func, or_, select
 
 from cadx.domain.dates import dicom_date
 from cadx.domain.duplicates import Duplicate, likely_duplicates, likeness, strangers, surest
@@ -64,7 +64,7 @@ def duplicates(store: Store) -> list[Duplicate]:
 def duplicates_of(store: Store, record: int) -> list[Duplicate]:
     """List the records that may be the same woman's as this one, which is the first of each pair."""
     own = [person for _, person in known_as(store, patients.c.id.in_(with_aliases(store, record)))]
-    alike = [patients.c.born.in_([person.born for person in own if person.real_birth_date])]
+    alike: list[ColumnElement[bool]] = [patients.c.born.in_([person.born for person in own if person.real_birth_date])]
     for person in own:
         alike.append(func.lower(patients.c.name) == func.lower(person.name))
         if person.has_id:

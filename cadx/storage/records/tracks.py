@@ -15,10 +15,10 @@ def studies_with(store: Store, record: int) -> dict[str, set[tuple[date, int]]]:
     found, hers = defaultdict(set), studies.c.patient == record
     with store.database.read() as db:
         for day, study, track in db.execute(
-            select(*studies.c["date", "id"], lesions.c.track).join(lesions).where(hers)
+            select(studies.c.date, studies.c.id, lesions.c.track).join(lesions).where(hers)
         ):
             found[track].add((day or date.min, study))
-        signed = select(*studies.c["date", "id"], versions.c.content).join(versions).where(hers)
+        signed = select(studies.c.date, studies.c.id, versions.c.content).join(versions).where(hers)
         for day, study, content in db.execute(signed):
             for lesion in Version.model_validate_json(content).report.lesions:
                 found[lesion.track].add((day or date.min, study))

@@ -86,7 +86,7 @@ def test_women_whom_placeholders_once_joined_are_listed_and_split(session, add, 
     assert record(session, one) != record(session, other)
     as_release_0_3_stored(session, one, other)
     preferences.put_fact(session.store, NAMES_TO_LEARN, "yes")
-    assert "Roy, Anna" in cadx("studies").out
+    assert "Roy^Anna" in cadx("studies").out
     assert any("patient mixed" in finding.remedy for finding in doctor.check_workspace(session, Progress()))
     (listed,) = json.loads(cadx("patient", "mixed", "--json").out)
     assert listed["doubtful_studies"] == [other]
@@ -220,6 +220,25 @@ def test_a_corrected_identity_reaches_the_next_report_and_the_log_names_nobody(s
     log = cadx("log", "--json").out
     assert all(action in log for action in ("corrected an identity", "merged patients", "undid a merge"))
     assert not any(word in log for word in ("ester", "anna", "Berta", "12345", "1971"))
+
+
+def test_an_id_that_was_corrected_only_here_goes_to_the_archive_beside_its_own(session, add):
+    study = add(BERTA)
+    studies.change(session.store, study, archive="pacs")
+    identities.correct(session, study, patient_id="98")
+    signed(session, study)
+    sr = dcmread(io.BytesIO(documents.render(session, study, "sr")))
+    assert (sr.PatientID, sr.OtherPatientIDsSequence[0].PatientID) == ("99", "98")
+
+
+def test_files_that_come_again_undo_no_merge_correction_or_move(session, add, cadx, tmp_path):
+    hers, merged, berta, moved = add(ANNA), add(ANNA_AGAIN), add(BERTA), add(BERTA, "2026-04-01")
+    identities.merge(session, hers, merged)
+    identities.move_study(session, moved, hers)
+    identities.correct(session, berta, patient_id="98", name="Sample^Bertha")
+    before = worklist.list_studies(session, StudyFilter())
+    assert cadx("import", tmp_path / "in").code == 0
+    assert worklist.list_studies(session, StudyFilter()) == before
 
 
 def test_one_study_is_removed_once_its_report_is_withdrawn(session, add, cadx):
