@@ -19,6 +19,7 @@ from statistics import median
 from cadx.app.clinic import follow_ups, missing, statistics
 from cadx.app.session import Session
 from cadx.app.studies import worklist
+from cadx.domain.categories import Category
 from cadx.domain.clinic.figures import Selection
 from cadx.domain.lexicon import EDITION, LEXICONS, Kind
 from cadx.domain.report import Status
@@ -107,6 +108,7 @@ def fill(session, reports):
             advised = False
         ai = {"ai_category": chance.choice(["2", "3", "4/5"]) if terms else None, "ai_model": "simulated"}
         facts = {"study": study, "biopsy_advised": advised}
+        exam |= {"time": "090000", "login": f"login{reader[-1]}", "advice": Category(category).management.value}
         rows["exams"].append({**facts, **shared, **exam, **ai, "turnaround_hours": chance.expovariate(0.1)})
         if terms:
             lesion = {"number": 1, "category": category, "place": "upper outer", "diameter_mm": chance.uniform(3, 40)}

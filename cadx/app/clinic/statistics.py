@@ -9,9 +9,9 @@ from cadx.app.session import Session
 from cadx.domain.access import Right, Role
 from cadx.domain.clinic import activity, ai_comparison, audit, cancer_tables
 from cadx.domain.clinic.figures import Figure, Selection, Statistics
+from cadx.domain.clinic.judging import judged
 from cadx.domain.clinic.outcomes import Exam, StudySummary
 from cadx.domain.clinic.readers import Readers
-from cadx.domain.clinic.verdicts import judged
 from cadx.domain.errors import BadInputError, RefusedError
 from cadx.durable import whole_file
 from cadx.storage.records import outcomes, saved_runs
@@ -31,22 +31,23 @@ def run(session: Session, selection: Selection, today: date | None = None) -> St
         records, known = outcomes.seen_in(store, selection), outcomes.readers(store)
         made_up, past = outcomes.demonstration_patients(store), outcomes.past_reports(store)
     exams, lesions, episodes = records.exams, records.lesions, judged(records, today)
-    work_ups = [later.exam for episode in episodes for later in episode.assessments[1:]]
+    work_ups = [later.exam for episode in episodes.others for later in episode.assessments[1:]]
     if selection != Selection():
         is_chosen = _test_of(selection, known)
         exams, work_ups = list(filter(is_chosen, exams)), list(filter(is_chosen, work_ups))
-        episodes = [episode for episode in episodes if is_chosen(episode.exam)]
+        episodes = episodes.beginning_with(is_chosen)
         studies = {exam.study for exam in exams}
         lesions = [lesion for lesion in lesions if lesion.study in studies]
     tables = [
         *audit.tables(episodes, work_ups, known),
-        *cancer_tables.tables(episodes, known),
+        *cancer_tables.tables(episodes.others, known),
         *activity.exam_tables(exams, known),
         *ai_comparison.tables(episodes),
         *activity.lesion_tables(lesions, exams),
     ]
-    counts = sum(exam.patient in made_up for exam in exams), sum(exam.study in past for exam in exams)
-    statistics = Statistics(selection, len(exams), tables, *counts, today)
+    demonstrations = sum(exam.patient in made_up for exam in exams) if made_up else 0
+    from_tables = sum(exam.study in past for exam in exams) if past else 0
+    statistics = Statistics(selection, len(exams), tables, demonstrations, from_tables, today)
     return statistics if user.may(Right.VIEW) else Statistics.from_dict(statistics.as_dict(), today)
 
 

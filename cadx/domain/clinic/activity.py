@@ -6,6 +6,8 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
+from functools import cache
+from itertools import repeat
 from operator import attrgetter
 from typing import Literal
 
@@ -35,45 +37,49 @@ _Tally = dict[tuple[str | None, str | None], list[int]]
 
 
 def exam_tables(exams: list[Exam], readers: Readers) -> Iterator[Table]:
-    studies, indications = [exam.study for exam in exams], [exam.indication for exam in exams]
+    studies, indications = list(map(attrgetter("study"), exams)), list(map(attrgetter("indication"), exams))
 
-    def table(key: str, title: str, labels: Iterable[str | None], order: Sequence[str], note: str = "") -> Table:
-        rows = _rows(tally(zip(labels, indications, strict=True), studies), order, _INDICATIONS, _NOT_STATED)
+    def table(key: str, title: str, groups: _Tally, order: Sequence[str], note: str = "") -> Table:
+        rows = _rows(groups, order, _INDICATIONS, _NOT_STATED)
         chart: Literal["bars", "columns"] = "bars" if key == "turnaround" else "columns"
         columns = ["Total", *_INDICATIONS]
         return Table(key, "Exams", title, ["Period" if key == "volume" else title, *columns], rows, chart, note)
 
-    period, order = _periods({exam.date for exam in exams})
-    yield table("volume", "Volume", (period[exam.date] for exam in exams), order, "Reported exams, as last amended.")
-    yield table("categories", "Category", (exam.category for exam in exams), [str(name) for name in Category])
-    ages = (None if exam.age is None else _AGES[1][bisect_right(_AGES[0], exam.age)] for exam in exams)
-    yield table("age", "Age", ages, _AGES[1], "On the day of the exam.")
-    waits = _bands((exam.turnaround_hours for exam in exams), *_HOURS)
-    yield table("turnaround", "Turnaround", waits, _HOURS[1], "From the exam to its first signature.")
+    def by(labels: Iterable[str | None]) -> _Tally:
+        return tally(zip(labels, indications, strict=True), studies)
+
+    days, ages = list(map(attrgetter("date"), exams)), list(map(attrgetter("age"), exams))
+    period, order = _periods(set(days))
+    yield table("volume", "Volume", by(map(period.get, days)), order, "Reported exams, as last amended.")
+    reported = tally(map(attrgetter("edition", "category", "indication", "terms"), exams), studies)
+    categories: _Tally = defaultdict(list)
+    for (_, category, indication, _), found in reported.items():
+        categories[category, indication] += found
+    yield table("categories", "Category", categories, [str(name) for name in Category])
+    decades = {age: _AGES[1][bisect_right(_AGES[0], age)] for age in set(ages) - {None}}
+    yield table("age", "Age", by(map(decades.get, ages)), _AGES[1], "On the day of the exam.")
+    waits = _bands(map(attrgetter("turnaround_hours"), exams), *_HOURS)
+    yield table("turnaround", "Turnaround", by(waits), _HOURS[1], "From the exam to its first signature.")
     yield _readers(exams, readers)
-    if len(editions := {exam.edition for exam in exams}) > 1:
+    if len(editions := {edition for edition, *_ in reported}) > 1:
         titles = {name: lexicon.title for name, lexicon in LEXICONS.items() if name in editions}
-        yield table("edition", "BI-RADS edition", (titles[exam.edition] for exam in exams), list(titles.values()))
-    yield from _study_descriptors(exams)
+        yield table("edition", "BI-RADS edition", by(titles[exam.edition] for exam in exams), list(titles.values()))
+    yield from _study_descriptors(reported)
 
 
-def _study_descriptors(exams: list[Exam]) -> Iterator[Table]:
+def _study_descriptors(reported: dict[tuple[str, str, str | None, str], list[int]]) -> Iterator[Table]:
     """A descriptor's table counts only the exams that it describes, in the edition of their own report."""
-    facts = map(attrgetter("edition", "category", "indication", "terms"), exams)
     described: dict[str, _Tally] = defaultdict(lambda: defaultdict(list))
-    labels, orders = {"composition": "Composition"}, defaultdict[str, list[str]](list)
-    for (edition, category, indication, content), found in sorted(
-        tally(facts, map(attrgetter("study"), exams)).items(), key=lambda entry: entry[0][0]
-    ):
+    labels = {"composition": "Composition"}
+    orders: dict[str, list[str]] = defaultdict(list)
+    for (edition, category, indication, content), found in sorted(reported.items(), key=lambda entry: entry[0][0]):
         lexicon, terms = LEXICONS[edition], json.loads(content)
-        for one in [
-            Descriptor("composition", "Composition", lexicon.compositions),
-            *lexicon.of_study(Category(category)),
-        ]:
-            labels[one.name] = one.label
-            orders[one.name] += one.values
-            for value in terms.get(one.name, (None,)):
-                described[one.name][value, indication] += found
+        composition = Descriptor("composition", "Composition", lexicon.compositions)
+        for descriptor in [composition, *lexicon.of_study(Category(category))]:
+            labels[descriptor.name] = descriptor.label
+            orders[descriptor.name] += descriptor.values
+            for value in terms.get(descriptor.name, (None,)):
+                described[descriptor.name][value, indication] += found
     for name, label in sorted(labels.items()):
         rows = _rows(described[name], list(dict.fromkeys(orders[name])), _INDICATIONS, _NOT_ASSESSED)
         yield Table(name, "Exams", label, [label, "Total", *_INDICATIONS], rows)
@@ -88,24 +94,28 @@ def lesion_tables(lesions: list[LesionRow], exams: list[Exam]) -> Iterator[Table
         rows = _rows(groups, order, split, _NOT_ASSESSED)
         return Table(key, "Lesions", title, [title, "Total", *split], rows, note=note)
 
-    sizes = _bands((lesion.diameter_mm for lesion in lesions), *_SIZES)
+    sizes = _bands(map(attrgetter("diameter_mm"), lesions), *_SIZES)
     yield table("size", "Largest diameter", tally(zip(sizes, categories, strict=True), studies), _SIZES[1])
     names: dict[str | None, str] = {name: f"{name} (between quadrants)" for name in BOUNDARIES}
-    places = tally(((names.get(lesion.place, lesion.place), lesion.side) for lesion in lesions), studies)
+    stored = tally(map(attrgetter("place", "side"), lesions), studies)
+    places = {(names.get(place, place), side): found for (place, side), found in stored.items()}
     yield table("place", "Place", places, [*_QUADRANTS, *names.values(), *AREAS], _SIDES)
 
-    editions = {exam.study: exam.edition for exam in exams}
-    used = set(editions.values()) or {EDITION}
+    used = set(map(attrgetter("edition"), exams)) or {EDITION}
     lexicons = {name: lexicon for name, lexicon in LEXICONS.items() if name in used}
-    by_terms = tally(((editions[row.study], row.kind, row.terms, row.category) for row in lesions), studies)
+    others = {exam.study: exam.edition for exam in exams if exam.edition != EDITION} if used != {EDITION} else {}
+    editions = map(others.get, studies, repeat(EDITION))
+    by_terms = tally(zip(editions, map(attrgetter("kind", "terms", "category"), lesions), strict=True), studies)
+    parsed = cache(json.loads)
+    asked = {(name, kind.value): lexicon.of(kind) for name, lexicon in lexicons.items() for kind in Kind}
     kinds: _Tally = defaultdict(list)
     described: dict[str, _Tally] = defaultdict(lambda: defaultdict(list))
-    for (edition, stored_kind, content, category), found in by_terms.items():
-        terms = json.loads(content)
+    for (edition, (stored_kind, content, category)), found in by_terms.items():
+        terms = parsed(content)
         # A node that was entered as a special case has the descriptors of a mass.
         is_node_case = any(case in NODE_CASES for case in terms.get("special", ()))
         kinds[Kind.NODE if is_node_case else stored_kind, category] += found
-        for descriptor in LEXICONS[edition].of(Kind.MASS if is_node_case else Kind(stored_kind)):
+        for descriptor in asked[edition, Kind.MASS if is_node_case else stored_kind]:
             for value in terms.get(descriptor.name, (None,)):
                 described[descriptor.name][value, category] += found
     yield table("kind", "Kind", kinds, [kind.value for kind in Kind if any(kind in x.kinds for x in lexicons.values())])
@@ -126,8 +136,8 @@ def _rows(groups: _Tally, order: Sequence[str], split: _Split, lacking: str) -> 
     return rows
 
 
-def _bands(values: Iterable[float | None], tops: Sequence[int], names: Sequence[str]) -> Iterator[str | None]:
-    return (None if value is None else names[bisect_left(tops, value)] for value in values)
+def _bands(values: Iterable[float | None], tops: Sequence[int], names: Sequence[str]) -> list[str | None]:
+    return [None if value is None else names[bisect_left(tops, value)] for value in values]
 
 
 def _periods(days: set[date]) -> tuple[dict[date, str], list[str]]:
@@ -141,10 +151,13 @@ def _periods(days: set[date]) -> tuple[dict[date, str], list[str]]:
 
 def _readers(exams: list[Exam], readers: Readers) -> Table:
     rows: list[tuple[str, list[Cell]]] = []
-    for reader, theirs in sorted(grouped(exams, lambda exam: readers.label(exam.login, exam.reader)).items()):
-        hours = sorted(exam.turnaround_hours for exam in theirs if exam.turnaround_hours is not None)
+    signed: dict[str, list[tuple[int, float | None]]] = defaultdict(list)
+    for exam in exams:
+        signed[readers.label(exam.login, exam.reader)].append((exam.study, exam.turnaround_hours))
+    for reader, theirs in sorted(signed.items()):
+        hours = sorted([wait for _, wait in theirs if wait is not None])
         # By nearest rank: nine in ten were signed within it.
         waits = (statistics.median(hours), hours[-(len(hours) // 10) - 1]) if hours else (None, None)
-        rows.append((reader, [count([[exam.study for exam in theirs]]), *(w and round(w, 1) for w in waits)]))
+        rows.append((reader, [count([[study for study, _ in theirs]]), *(w and round(w, 1) for w in waits)]))
     columns = ["Reader", "Exams", "Median hours", "90th centile hours"]
     return Table("readers", "Exams", "Readers", columns, rows, note="Exams signed, and their turnaround.")

@@ -1,12 +1,15 @@
 """The AI against readers and against outcomes. Model versions are never pooled."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cadx.domain.categories import NEGATIVE_OR_BENIGN, SUSPICIOUS, Category
+from cadx.domain.clinic.cancers import Cancer
 from cadx.domain.clinic.episodes import LeftOut
 from cadx.domain.clinic.figures import Figure, Table, count, rate, tally
+from cadx.domain.clinic.judging import Episodes
 from cadx.domain.clinic.outcomes import Exam, grouped
 from cadx.domain.clinic.verdicts import Judged, Verdict
 from cadx.domain.suggestion import CLASSES
@@ -43,13 +46,9 @@ class _Group(NamedTuple):
 
 def _seen(episodes: Sequence[Judged]) -> Iterator[tuple[Exam, bool | None, bool]]:
     """Yield each exam that the AI saw. An episode's first one stands for its outcome, so a cancer counts once."""
-    stood_for = set()
+    stood_for: set[Cancer] = set()
     for episode in episodes:
         cancer = _HAS_CANCER.get(episode.outcome.verdict)
-        if not episode.assessments:
-            if episode.exam.ai_category:
-                yield episode.exam, cancer, False
-            continue
         for exam, _, calls in episode.assessments if episode.outcome.left_out is not LeftOut.BLOCKED else ():
             if exam.ai_category and exam.category in _CLASS:
                 cancers = {one for one, side, _ in episode.cancers if side in calls}
@@ -59,10 +58,15 @@ def _seen(episodes: Sequence[Judged]) -> Iterator[tuple[Exam, bool | None, bool]
                 cancer = None
 
 
-def tables(episodes: Sequence[Judged]) -> Iterator[Table]:
+def tables(episodes: Episodes) -> Iterator[Table]:
     facts = attrgetter("ai_model", "scanner", "ai_category", "category", "first_category")
-    seen = list(_seen(episodes))
-    tallied = tally(((facts(exam), cancer, caught) for exam, cancer, caught in seen), (one[0].study for one in seen))
+    tallied: dict[tuple[Any, bool | None, bool], list[int]] = defaultdict(list)
+    for outcome, exams in episodes.plain:
+        seen = [exam for exam in exams if exam.ai_category]
+        for said, studies in tally(map(facts, seen), map(attrgetter("study"), seen)).items():
+            tallied[said, _HAS_CANCER.get(outcome.verdict), False] += studies
+    for exam, cancer, caught in _seen(episodes.others):
+        tallied[facts(exam), cancer, caught].append(exam.study)
     groups = [
         _Group(
             model or "unknown",

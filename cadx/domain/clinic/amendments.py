@@ -10,6 +10,8 @@ from cadx.domain.clinic.outcomes import Exam, LesionRow, Pathology
 from cadx.domain.report import Version
 
 _BOTH = ("right", "left")
+# Looked up once, since these run over every exam that asks for something.
+_NEGATIVE, _PROVEN = Category.NEGATIVE.value, Category.PROVEN.value
 RANK: dict[str, int] = {category: rank for rank, category in enumerate(URGENCY)}
 
 
@@ -79,18 +81,18 @@ def as_audited(exam: Exam, lesions: Iterable[LesionRow], results: Sequence[Patho
     first, *addenda = json.loads(exam.history)
     original = standing = _as_signed(exam, first)
     sides, tracks = {None, *original.calls, *latest.calls}, original.tracks | latest.tracks
-    proven = _proven(original)
+    proven = {finding.track for finding in original.findings if finding.category == _PROVEN}
     tissue = [
         result
         for result in results
         if result.date >= exam.date and result.track not in proven and (result.side in sides or result.track in tracks)
     ]
-    for entry in addenda if first["category"] != Category.PROVEN else ():
-        amended = _as_signed(exam, entry)
+    for entry in addenda if first["category"] != _PROVEN else ():
         # Category 6 says that there is a tissue diagnosis, even if nobody has entered it.
-        if len(_proven(amended)) > len(proven) or any(_came_after(entry, result, first) for result in tissue):
+        proves = [category for _, _, category, _ in entry["lesions"]].count(_PROVEN) > len(proven)
+        if proves or any(_came_after(entry, result, first) for result in tissue):
             break
-        standing = amended
+        standing = _as_signed(exam, entry)
     return standing
 
 
@@ -107,10 +109,6 @@ def _day(entry: dict[str, Any]) -> date:
     return datetime.fromisoformat(entry["signed_at"]).astimezone().date()
 
 
-def _proven(assessment: Assessment) -> set[str]:
-    return {finding.track for finding in assessment.findings if finding.category == Category.PROVEN}
-
-
 def _as_signed(exam: Exam, entry: dict[str, Any]) -> Assessment:
     fields = {name: entry[name] for name in ("category", "biopsy_advised", "examined", "reader", "login")}
     # An addendum may supply the indication that the report lacked.
@@ -121,7 +119,7 @@ def _as_signed(exam: Exam, entry: dict[str, Any]) -> Assessment:
 def _assessment(exam: Exam, findings: list[Finding]) -> Assessment:
     """An exam that does not say which breasts it examined counts for both, and so does a lesion with no side."""
     one_side = exam.examined if exam.examined in _BOTH else None
-    calls: dict[str, str] = dict.fromkeys([one_side] if one_side else _BOTH, Category.NEGATIVE)
+    calls = {one_side: _NEGATIVE} if one_side else {"right": _NEGATIVE, "left": _NEGATIVE}
     findings = findings or [Finding("", one_side, exam.category, exam.biopsy_advised)]
     for finding in findings:
         for side in [finding.side] if finding.side else list(calls):

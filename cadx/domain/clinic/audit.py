@@ -1,15 +1,17 @@
 """The tables of the BI-RADS outcome audit, by episode."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
 from cadx.domain.categories import NEGATIVE_OR_BENIGN, SUSPICIOUS, Category
 from cadx.domain.clinic.episodes import WORK_UP_DAYS, LeftOut
-from cadx.domain.clinic.figures import AUDIT, Cell, Figure, Table, count, rate, tally
+from cadx.domain.clinic.figures import AUDIT, Cell, Figure, Table, count, rate
+from cadx.domain.clinic.judging import Episodes
 from cadx.domain.clinic.outcomes import Exam, grouped
 from cadx.domain.clinic.readers import ALL_READERS, Readers
-from cadx.domain.clinic.verdicts import POSITIVE, Judged, Outcome, Verdict
+from cadx.domain.clinic.verdicts import POSITIVE, Outcome, Verdict
 from cadx.domain.report import Indication
 
 # Per cent. "About 0" is taken as under a half.
@@ -46,13 +48,17 @@ class _Group(NamedTuple):
     studies: list[int]
 
 
-def tables(episodes: Sequence[Judged], work_ups: Sequence[Exam], readers: Readers) -> Iterator[Table]:
+def tables(episodes: Episodes, work_ups: Sequence[Exam], readers: Readers) -> Iterator[Table]:
     """`work_ups` are the chosen exams that belong to an earlier exam's episode."""
-    facts = attrgetter("exam.indication", "exam.login", "exam.reader", "outcome")
-    tallied = tally(map(facts, episodes), map(attrgetter("exam.study"), episodes))
+    tallied: dict[Outcome, dict[tuple[str | None, str, str], list[int]]] = defaultdict(lambda: defaultdict(list))
+    for outcome, exams in episodes.by_outcome():
+        alike = tallied[outcome]
+        for exam in exams:
+            alike[exam.indication, exam.login, exam.reader].append(exam.study)
     groups = [
         _Group(indication, readers.label(login, name), outcome, studies)
-        for (indication, login, name, outcome), studies in tallied.items()
+        for outcome, alike in tallied.items()
+        for (indication, login, name), studies in alike.items()
     ]
     audited = [group for group in groups if not group.outcome.left_out]
     for indication in Indication:

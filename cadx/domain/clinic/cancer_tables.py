@@ -1,7 +1,8 @@
 """The audited cancers' kind, size and nodes, where pathology gives them."""
 
 import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from cadx.domain.clinic.cancers import Cancer
@@ -60,20 +61,21 @@ def tables(episodes: Sequence[Judged], readers: Readers) -> Iterator[Table]:
 
 
 def _cells(counted: list[_Counted]) -> list[Cell]:
-    def those(among: list[_Counted], wanted: Callable[[_Counted], object]) -> Figure:
-        return count([[one.study for one in among if wanted(one)]])
-
-    invasive = [one for one in counted if one.kind is Result.INVASIVE]
-    sizes = [one.size_mm for one in invasive if one.size_mm]
+    kinds = grouped(counted, attrgetter("kind"))
+    invasive = kinds.get(Result.INVASIVE, [])
+    staged = [one for one in counted if one.minimal is not None]
+    sampled = [one for one in invasive if one.cancer.positive_nodes is not None]
+    sizes = {one.cancer: one.size_mm for one in invasive if one.size_mm}
     return [
-        those(counted, lambda _: True),
-        those(invasive, lambda _: True),
-        those(counted, lambda c: c.kind is Result.DCIS),
-        rate(those(counted, lambda c: c.minimal), those(counted, lambda c: c.minimal is not None)),
-        rate(
-            those(invasive, lambda c: c.cancer.positive_nodes == 0),
-            those(invasive, lambda c: c.cancer.positive_nodes is not None),
-        ),
-        those(invasive, lambda c: c.size_mm),
-        round(float(statistics.median(sizes)), 1) if sizes else None,
+        _count(counted),
+        _count(invasive),
+        _count(kinds.get(Result.DCIS, [])),
+        rate(_count([one for one in staged if one.minimal]), Figure(len(staged))),
+        rate(_count([one for one in sampled if one.cancer.positive_nodes == 0]), Figure(len(sampled))),
+        _count([one for one in invasive if one.size_mm]),
+        round(float(statistics.median(sizes.values())), 1) if sizes else None,
     ]
+
+
+def _count(counted: list[_Counted]) -> Figure:
+    return count([[one.study for one in counted]])

@@ -1,7 +1,9 @@
 """The audit's unit, the episode: an exam, its work-up and its biopsies."""
 
 from collections.abc import Iterable, Sequence
+from datetime import date
 from enum import StrEnum
+from functools import lru_cache
 
 from cadx.domain.categories import SUSPICIOUS, Category
 from cadx.domain.clinic.amendments import RANK, Assessment, Finding, gravest
@@ -35,8 +37,10 @@ class Episode:
         # The category that the work-up gave to each breast that was called 0.
         self.worked_up: dict[str, str] = {}
         self.findings = list(first.findings)
-        self.last_day = add_months(self.exam.date, 12)
-        self.category = gravest(self.calls.values())
+        # Those of its lesions that were not yet known to be cancers.
+        self._tracks = {finding.track for finding in first.findings if finding.category != _PROVEN}
+        self.last_day = year_after(self.exam.date)
+        self.category = self.exam.category
         self.left_out = self._why_left_out()
 
     def _why_left_out(self) -> LeftOut | None:
@@ -52,11 +56,11 @@ class Episode:
 
     def tissue(self, results: Iterable[Pathology]) -> list[Pathology]:
         """Pick the results that bear on it: from its day on, of a breast that it examined, of no known cancer."""
-        since = [result for result in results if result.date >= self.exam.date]
-        if not since:
+        day, own = self.exam.date, self._tracks
+        since = [result for result in results if result.date >= day]
+        if not [result for result in since if result.track not in own]:
             return since
         proven = [finding for finding in self.assessments[0].findings if finding.category == _PROVEN]
-        own = {finding.track for finding in self.findings} - {finding.track for finding in proven}
         saw_a_breast = any(one.exam.examined != "neither" for one in self.assessments)
         return [
             result
@@ -77,7 +81,7 @@ class Episode:
 
     def takes(self, later: Assessment, results: Sequence[Pathology]) -> bool:
         """Tell whether a later exam is part of this episode."""
-        if later.exam.date > self.last_day or self.left_out not in (None, LeftOut.UNRESOLVED):
+        if later.exam.date > self.last_day or (self.left_out and self.left_out is not LeftOut.UNRESOLVED):
             return False
         soon = (later.exam.date - self.exam.date).days <= WORK_UP_DAYS
         return (soon and bool(self._recalled_for(later))) or self._sees_again(later, results, soon)
@@ -95,6 +99,7 @@ class Episode:
             side: call for side, call in later.calls.items() if side not in self.calls and call in SUSPICIOUS
         }
         self.assessments.append(later)
+        self._tracks |= later.tracks - {finding.track for finding in self.findings}
         self.findings += later.findings
         self.category = gravest(self.calls.values())
         self.left_out = self._why_left_out()
@@ -118,7 +123,7 @@ class Episode:
         asking = [finding for finding in self.findings if needs_tissue(finding)]
         if not asking:
             return False
-        tissue, year_on = self.tissue(results), add_months(later.exam.date, 12)
+        tissue, year_on = self.tissue(results), year_after(later.exam.date)
         # A cancer that is too late for this episode must still count for that exam.
         cancers = [result.date for result in tissue if result.result in CANCERS]
         if cancers and self.last_day < min(cancers) <= year_on:
@@ -134,6 +139,11 @@ class Episode:
         return False
 
 
+@lru_cache(maxsize=10_000)
+def year_after(day: date) -> date:
+    return add_months(day, 12)
+
+
 def needs_tissue(finding: Finding) -> bool:
     return finding.biopsy_advised or finding.category in SUSPICIOUS
 
@@ -147,16 +157,15 @@ def _is_of_known_cancer(result: Pathology, proven: Finding) -> bool:
     return result.track == proven.track or (result.result in MALIGNANT and fits(result.side, proven.side))
 
 
-def episodes_of(
-    assessments: Iterable[Assessment], results: Sequence[Pathology], blocked: frozenset[int]
-) -> list[Episode]:
+def episodes_of(assessments: list[Assessment], results: Sequence[Pathology], blocked: frozenset[int]) -> list[Episode]:
     """Gather one patient's exams into episodes, oldest first."""
     episodes: list[Episode] = []
-    for one in sorted(assessments, key=_in_time):
+    for one in sorted(assessments, key=_in_time) if len(assessments) > 1 else assessments:
         in_doubt = one.exam.study in blocked
-        candidates = episodes if one.exam.dated and not in_doubt else []
-        if earlier := next((episode for episode in candidates if episode.takes(one, results)), None):
-            earlier.add(one)
+        for episode in episodes if one.exam.dated and not in_doubt else ():
+            if episode.takes(one, results):
+                episode.add(one)
+                break
         else:
             episodes.append(Episode(one, in_doubt))
     return episodes

@@ -1,17 +1,15 @@
 """Each episode's outcome: its call against what tissue, or a year without cancer, showed."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date
 from enum import StrEnum
-from functools import cache
 from operator import attrgetter
 from typing import NamedTuple
 
 from cadx.domain.categories import SUSPICIOUS, Category
 from cadx.domain.clinic.amendments import Assessment, Finding, as_audited, gravest
 from cadx.domain.clinic.cancers import Cancer, cancers_of
-from cadx.domain.clinic.episodes import WORK_UP_DAYS, Episode, LeftOut, episodes_of, fits
+from cadx.domain.clinic.episodes import Episode, LeftOut, episodes_of, fits
 from cadx.domain.clinic.outcomes import CANCERS, Exam, LesionRow, Pathology, Records, Result, grouped
 from cadx.domain.dates import add_months
 from cadx.domain.report import Indication
@@ -21,8 +19,8 @@ POSITIVE: dict[str | None, frozenset[Category]] = {
     Indication.DIAGNOSTIC: SUSPICIOUS,
 }
 # No later exam is the work-up of these.
-_SETTLED = frozenset(category for category in Category if category.reassuring)
-_LAST_DAY = date.max.toordinal()
+SETTLED = frozenset(category for category in Category if category.reassuring)
+_INADEQUATE, _SUSPICIOUS_CELLS = Result.INADEQUATE, Result.SUSPICIOUS
 _GRAVITY: dict[str, int] = {result: rank for rank, result in enumerate(Result)}
 
 
@@ -63,8 +61,7 @@ class Judged(NamedTuple):
     # The exam that began the episode, as it stood before the tissue diagnosis.
     exam: Exam
     outcome: Outcome
-    # Its exams. This is empty for a lone exam of category 1 to 3 with no pathology in its year.
-    assessments: Sequence[Assessment] = ()
+    assessments: Sequence[Assessment]
     # The cancers that count for it, each with the breast's verdict.
     cancers: Sequence[tuple[Cancer, str, Verdict]] = ()
 
@@ -79,40 +76,13 @@ class ExamOutcome(NamedTuple):
     breasts: dict[str, Verdict]
 
 
-def judged(records: Records, today: date) -> list[Judged]:
-    """Work out every episode's outcome. The records must hold every exam of each patient in them."""
-    year_ago = add_months(today, -12)
-    spans = _eventful_spans(records)
-    found, eventful = [], []
-    for exam in records.exams:
-        if (hers := spans.get(exam.patient)) and any(first <= exam.date <= last for first, last in hers):
-            eventful.append(exam)
-        else:
-            found.append(Judged(exam, _uneventful(exam.category, exam.indication, exam.dated, exam.date > year_ago)))
-    for chart in _charts(eventful, records, year_ago):
-        found += map(chart.judge, chart.episodes)
-    return found
-
-
-def _eventful_spans(records: Records) -> dict[int, list[tuple[date, date]]]:
-    """Give the dates within which a patient's exams need judging. Most exams lie outside them, and are quickly done."""
-    spans = defaultdict(list)
-    for result in records.pathology:
-        spans[result.patient].append((_days_on(result.date, -366), result.date))
-    for exam in records.exams:
-        if exam.category not in _SETTLED or exam.biopsy_advised or exam.history or exam.study in records.blocked:
-            spans[exam.patient].append((exam.date, _days_on(exam.date, WORK_UP_DAYS)))
-    return spans
-
-
-def _days_on(day: date, days: int) -> date:
-    return date.fromordinal(min(max(day.toordinal() + days, 1), _LAST_DAY))
-
-
 def exam_outcomes(records: Records, today: date) -> dict[int, ExamOutcome]:
-    """Give the outcome of each signed exam, by study. The records must hold every exam of each patient in them."""
+    """Give the outcome of each reported exam, by study. The records must hold every exam of each patient in them."""
+    lesions = grouped(records.lesions, attrgetter("study"))
+    results = grouped(records.pathology, attrgetter("patient"))
     found = {}
-    for chart in _charts(records.exams, records, add_months(today, -12)):
+    for patient, exams in grouped(records.exams, attrgetter("patient")).items():
+        chart = Chart(exams, lesions, results.get(patient, []), records, add_months(today, -12))
         for episode in chart.episodes:
             one = chart.judge(episode)
             verdict, breasts = one.outcome.verdict, chart.by_breast(episode, one)
@@ -123,22 +93,13 @@ def exam_outcomes(records: Records, today: date) -> dict[int, ExamOutcome]:
     return found
 
 
-@cache
-def _uneventful(category: str, indication: str | None, dated: bool, recent: bool) -> Outcome:
-    if not (dated and indication):
-        return Outcome(category, Verdict.LEFT_OUT, LeftOut.NO_INDICATION if dated else LeftOut.NO_DATE)
-    return Outcome(category, Verdict.PENDING if recent else _clear(category, indication))
-
-
-def _clear(category: str, indication: str | None) -> Verdict:
+def called(category: str, indication: str | None) -> Verdict:
+    """Give the verdict of a category where no cancer followed."""
     return Verdict.FALSE_POSITIVE if category in POSITIVE[indication] else Verdict.TRUE_NEGATIVE
 
 
-def _charts(chosen: list[Exam], records: Records, year_ago: date) -> Iterator["_Chart"]:
-    exams, studies = grouped(chosen, attrgetter("patient")), {exam.study for exam in chosen}
-    lesions = grouped((row for row in records.lesions if row.study in studies), attrgetter("study"))
-    results = grouped(records.pathology, attrgetter("patient"))
-    return (_Chart(hers, lesions, results.get(patient, []), records, year_ago) for patient, hers in exams.items())
+def _in_time(result: Pathology) -> tuple[object, ...]:
+    return result.date, _GRAVITY[result.result], result.side or "", result.track or ""
 
 
 class _Biopsy(NamedTuple):
@@ -147,15 +108,16 @@ class _Biopsy(NamedTuple):
     study: int
     finding: Finding
     results: list[Pathology]
-
-    @property
-    def answered(self) -> bool:
-        """Suspicious cells and an inadequate sample are no diagnosis."""
-        said = [one.result for one in self.results if one.result != Result.INADEQUATE or one.concordant]
-        return bool(said) and (said[-1] != Result.SUSPICIOUS or not CANCERS.isdisjoint(said))
+    answered: bool
 
 
-class _Chart:
+def _give_a_diagnosis(results: list[Pathology]) -> bool:
+    """Suspicious cells and an inadequate sample are no diagnosis."""
+    said = [one.result for one in results if one.result != _INADEQUATE or one.concordant]
+    return bool(said) and (said[-1] != _SUSPICIOUS_CELLS or not CANCERS.isdisjoint(said))
+
+
+class Chart:
     """One patient's episodes, which are judged oldest first so that each cancer counts once."""
 
     def __init__(
@@ -166,11 +128,9 @@ class _Chart:
         records: Records,
         year_ago: date,
     ) -> None:
-        self.results = sorted(
-            results, key=lambda one: (one.date, _GRAVITY[one.result], one.side or "", one.track or "")
-        )
+        self.results = sorted(results, key=_in_time)
         self.cancers = cancers_of(self.results)
-        assessments = (as_audited(exam, sorted(lesions.get(exam.study, ())), self.results) for exam in exams)
+        assessments = [as_audited(exam, sorted(lesions.get(exam.study, ())), self.results) for exam in exams]
         self.episodes = episodes_of(assessments, self.results, records.blocked)
         self.closed, self.year_ago = records.biopsy_closed, year_ago
         self.counted: set[tuple[Cancer, str | None]] = set()
@@ -181,12 +141,12 @@ class _Chart:
             return Judged(episode.exam, Outcome(episode.category, Verdict.LEFT_OUT, left_out), episode.assessments)
         tissue = episode.tissue(self.results)
         biopsies = _biopsies(episode, tissue)
-        cancers = self._count_cancers(episode, tissue)
+        cancers = self._count_cancers(episode, tissue) if self.cancers else []
         verdict, cancer_call, cleared = None, None, False
         if cancers:
             verdict = min((verdict for *_, verdict in cancers), key=_WITH_CANCER.index)
             cancer_call = gravest(episode.calls[side] for _, side, _ in cancers)
-            cleared = any(episode.worked_up.get(side) in _SETTLED for _, side, _ in cancers)
+            cleared = any(episode.worked_up.get(side) in SETTLED for _, side, _ in cancers)
         outcome = Outcome(
             episode.category,
             verdict or self._without_cancer(episode, episode.category, biopsies, tissue),
@@ -221,7 +181,7 @@ class _Chart:
             return True
         if verdict is not Verdict.LEFT_OUT:
             return None if verdict in (Verdict.PENDING, Verdict.UNKNOWN) else False
-        return False if exam.date <= self.year_ago and exam.category in _SETTLED and not exam.biopsy_advised else None
+        return False if exam.date <= self.year_ago and exam.category in SETTLED and not exam.biopsy_advised else None
 
     def _count_cancers(self, episode: Episode, tissue: list[Pathology]) -> list[tuple[Cancer, str, Verdict]]:
         """A cancer is found once, and counts once in each audit: an interval cancer is also screening's miss."""
@@ -246,10 +206,10 @@ class _Chart:
 
     def _without_cancer(self, episode: Episode, call: str, biopsies: list[_Biopsy], tissue: list[Pathology]) -> Verdict:
         recent = episode.exam.date > self.year_ago
-        if not all(biopsy.answered for biopsy in biopsies):
+        if [biopsy for biopsy in biopsies if not biopsy.answered]:
             expected = recent and self.closed.isdisjoint(biopsy.study for biopsy in biopsies)
             return Verdict.PENDING if expected else Verdict.UNKNOWN
-        return Verdict.PENDING if recent and not tissue else _clear(call, episode.exam.indication)
+        return Verdict.PENDING if recent and not tissue else called(call, episode.exam.indication)
 
 
 def _is_audited(call: str, episode: Episode) -> bool:
@@ -263,29 +223,28 @@ def _biopsies(episode: Episode, tissue: list[Pathology]) -> list[_Biopsy]:
             own = [result for result in tissue if result.track == finding.track]
             if not (finding.biopsy_advised or (own and own[0].date <= episode.last_day)):
                 continue
-            beside = [result for result in tissue if fits(result.side, finding.side)]
+            beside = own if own == tissue else [result for result in tissue if fits(result.side, finding.side)]
             if not own:
                 # A result under another exam's lesion, or under none, may still be this one's.
                 own = [result for result in beside if result.track not in assessment.tracks]
-            elif not any(result.track and result.result in CANCERS for result in beside):
+            elif beside != own and not any(result.track and result.result in CANCERS for result in beside):
                 own = [result for result in beside if result.track in (None, finding.track)] or own
-            biopsies.append(_Biopsy(assessment.exam.study, finding, own))
+            biopsies.append(_Biopsy(assessment.exam.study, finding, own, _give_a_diagnosis(own)))
     return biopsies
 
 
 def _yield_of(biopsies: list[_Biopsy], last_day: date) -> tuple[bool | None, int, int]:
     """Say whether the advice found a cancer, how many lesions were biopsied for it, and how many were cancers."""
-    malignant: dict[tuple[str | None, str | None], bool] = {}
+    malignant: dict[str | None, bool] = {}
     advice = []
     for biopsy in biopsies:
         finding, in_time = biopsy.finding, [result for result in biopsy.results if result.date <= last_day]
-        cancer = any(result.result in CANCERS for result in in_time)
+        cancer = not CANCERS.isdisjoint([result.result for result in in_time])
         if finding.biopsy_advised:
             advice.append(cancer if biopsy.answered else None)
-        if in_time and biopsy.answered and (finding.biopsy_advised or finding.category not in _SETTLED):
-            # A lesion that was seen twice, or sampled twice, is one biopsy.
-            first = next((result for result in in_time if result.track), in_time[0])
-            lesion = (first.track, None if first.track else first.side)
+        if in_time and biopsy.answered and (finding.biopsy_advised or finding.category not in SETTLED):
+            # A lesion that was seen twice, or sampled twice, is one biopsy. Results with no lesion go by their side.
+            lesion = ([result.track for result in in_time if result.track] or [in_time[0].side])[0]
             malignant[lesion] = malignant.get(lesion, False) or cancer
     found = True if True in advice else None if None in advice or not advice else False
     return found, len(malignant), sum(malignant.values())

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Select, Table, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, Text, literal, select
 
 from cadx.domain.clinic.amendments import signers
 from cadx.domain.clinic.figures import Selection
@@ -24,12 +24,20 @@ CASE_COLUMNS = (
 _BATCH = 10_000
 
 
-def rows(db: Connection, shape: type[T], table: Table, *conditions: ColumnElement[bool], last: str = "") -> list[T]:
-    """Read a table's rows as named tuples. The fields after `last` are not read, and keep their defaults."""
+def rows(
+    db: Connection,
+    shape: type[T],
+    table: Table,
+    *conditions: ColumnElement[bool],
+    last: str = "",
+    but: Sequence[str] = (),
+) -> list[T]:
+    """Read a table's rows as named tuples. The fields after `last`, and those in `but`, keep their defaults."""
     fields = shape._fields[: shape._fields.index(last) + 1] if last else shape._fields
     rest = tuple(shape._field_defaults[name] for name in shape._fields[len(fields) :])
-    found = db.execute(select(*table.c[fields]).where(*conditions))
-    return [tuple.__new__(shape, row[:] + rest) for batch in found.partitions(2000) for row in batch]
+    columns = [literal(shape._field_defaults[name], Text) if name in but else table.c[name] for name in fields]
+    found = db.execute(select(*columns).where(*conditions))
+    return [tuple.__new__(shape, row[:] + rest) for batch in found.partitions(200) for row in batch]
 
 
 def batches(ids: Iterable[int]) -> Iterator[Sequence[int]]:
@@ -50,9 +58,9 @@ def seen_in(store: Store, selection: Selection) -> Records:
     reported = [lesions.c.study.in_(select(exams.c.study).where(*theirs))] if period else []
     with store.database.read() as db:
         return Records(
-            rows(db, Exam, exams, *theirs),
-            rows(db, LesionRow, lesions, *reported),
-            rows(db, Pathology, pathology),
+            rows(db, Exam, exams, *theirs, but=["advice"]),
+            rows(db, LesionRow, lesions, *reported, last="terms", but=["recheck_on"]),
+            rows(db, Pathology, pathology, but=["diagnosis", "specimen", "procedure"]),
             _blocked(db),
             _biopsy_closed(db),
         )
