@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import date
 
+from cadx.domain.calibration import BY_READERS_SCALE
 from cadx.domain.categories import URGENCY, Category, Management
 from cadx.domain.lesion import Lesion, Side
 from cadx.domain.report import Axilla, Report
@@ -97,6 +98,8 @@ def _summary(report: Report, number: int, lesion: Lesion, exam_date: date | None
     size = f"{whole_mm(lesion.diameter_mm)} mm" if lesion.diameter_mm else ""
     place = place_phrase(lesion)
     what = f"{joined(size, noun(lesion))} {'on' if place.endswith(' side') else 'in'} the {place}"
+    if lesion.by_readers_scale:
+        what += f", measured {BY_READERS_SCALE}"
     if lesion.is_node and lesion.cortex_mm:
         what += f", with a cortex of {round(lesion.cortex_mm, 1):g} mm"
     if (growth := lesion.growth(exam_date)) and growth.flagged:
@@ -122,11 +125,12 @@ def _benign_summary(lesions: list[Lesion]) -> str:
     where = [f"{counted(sides[side])} on the {side}" for side in Side if sides[side]]
     if len(sides) == 1 and where:
         where = [f"on the {lesions[0].side}"]
-    largest = max(lesion.diameter_mm or 0 for lesion in lesions)
+    largest = max(lesions, key=lambda lesion: lesion.diameter_mm or 0)
+    whose = f" {BY_READERS_SCALE}" * largest.by_readers_scale
     parts = [
         f"{counted(len(lesions))} {what}",
         where and listed(where),
-        largest and f"the largest {whole_mm(largest)} mm",
+        largest.diameter_mm and f"the largest {whole_mm(largest.diameter_mm)} mm{whose}",
     ]
     return sentence(", ".join(str(part) for part in parts if part))
 

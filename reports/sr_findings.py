@@ -172,6 +172,8 @@ def _sizes(lesion: Lesion) -> Iterator[Dataset]:
     first = sct("103339001", "Long axis") if len(sizes) > 1 else sct("81827009", "Diameter")
     for rank, size in enumerate(sizes):
         yield length_item(PROPERTY, sct("131189007", "Perpendicular Axis") if rank else first, size)
+    if lesion.by_readers_scale:
+        yield _own_term(PROPERTY, "Scale", "Set by the reader")
 
 
 def _distances(lesion: Lesion) -> Iterator[Dataset]:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sqlalchemy import update
 
+from cadx.app.reporting import fixed
 from cadx.app.studies import pictures, viewed, viewing
 from cadx.domain.calibration import Calibration, Region
 from cadx.domain.exam import ExamImage
@@ -39,11 +40,13 @@ def test_a_key_image_is_printed_in_its_true_shape_with_its_overlay(session):
     study = imported(session, with_overlay(dataset, np.ones((10, 10), np.uint8), (61, 1)))
     (image,) = viewing.list_images(session, study)
     key_image = KeyImage(image=image.id, box=Box(10, 20, 30, 40), contour=((10, 20), (40, 20), (40, 60)))
-    versions = signed(session, study, a_lesion(key_images=[key_image])).versions
+    versions = signed(session, study, a_lesion(key_images=[key_image], scaled_axes=[0])).versions
     document, frames = pictures.illustrated(session.store, Document(studies.get(session.store, study), versions, ""))
     (drawn,), frame = document.version.report.lesions[0].key_images, frames[image.id, 0]
     assert (frame.shape, frame[97, 5], frame[65, 5]) == ((144, 128), 255, 60)
     assert (drawn.box, drawn.contour[2]) == (Box(10, 30, 30, 60), (40, 90))
+    assert "measured by the reader's scale" in dict(document.body)["Impression"]
+    assert b"Set by the reader" in fixed.content(session.store, study, 1, "sr", "")
 
 
 def test_a_scale_is_set_by_command_only_where_the_file_has_none(session, cadx):
