@@ -92,7 +92,9 @@ def test_an_addendum_keeps_a_lesion_with_its_pathology(session, reader, way):
         drafts.withdraw(session, study, reader.state(study).revision, "A slip.")
     again = lesion.but(track=new_uuid(), side="right" if way == "side corrected" else "left")
     reader.sign(study, reader.linked(lesion, prior) if way in ("linked", "carried on") else again)
-    assert [len(reader.results(study)), len(reader.results(later)), reader.waiting()] == [1, 1, []]
+    # A result of the left breast stays on file, but does not answer a lesion that is now on the right.
+    waiting = ["biopsy"] if way == "side corrected" else []
+    assert [len(reader.results(study)), len(reader.results(later)), reader.waiting()] == [1, 1, waiting]
     assert len(reader.results(prior)) == (way == "linked")
 
 
