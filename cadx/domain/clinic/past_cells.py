@@ -37,7 +37,7 @@ def read_category(cell: str) -> Category:
     name = found and _ROMAN.get(found[1], found[1]) + (found[2] or "").upper()
     if found and name in list(Category):
         category = Category(str(name))
-        if folded(f"{category.meaning} {category.undivided.meaning}").find(found[3] or "") >= 0:
+        if any(one.meaning.startswith(found[3] or "") for one in (category, category.undivided)):
             return category
     raise BadInputError(f'"{cell[:40]}" is not a BI-RADS category. Write one of: {", ".join(Category)}.')
 
@@ -90,7 +90,7 @@ def read_size(cell: str, heading: str) -> float | None:
     """Give the largest diameter in millimetres, which is the unit unless the cell or its heading says cm."""
     if is_empty(cell):
         return None
-    text, number = cell.casefold().replace(",", "."), r"(?:\d{1,3}(?:\.\d{1,20})?|\.\d{1,20})"
+    text, number = re.sub(r",(?!\d{3})", ".", cell.casefold()), r"(?:\d{1,3}(?:\.\d{1,20})?|\.\d{1,20})"
     units = set(re.findall("[mc]m", text)) or {"cm" if "cm" in folded(heading).split() else "mm"}
     if len(units) == 1 and re.fullmatch(rf"{number} ?([mc]m)?( ?[x×*] ?{number} ?([mc]m)?){{0,2}}", text):
         largest = max(map(float, re.findall(number, text))) * (10 if "cm" in units else 1)

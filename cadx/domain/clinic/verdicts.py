@@ -209,7 +209,8 @@ class Chart:
         if [biopsy for biopsy in biopsies if not biopsy.answered]:
             expected = recent and self.closed.isdisjoint(biopsy.study for biopsy in biopsies)
             return Verdict.PENDING if expected else Verdict.UNKNOWN
-        return Verdict.PENDING if recent and not tissue else called(call, episode.exam.indication)
+        is_open = recent and not _give_a_diagnosis([result for result in tissue if result.date <= episode.last_day])
+        return Verdict.PENDING if is_open else called(call, episode.exam.indication)
 
 
 def _is_audited(call: str, episode: Episode) -> bool:

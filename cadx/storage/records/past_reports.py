@@ -71,6 +71,7 @@ def add(db: Connection, record: int, report: PastReport, exam: Exam, imported_at
     description = f"{DESCRIPTION}: {report.findings}"
     fields = {
         "patient": record,
+        "patient_name": db.scalar(select(patients.c.name).filter_by(id=record)),
         "uid": f"2.25.{secrets.randbits(120)}",
         "date": exam.date,
         "accession": report.accession,

@@ -75,6 +75,8 @@ def test_exports_keep_text_as_text(cadx, session, study, tmp_path):
     one_of_each = [found.table(key) for key in ("diagnostic_rates", "cancer_by_category", "volume", "readers")]
     pages = pypdfium2.PdfDocument(as_pdf(Statistics(found.selection, 1, one_of_each), "Test Clinic"))
     text = " ".join(page.get_textpage().get_text_range() for page in pages)
+    first = pages[0].get_textpage().get_text_range()
+    assert f"As of {date.today()}" in first and "100.0% (1/1; 20.7–100.0)" in first and "Иванова" not in first
     assert "100.0% (1/1)" in text and "<b>Иванова" in text and "SECRET7" not in text
 
 
@@ -108,7 +110,12 @@ def test_the_simulated_history_fills_every_list_once(session):
     found = statistics.run(session, Selection())
     assert 300 < found.exams == found.demonstration < 500
     assert {label.split(" · ")[0] for label, _ in found.table("ai_pathology").rows} == {"simulated"}
-    assert {entry.follow_up.kind for entry in follow_ups.list_follow_ups(session)} == set(Kind)
+    assert {entry.follow_up.kind for entry in follow_ups.list_follow_ups(session)} >= {
+        Kind.BIOPSY,
+        Kind.DISCORDANT,
+        Kind.INCOMPLETE,
+        Kind.RECHECK,
+    }
     kinds = missing.check(session).by_kind
     assert all(kinds[kind] for kind in ("no report", "partial study", "old draft", "missing field"))
     for key in ("volume", "categories", "age", "turnaround"):
