@@ -84,6 +84,7 @@ def _blocks(statistics: Statistics) -> Iterator[Block]:
             yield paragraph(Text(table.note, 25, colour=GREY))
         if chart:
             yield Figures([layout.Illustration((820, height), chart.pixels)], columns=1, height=2000)
+        if chart or any(isinstance(cell, Figure) and cell.count for _, cells in table.rows for cell in cells):
             yield from _grid(table)
         else:
             yield paragraph(Text("Nothing to show for these exams.", 28))

@@ -17,6 +17,8 @@ _WORDS = {
     "Unknown": "Unknown: advised biopsy with no result",
     "Same cancer": "Same cancer as an earlier episode",
     "Minimal": "Minimal: DCIS, or up to 10 mm",
+    "Size known": "Invasive, with a known size",
+    "Median mm": "Their median size, in mm",
 }
 _CAUTION = (
     "An episode is an exam, its work-up and its biopsies. Sensitivity and specificity overstate where cancers found "
@@ -39,22 +41,22 @@ def summary(statistics: Statistics) -> Iterator[Line]:
         for name in dict.fromkeys(name for audit in audits for name in audit):
             yield _line([_WORDS.get(name, name), *(audit.get(name) for audit in audits)])
     for place, remark in enumerate(_remarks(statistics)):
-        yield paragraph(Text(remark, 27), before=0 if place else 24, after=6)
+        yield paragraph(Text(remark, 30), before=0 if place else 24, after=6)
     yield paragraph(Text(_CAUTION, 25, colour=GREY), before=12)
 
 
 def _line(cells: Sequence[Cell], is_heading: bool = False) -> Line:
     colour = ACCENT if is_heading else INK
     words = ["–" if cell is None else str(cell) for cell in cells]
-    texts = [Text(text, 27, is_heading, colour, right=place > 0) for place, text in enumerate(words)]
-    return Line(list(zip((0.38, 0.31, 0.31), texts, strict=True)), 26 if is_heading else 0, 4, ruled=True)
+    texts = [Text(text, 30, is_heading, colour, right=place > 0) for place, text in enumerate(words)]
+    return Line(list(zip((0.36, 0.32, 0.32), texts, strict=True)), 40 if is_heading else 0, 10, ruled=True)
 
 
 def _remarks(statistics: Statistics) -> Iterator[str]:
     tables = {table.key: table for table in statistics.tables}
     if table := tables.get("left_out"):
-        counts = [f"{why.lower()}, {total}" for why, (total, *_) in table.rows if total != Figure(0)]
-        yield f"Exams that begin no audited episode: {'; '.join(counts) or 'none'}."
+        counts = [f"{why.lower()} ({total})" for why, (total, *_) in table.rows if total != Figure(0)]
+        yield f"Exams that begin no audited episode: {', '.join(counts) or 'none'}."
     if (table := tables.get("recalls")) and (missed := table.cell(ALL_READERS, "Missed a cancer")) != Figure(0):
         yield f"Screening recalls whose work-up missed a cancer: {missed}."
     if table := tables.get("cancer_by_category"):

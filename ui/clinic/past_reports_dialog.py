@@ -66,6 +66,7 @@ class PastReportsDialog(QDialog):
             lambda: self.detail.setText(self.table.current.remark if self.table.current else "")
         )
         for choice in (self.order, self.indication):
+            choice.setMinimumContentsLength(26)
             choice.activated.connect(self._preview)
         top = row(self.choose, None, self.order, self.indication)
         foot = row(self.imports, self.remove, None, keyless(button("Close", self.reject)), self.store)

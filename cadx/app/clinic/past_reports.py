@@ -51,10 +51,14 @@ def preview(
     rows = read_table(path, COLUMNS, required=("patient id", "exam date", "category"))
     if not rows:
         raise BadInputError(f"{path.name} has no rows under its header.")
-    table = [TableRow(row.label, row.cells, row.headings.get("size", "")) for row in rows]
+    table = [TableRow(row.label, _on_one_line(row.cells), row.headings.get("size", "")) for row in rows]
     reports, register = read_reports(table, order, indication, date.today()), _Register(session.store)
     with session.store.database.read():
         return [register.checked(report)[0] for report in progress.track("Matching past reports", reports)]
+
+
+def _on_one_line(cells: dict[str, str]) -> dict[str, str]:
+    return {name: " ".join(cell.replace("\0", " ").split()) for name, cell in cells.items()}
 
 
 def import_reports(session: Session, reports: Sequence[PastReport], progress: Progress) -> list[PastReport]:

@@ -12,7 +12,7 @@ from cadx.domain.clinic.readers import ALL_READERS, Readers
 from cadx.domain.clinic.verdicts import Judged, Verdict
 from cadx.domain.report import Indication
 
-_COLUMNS = ["Cancers", "Invasive", "DCIS", "Minimal", "Node-negative", "Size known", "Median size, mm"]
+_COLUMNS = ["Cancers", "Invasive", "DCIS", "Minimal", "Node-negative", "Size known", "Median mm"]
 _NOTE = (
     "Minimal: DCIS, or invasive of 10 mm or less, among the cancers where that is known. Node-negative and size: of "
     "the invasive cancers where pathology gives them. A cancer in each breast makes two."

@@ -1,5 +1,6 @@
 """Reports from before cadx, as a table gives them. The rows of one exam are its lesions."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -9,11 +10,10 @@ from typing import NamedTuple
 
 from cadx.domain.categories import PRESSING, Category, Management, most_urgent
 from cadx.domain.clinic import past_cells
-from cadx.domain.clinic.episodes import WORK_UP_DAYS
 from cadx.domain.clinic.outcomes import Exam, LesionRow, grouped
 from cadx.domain.dates import add_months, age_on
 from cadx.domain.errors import BadInputError
-from cadx.domain.lesion import RECHECK_MONTHS, Side, new_uuid
+from cadx.domain.lesion import RECHECK_MONTHS, Side
 from cadx.domain.lexicon import Kind
 from cadx.domain.placeholders import loose_id
 from cadx.domain.report import Indication
@@ -24,8 +24,7 @@ DESCRIPTION = "Past report from a table"
 NO_READER = "Reader not stated"
 LONGEST_CELL = 200
 MOST_LESIONS = 200
-# A lesion is still watched for half a year after its last recheck was due.
-_WATCHED_MONTHS = RECHECK_MONTHS[-1] + 6
+_CONTROL = re.compile(r"[\x00-\x1f]")
 
 
 class Standing(StrEnum):
@@ -108,7 +107,9 @@ def _by_exam(rows: Sequence[TableRow], dates: DateColumn) -> dict[_Key, list[Tab
         accession = "" if past_cells.is_empty(row.cells["accession"]) else row.cells["accession"]
         key = _Key(loose_id(row.cells["patient id"]), _day_if_any(row, dates), accession if loose_id(accession) else "")
         # A row with no ID may be a lesion of the row above, under merged cells.
-        is_continued = keys and not row.cells["patient id"] and key.day in (None, keys[-1].day)
+        is_continued = (
+            keys and row.cells["category"] and not row.cells["patient id"] and key.day in (None, keys[-1].day)
+        )
         keys.append(keys[-1] if is_continued else key)
     visits = grouped({key for key in keys if key.accession}, lambda key: key[:2])
     exams: dict[_Key, list[TableRow]] = {}
@@ -141,6 +142,8 @@ def _line(row: TableRow, dates: DateColumn, today: date) -> _Line:
     cells = row.cells
     if long := next((name for name, cell in cells.items() if len(cell) > LONGEST_CELL), None):
         raise BadInputError(f"The {long} is over {LONGEST_CELL} characters.")
+    if garbled := next((name for name, cell in cells.items() if _CONTROL.search(cell)), None):
+        raise BadInputError(f"The {garbled} holds a character that cannot be printed.")
     if lacking := [name for name in ("patient id", "exam date", "category") if not cells[name]]:
         raise BadInputError(f"It has no {' or '.join(lacking).replace(' id', ' ID')}.")
     day = dates.read(cells["exam date"])
@@ -238,26 +241,3 @@ def says_the_same(report: PastReport, exam: Exam, lesions: Iterable[LesionRow]) 
         return facts, {row: len(alike) for row, alike in grouped(rows, lambda row: row).items()}
 
     return said(report.exam, report.lesions) == said(exam, lesions)
-
-
-def with_tracks(day: date, lesions: Sequence[LesionRow], seen: Iterable[tuple[date, LesionRow]]) -> list[LesionRow]:
-    """Give each lesion a track: that of her other past reports, where just one of their lesions can be it."""
-    nearest = {row.track: (when, row) for when, row in sorted(seen, key=lambda one: -abs(one[0] - day))}
-    fitting = [[track for track, one in nearest.items() if _is_one_lesion(one, (day, lesion))] for lesion in lesions]
-    claimed = [track for tracks in fitting for track in tracks]
-    return [
-        lesion._replace(track=tracks[0] if len(tracks) == 1 == claimed.count(tracks[0]) else new_uuid())
-        for lesion, tracks in zip(lesions, fitting, strict=True)
-    ]
-
-
-def _is_one_lesion(*sightings: tuple[date, LesionRow]) -> bool:
-    (then, earlier), (day, later) = sorted(sightings, key=lambda one: one[0])
-    if earlier.side is None or earlier.side != later.side or earlier.kind != later.kind:
-        return False
-    if earlier.place and later.place and earlier.place != later.place:
-        return False
-    if earlier.category == Category.PROBABLY_BENIGN or earlier.recheck_on:
-        return day <= add_months(then, _WATCHED_MONTHS)
-    asked = earlier.needs_tissue or earlier.category == Category.INCOMPLETE
-    return asked and (day - then).days <= WORK_UP_DAYS

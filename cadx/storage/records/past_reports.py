@@ -8,7 +8,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from cadx.domain.clinic.outcomes import Exam, LesionRow, grouped
-from cadx.domain.clinic.past_reports import DESCRIPTION, PastReport, with_tracks
+from cadx.domain.clinic.past_links import with_tracks
+from cadx.domain.clinic.past_reports import DESCRIPTION, PastReport
 from cadx.domain.dates import now
 from cadx.domain.study import Patient
 from cadx.storage.records.outcomes import batches, rows
