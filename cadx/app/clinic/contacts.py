@@ -52,7 +52,8 @@ def import_details(session: Session, path: Path) -> Imported:
             records = whose(row.cells, dict(by_id.get(loose_id(row.cells["patient id"]), ())))
             if len(hers := {kept.get(record, record) for record in records}) > 1:
                 raise BadInputError("Several records have this ID, name and birth date. Merge them first.")
-            found.setdefault(hers.pop(), []).append((row, details_in(row.cells)))
+            fields = details_in(row.cells)
+            found.setdefault(hers.pop(), []).append((row, fields))
         except BadInputError as error:
             skipped.append(f"{row.label.capitalize()} (ID {row.cells['patient id'][:64]}): {error}")
     with store.transaction():

@@ -78,7 +78,7 @@ def prepare(
         sent = standing.last(_NOTED_AS[recipient], since=Action.BOOKED if template is Template.APPOINTMENT else None)
         if standing.closing:
             mailing.skipped.append(f"{_who(entry)}: the follow-up is closed.")
-        elif sent and not again:
+        elif sent and sent.text.endswith(_for_whom(entry)) and not again:
             mailing.repeats += 1
             mailing.skipped += [f"{_who(entry)}: a letter was made on {sent.at.astimezone().date()}."] * bool(chosen)
         elif standing.blocked:
@@ -133,10 +133,9 @@ def make_letters(session: Session, mailing: Mailing, put_out: Callable[[Sequence
     put_out([as_printout(one.letter) for one in mailing.letters])
     action = _NOTED_AS[mailing.recipient]
     with session.store.transaction():
-        for letter, template, entries in mailing.letters:
-            text = f'"{template}", to {", ".join(letter.address)}'
+        for _, template, entries in mailing.letters:
             for entry in entries:
-                record(session, entry.follow_up, action, text)
+                record(session, entry.follow_up, action, f'"{template}", {_for_whom(entry)}')
 
 
 def templates(session: Session) -> dict[Template, str]:
@@ -157,6 +156,14 @@ def save_templates(session: Session, texts: Mapping[Template, str]) -> None:
 
 def _fact(template: Template) -> str:
     return f"letter template {template}"
+
+
+def _for_whom(entry: Entry) -> str:
+    """Name a letter's patient by her record's number.
+
+    The note goes with a study that is moved to another woman. It must not name the first, nor stop the other's letter.
+    """
+    return f"for record P{entry.follow_up.patient}"
 
 
 def _who(entry: Entry) -> str:

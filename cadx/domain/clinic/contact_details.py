@@ -1,5 +1,6 @@
 """Where a patient can be reached."""
 
+import re
 from collections.abc import Mapping
 
 from pydantic import Field, field_validator
@@ -41,7 +42,7 @@ class ContactDetails(Value):
     @field_validator("address")
     @classmethod
     def _in_lines(cls, address: str) -> str:
-        lines = [" ".join(line.split()) for line in address.splitlines() if line.strip()]
+        lines = [line for line in map(_plain, address.splitlines()) if line]
         if len(lines) > ADDRESS_LINES:
             raise ValueError(f"it has room for {ADDRESS_LINES} lines")
         return "\n".join(lines)
@@ -49,7 +50,11 @@ class ContactDetails(Value):
     @field_validator("phone", "email")
     @classmethod
     def _on_one_line(cls, text: str) -> str:
-        return " ".join(text.split())
+        return _plain(text)
+
+
+def _plain(text: str) -> str:
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
 
 
 def details_in(cells: Mapping[str, str]) -> dict[str, str]:

@@ -33,7 +33,7 @@ def _asked_for(timeline: Timeline, results: Sequence[Pathology]) -> Iterator[Fol
     of_lesion: dict[str, list[Pathology]] = {}
     of_breast: dict[object, list[Pathology]] = {}
     for result in results:
-        history = timeline.tracks.get(result.track or "", ())
+        history = timeline.tracks.get(result.track or "", [])
         if any(None in (result.side, lesion.side) or result.side == lesion.side for _, lesion in history):
             of_lesion.setdefault(history[0].lesion.track, []).append(result)
         else:

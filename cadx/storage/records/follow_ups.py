@@ -12,12 +12,12 @@ from cadx.storage.records.outcomes import rows
 from cadx.storage.store import Store
 from cadx.storage.tables import exams, follow_up_notes, lesions, pathology, studies
 
-_NOTED_PATIENT = func.coalesce(studies.c.patient, pathology.c.patient)
+_NOTED_PATIENT: ColumnElement[int] = func.coalesce(studies.c.patient, pathology.c.patient)
 
 
 def of_patient(store: Store, patient: int) -> History:
     with store.database.read() as db:
-        return History(outcomes.of_patient(store, patient), _notes(db, patient == _NOTED_PATIENT))
+        return History(outcomes.of_patient(store, patient), _notes(db, _NOTED_PATIENT.in_([patient])))
 
 
 def of_everyone(store: Store) -> History:

@@ -13,7 +13,7 @@ from cadx.domain.clinic.letters import DEFAULTS, Recipient, Template, checked
 from cadx.domain.errors import BadInputError, CadxError
 from cadx.domain.progress import Progress
 from cadx.domain.study import Patient
-from cadx.storage.records import studies
+from cadx.storage.records import patients, studies
 from support.clinic import Clinic
 from support.samples import ANNA, a_study, an_image, saved
 from support.workspaces import all_rows
@@ -92,6 +92,16 @@ def test_a_letter_that_failed_to_print_is_not_noted(session, clinic):
     assert len(letters.prepare(session, Recipient.PATIENT).letters) == 1
 
 
+def test_a_letter_to_the_wrong_patient_does_not_stop_the_right_ones(session, clinic):
+    study = give_address(session, clinic.exam("Wrong", "2024-01-10", "3"))
+    right = studies.get(session.store, give_address(session, clinic.exam("Right", "2024-01-10", "1"))).patient_row_id
+    letters.make_letters(session, letters.prepare(session, Recipient.PATIENT), list)
+    assert letters.prepare(session, Recipient.PATIENT).letters == []
+    patients.refile(session.store, [study], right)
+    (again,) = letters.prepare(session, Recipient.PATIENT).letters
+    assert again.letter.address[0] == "Right Test" and "Wrong" not in repr(again.entries[0].notes) != "[]"
+
+
 def test_the_referrers_letter_has_the_result_and_never_the_patients_address(cadx, session, clinic, tmp_path):
     dataset = an_image(a_study())
     dataset.ReferringPhysicianName = "Doktorová^Eva^^Dr"
@@ -152,17 +162,18 @@ def test_details_are_imported_only_where_id_name_and_birth_date_agree(cadx, sess
     cadx("contacts", "set", found[0], "--email", "anna@example.org", "--phone", "1")
     rows = [
         "MRN;Patient name;DOB;Street;Town;ZIP;Telephone",
-        "11;SIMEK, Anna;17-May-70;1 Test Street;Testville;01234;0123 456",
+        "11;SIMEK, Anna;17-May-70;1 Test Street\t;Testville;01234;0123 456",
         "0021;Twin, Ida;1970-05-17;2 Test Street;;;",
         "0031;Bea Born;1970-05-18;3 Test Street;;;",
         "0041;Tia Twice;1970-05-17;4 Test Street;;;",
         "0041;Tia Twice;1970-05-17;5 Test Street;;;",
         "0051;Only;1970-05-17;6 Test Street;;;",
         "0061;Olga Only;1970-05-17;7 Test Street;;;",
+        "0051;Olga Only;1970-05-17;;Testville;;",
     ]
     (tmp_path / "contacts.csv").write_text("\n".join(rows), "utf-8")
     done = cadx("contacts", "import", tmp_path / "contacts.csv", "--json")
-    assert (done.code, [cause[:5] for cause in json.loads(done.out)["skipped"]]) == (1, [f"Row {n}" for n in "34785"])
+    assert (done.code, [cause[:5] for cause in json.loads(done.out)["skipped"]]) == (1, [f"Row {n}" for n in "347895"])
     stored = [json.loads(cadx("contacts", "show", study, "--json").out) for study in found]
     assert [one["address"] for one in stored] == ["1 Test Street\nTestville\n01234", "", "", "", ""]
     assert (stored[0]["phone"], stored[0]["email"]) == ("0123 456", "anna@example.org")
