@@ -18,6 +18,11 @@ class Filing(Value):
     def of(cls, study: Study | StudyHeader) -> "Filing":
         return cls(patient=study.patient, accession=study.accession)
 
+    def is_like(self, other: "Filing") -> bool:
+        """Tell whether this names another's patient and order in the same words, if it has an accession at all."""
+        is_hers = self.patient.is_same_in_one_study(other.patient) and self.patient.is_spelt_like(other.patient)
+        return is_hers and (not self.accession or is_same_code(self.accession, other.accession))
+
     def __str__(self) -> str:
         patient = self.patient
         facts = [f"ID {patient.patient_id or 'none'}", patient.born and f"born {patient.born}"]

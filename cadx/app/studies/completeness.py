@@ -77,17 +77,16 @@ class ImportLedger:
         is_whole_copy = not (unmet or losses) and len(held.added) >= max(1, len(paths))
         if is_whole_copy and not any(lies_under(folder, paths) for folder in self.folders.get(held.id, ())):
             paths = set()
+        # A lost file that shares its UID with one that was read may be another image.
+        paths |= {loss.path.absolute() for loss in losses if not loss.uid or held.namesakes(loss.uid).met}
         # Only the archive's count can say that a study which it left partial is now whole.
         is_counted = study.instances >= study.expected if study.expected else is_whole_copy and not study.archive
         uids = before.uids.union(loss.uid for loss in losses if loss.uid) - held.rejected
         lacking = Lacking(
             uids=uids - {image.uid for image in images.of_study(store, held.id, retired=True)},
-            paths={*map(str, paths), *(str(loss.path.absolute()) for loss in losses if not loss.uid)},
-            more=before.more and not is_counted,
+            paths=frozenset(map(str, paths)),
+            more=before.more and not (is_counted and held.added),
         )
-        # A file that shares its UID with a held image may be another image, or a correction.
-        shared = {str(loss.path.absolute()) for loss in losses if loss.uid and held.namesakes(loss.uid).met}
-        lacking = lacking.but(paths=lacking.paths | shared)
         is_damaged = not held.study.complete and any(one.file and not store.vault.is_intact(one.file) for one in unmet)
         if lacking or is_damaged:
             studies.change(store, held.id, complete=False, lacking=lacking.model_dump_json())

@@ -42,6 +42,8 @@ def notice_listing(
         own = own or [one for one in listed if one.patient.is_same_in_one_study(before.patient)]
         # What we stored under a former patient can linger in an archive beside the study itself.
         expected = [*hers, before.patient, *known.overruled, *(known.former if own else ())]
+        # An archive may answer from any one instance, whether the scanner's or a report of ours.
+        expected += [known.in_files.patient] * (not known.disowns(known.in_files.patient))
         strangers = [one for one in listed if not is_among(one.patient, expected)]
         if strangers:
             kind = Kind.MIXED if own else Kind.MISMATCHED if is_new else Kind.MOVED
@@ -51,7 +53,7 @@ def notice_listing(
         is_moved = not now.patient.is_same_in_one_study(before.patient)
         if is_moved:
             _retarget(store, study, now)
-        is_corrected = not is_new and take_details(store, study, before, now, login)
+        is_corrected = not (is_new or now.is_like(known.in_files)) and take_details(store, study, before, now, login)
         filed.update(store, study, listed=now, outdated=known.outdated or is_corrected or (is_moved and not is_new))
 
 

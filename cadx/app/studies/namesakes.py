@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from cadx.app.studies.stored import original_file, original_header
 from cadx.domain.errors import BadInputError, NotFoundError
-from cadx.domain.filing import Filing, Kind, is_same_code
+from cadx.domain.filing import Filing, Kind
 from cadx.domain.study import Image
 from cadx.imaging import content
 from cadx.imaging.dicom_file import DicomFile
@@ -99,9 +99,7 @@ class Namesakes:
 
     def _names(self, image: Image, named: Filing) -> bool:
         """Tell whether an image's header names that patient and order."""
-        held = Filing.of(read_study(original_header(self._store, image)))
-        is_hers = held.patient.is_same_in_one_study(named.patient) and held.patient.is_spelt_like(named.patient)
-        return is_hers and (not named.accession or is_same_code(held.accession, named.accession))
+        return named.is_like(Filing.of(read_study(original_header(self._store, image))))
 
     def _has_the_picture(self, held: Image, file: DicomFile, new: NewImage) -> bool | None:
         digest, meaning = self._content[held.id]

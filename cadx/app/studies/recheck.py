@@ -29,6 +29,8 @@ from cadx.storage.store import Store
 
 # How long after its arrival a reported study is still asked about: for its patient, and for each of its images.
 _PATIENT_WATCHED, _IMAGES_WATCHED = timedelta(days=30), timedelta(days=7)
+# A researcher's cohort must not make every fetch ask about thousands.
+_MOST_ASKED, _MOST_LISTED = 2000, 300
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,8 @@ class Recheck:
     def watched(self) -> dict[str, bool]:
         """List the UIDs of the studies to ask about, and for each whether its images are worth listing too."""
         moment, name = now(), self.archive.name
-        closely = set(studies.watched_uids(self.store, name, moment - _IMAGES_WATCHED))
-        loosely = studies.watched_uids(self.store, name, moment - _PATIENT_WATCHED, with_priors=True)
+        closely = set(studies.watched_uids(self.store, name, moment - _IMAGES_WATCHED, _MOST_LISTED))
+        loosely = studies.watched_uids(self.store, name, moment - _PATIENT_WATCHED, _MOST_ASKED, with_priors=True)
         return {uid: uid in closely for uid in loosely}
 
     def patients(self, uids: Sequence[str]) -> dict[str, list[StudyHeader]] | None:

@@ -143,20 +143,17 @@ def is_wanted(store: Store, header: StudyHeader) -> bool:
     return not all(study.complete for study in held) or known < (header.expected or 0)
 
 
-def watched_uids(store: Store, archive: str, since: datetime, *, with_priors: bool = False) -> list[str]:
-    """List an archive's studies that came since a moment, wait for a reader, or are blocked.
+def watched_uids(store: Store, archive: str, since: datetime, most: int, *, with_priors: bool = False) -> list[str]:
+    """List an archive's studies that wait for a reader, are blocked, or came since a moment, the newest first.
 
     `with_priors` adds the other studies of the patients who wait for a reader.
     """
-    others = studies.alias()
-    waits = others.c.status.in_((Status.UNREAD, Status.DRAFT)) & ~others.c.is_prior & ~others.c.photographed
     watched = (studies.c.received_at >= since) | _TO_READ | studies.c.blocked.is_not(None)
     if with_priors:
-        watched |= studies.c.patient.in_(select(others.c.patient).where(waits))
+        watched |= studies.c.patient.in_(select(studies.c.patient).where(_TO_READ).correlate(None))
+    query = select(studies.c.uid).where(studies.c.archive == archive, watched)
     with store.database.read() as db:
-        return list(
-            db.scalars(select(studies.c.uid).where(studies.c.archive == archive, watched).order_by(studies.c.id))
-        )
+        return list(db.scalars(query.order_by(_TO_READ.desc(), studies.c.id.desc()).limit(most)))
 
 
 def objects_sent(store: Store, study: int, archive: str) -> int:

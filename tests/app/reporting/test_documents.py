@@ -53,6 +53,7 @@ def change_everything(session, add_image):
     add_image(3)
     session.change_settings(institution="Renamed Clinic")
     sql(session, "UPDATE patients SET name = 'Corrected^Name', born = '1971-01-01'")
+    sql(session, "UPDATE studies SET patient_name = 'Corrected^Name'")
 
 
 def test_nothing_after_the_signing_changes_a_byte(qapp, session, add_image, monkeypatch):

@@ -7,11 +7,11 @@ from datetime import date
 import pypdfium2
 import pytest
 
-from cadx.app.admin import disk
-from cadx.app.reporting import delivery, drafts
+from cadx.app.admin import disk, identities
+from cadx.app.reporting import delivery, documents, drafts
 from cadx.app.studies import archives, corrections, priors, viewing, worklist
 from cadx.domain.checks import WarningsError
-from cadx.domain.errors import ConflictError
+from cadx.domain.errors import ArchiveError, ConflictError
 from cadx.domain.lesion import Earlier, KeyImage
 from cadx.domain.marks import Mark
 from cadx.domain.progress import Progress
@@ -98,14 +98,19 @@ def test_nothing_of_the_first_woman_reaches_the_study_of_the_second(session, pac
     study = retrieved(session, pacs, header, 1)
     key_image = KeyImage(image=viewing.list_images(session, study)[0].id, box=(10, 10, 40, 30))
     state = signed(session, study, a_lesion(key_images=[key_image], note="Mrs Testerova felt it."), history="Anna's")
+    if was_sent := ending == "withdrawn":
+        assert delivery.send_waiting(session, Progress()) == []
     pacs.move(header, BERTA)
     before = pacs.held(header).keys()
 
     # Nothing has told us of the move when the report is to go.
-    assert "is blocked" in delivery.send_waiting(session, Progress())[0]
+    with pytest.raises(ArchiveError, match="is blocked"):
+        delivery.send(session, study, "orthanc")
     if ending != "withdrawn before it is settled":
         assert "withdrawn or reissued" in corrections.follow_archive(session, study).blocked
-        assert delivery.send_waiting(session, Progress())
+        assert bool(delivery.send_waiting(session, Progress())) != was_sent
+        with pytest.raises(ConflictError, match="is blocked"):
+            documents.render(session, study, "txt")
     assert pacs.held(header).keys() == before
     reason = "It was under Anna Testerová, 0012345"
     if ending == "reissued":
@@ -121,7 +126,7 @@ def test_nothing_of_the_first_woman_reaches_the_study_of_the_second(session, pac
 
     sent = [dataset for name, dataset in pacs.held(header).items() if name not in before]
     assert sorted((one.Modality, one.PatientID, one.PatientName) for one in sent) == [
-        (modality, "99", BERTA.name) for modality in ("DOC", "SR")
+        (modality, "99", BERTA.name) for modality in ("DOC", *["KO"] * was_sent, "SR")
     ]
     for words, pictures in map(everything_in, sent):
         assert [
@@ -147,6 +152,25 @@ def test_a_study_that_is_kept_holds_its_report_until_the_archive_agrees_and_is_t
     assert fetched(session).instances == 0
     held = worklist.get_study(session, study)
     assert (held.instances, held.complete, held.corrected_images, held.late_images) == (2, True, 0, 0)
+
+
+def test_a_move_that_an_admin_made_here_is_no_news_and_its_reissue_waits_for_the_archive(session, pacs):
+    header = a_study()
+    study = retrieved(session, pacs, header, 1)
+    state = signed(session, study)
+    identities.move_study(session, study, BERTA)
+    state = drafts.withdraw(session, study, state.revision, "It is Berta Sample's")
+    assert delivery.send_waiting(session, Progress()) == []
+    assert (fetched(session).news.blocked, archives.retrieve(session, "orthanc", [header.uid], Progress()).studies) == (
+        [],
+        [study],
+    )
+    drafts.sign(session, study, drafts.start_addendum(session, study, state.revision).revision, reason="Reissued")
+    assert "under another patient" in delivery.send_waiting(session, Progress())[0]
+    held = pacs.held(header).values()
+    assert [(one.PatientID, "Berta" in everything_in(one)[0]) for one in held] == [(ANNA.patient_id, False)] * 3
+    pacs.move(header, BERTA)
+    assert delivery.send_waiting(session, Progress()) == []
 
 
 def test_other_ways_of_changing_hands_block_too(session, pacs):
