@@ -63,8 +63,8 @@ def tables(episodes: Episodes) -> Iterator[Table]:
     tallied: dict[tuple[Any, bool | None, bool], list[int]] = defaultdict(list)
     for outcome, exams in episodes.plain:
         seen = [exam for exam in exams if exam.ai_category]
-        for said, studies in tally(map(facts, seen), map(attrgetter("study"), seen)).items():
-            tallied[said, _HAS_CANCER.get(outcome.verdict), False] += studies
+        for alike, studies in tally(map(facts, seen), map(attrgetter("study"), seen)).items():
+            tallied[alike, _HAS_CANCER.get(outcome.verdict), False] += studies
     for exam, cancer, caught in _seen(episodes.others):
         tallied[facts(exam), cancer, caught].append(exam.study)
     groups = [

@@ -245,7 +245,7 @@ def _yield_of(biopsies: list[_Biopsy], last_day: date) -> tuple[bool | None, int
             advice.append(cancer if biopsy.answered else None)
         if in_time and biopsy.answered and (finding.biopsy_advised or finding.category not in SETTLED):
             # A lesion that was seen twice, or sampled twice, is one biopsy. Results with no lesion go by their side.
-            lesion = ([result.track for result in in_time if result.track] or [in_time[0].side])[0]
+            lesion = next((result.track for result in in_time if result.track), in_time[0].side)
             malignant[lesion] = malignant.get(lesion, False) or cancer
     found = True if True in advice else None if None in advice or not advice else False
     return found, len(malignant), sum(malignant.values())

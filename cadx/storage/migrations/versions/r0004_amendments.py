@@ -58,7 +58,7 @@ def _entry(version: dict[str, Any], login: str) -> dict[str, Any]:
         "last_result": 0,
         "reader": version["signer"],
         "login": login,
-        "category": max((lesion[2] for lesion in lesions), key=_URGENCY.index, default=report["category"]),
+        "category": max((one["category"] for one in report["lesions"]), key=_URGENCY.index, default=report["category"]),
         "indication": report["indication"],
         "biopsy_advised": any(lesion[3] for lesion in lesions) if lesions else _advises_biopsy(report),
         "examined": report.get("examined"),
