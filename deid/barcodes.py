@@ -12,15 +12,16 @@ from cadx.imaging.picture import Array
 
 _SHRINKINGS = (1, 3)
 # In grey levels within three pixels of a row. The beam blurs tissue sideways, so edges this steep were mostly drawn.
-_PRINTED = (110, 60)
+_PRINTED, _FAINTEST = (110, 60), 45
 _SMALLEST, _QUIET_ZONE, _ENLARGED_TO = 11, 24, 240
 _MOST_PATCHES = 40
+_OUTLINES = cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
 
 
-def find_barcodes(grey: Array, erased: Array) -> list[Box]:
-    """Find barcodes that are not wholly erased yet, of any kind, polarity and angle."""
+def find_barcodes(grey: Array, settled: Array) -> list[Box]:
+    """Find barcodes of any kind, polarity and angle. `settled` marks the pixels that need no close look."""
     height, width = grey.shape
-    found = read_barcodes(grey)
+    found = _either_way(grey)
     # Drawn straight on tissue, the ink is all that is white, or all that is black.
     for ink in (grey >= int(grey.max()) - 12, grey <= int(grey.min()) + 12):
         found += _decoded(np.where(ink, np.uint8(0), np.uint8(255)), two_tone=True)
@@ -33,14 +34,27 @@ def find_barcodes(grey: Array, erased: Array) -> list[Box]:
             # A patch that reaches into tissue must not be erased for a barcode that was found already.
             for box in found:
                 rest[box.clipped(width, height).slices] = grey[box.clipped(width, height).slices].mean()
-            found += _on_a_closer_look(rest, factor, steepness, erased)
-    return [box for box in (box.clipped(width, height) for box in found) if not erased[box.slices].all()]
+            found += _on_a_closer_look(rest, factor, steepness, settled)
+    return [box.clipped(width, height) for box in found]
 
 
-def read_barcodes(grey: Array) -> list[Box]:
-    """Find just the barcodes that decode as they stand, which takes a fraction of the time."""
+def read_barcodes(grey: Array, settled: Array) -> list[Box]:
+    """Find just the barcodes that decode as they stand, and only where edges are dense. That suits a clip's frames."""
+    steps = np.zeros(grey.shape, np.uint8)
+    steps[1:, 1:] = np.maximum(cv2.absdiff(grey[1:, 1:], grey[1:, :-1]), cv2.absdiff(grey[1:, 1:], grey[:-1, 1:]))
+    dense = cv2.blur(np.where((steps > _FAINTEST) & (settled == 0), np.uint8(255), np.uint8(0)), (15, 15)) > 40
+    patches = cv2.findContours(cv2.dilate(dense.astype(np.uint8), np.ones((15, 15), np.uint8)), *_OUTLINES)[0]
+    found = []
+    for patch in patches:
+        part = Box(*cv2.boundingRect(patch)).grown(_QUIET_ZONE, _QUIET_ZONE).clipped(*grey.shape[::-1])
+        if dense[part.slices].sum() > _SMALLEST**2:
+            found += [box.moved(part.x, part.y).clipped(*grey.shape[::-1]) for box in _either_way(grey[part.slices])]
+    return found
+
+
+def _either_way(grey: Array) -> list[Box]:
     # The reader's own inversion leaves out PDF417 and the linear kinds.
-    return [box.clipped(*grey.shape[::-1]) for view in (grey, 255 - grey) for box in _decoded(view)]
+    return [*_decoded(grey), *_decoded(255 - grey)]
 
 
 def _shrunk(grey: Array, factor: int) -> Array:
@@ -61,17 +75,17 @@ def _decoded(grey: Array, two_tone: bool = False) -> Iterator[Box]:
             yield box.grown(margin, margin)
 
 
-def _on_a_closer_look(grey: Array, factor: int, steepness: int, erased: Array) -> Iterator[Box]:
+def _on_a_closer_look(grey: Array, factor: int, steepness: int, settled: Array) -> Iterator[Box]:
     """Read each oblong patch of printed edges on its own."""
     edges = cv2.morphologyEx(_shrunk(grey, factor), cv2.MORPH_GRADIENT, np.ones((2, 3), np.uint8)) > steepness
     solid = cv2.morphologyEx(edges.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
     solid = cv2.morphologyEx(solid, cv2.MORPH_OPEN, np.ones((_SMALLEST, _SMALLEST), np.uint8))
-    outlines = sorted(cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=cv2.contourArea)
+    outlines = sorted(cv2.findContours(solid, *_OUTLINES)[0], key=cv2.contourArea)
     for outline in outlines[-_MOST_PATCHES:]:
         points = outline * factor + factor // 2
         box = Box(*cv2.boundingRect(points))
         is_oblong = cv2.contourArea(points) > 0.7 * np.prod(cv2.minAreaRect(points)[1])
-        if is_oblong and erased[box.slices].mean() < 0.95 and _is_barcode(grey, points, factor):
+        if is_oblong and settled[box.slices].mean() < 0.7 and _is_barcode(grey, points, factor):
             margin = 3 + 2 * factor + max(box.w, box.h) / 16
             yield box.grown(margin, margin)
 

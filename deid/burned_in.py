@@ -10,7 +10,7 @@ from cadx.deid.cores import brightest, widened
 from cadx.deid.identifiers import Identifiers
 from cadx.deid.lines import Kind, Line, find_lines, find_white_lines
 from cadx.deid.views import painted_over, strokes_of, views_of
-from cadx.deid.white_ink import ink_views
+from cadx.deid.white_ink import ink_views, lengthened
 from cadx.domain.errors import BadInputError
 from cadx.domain.geometry import SQUARE, Box
 from cadx.domain.progress import Progress
@@ -133,23 +133,27 @@ class _Search:
         return lines
 
     def look_for_white(self, rgb: Array, rows: slice = slice(0, None)) -> None:
-        settled = self._erased.copy()
-        for box in self._understood:
-            settled[box.slices] |= box in self._kept
+        settled = self._settled()
         for view in ink_views(rgb[rows], settled[rows]):
             for line in find_white_lines(view, self._scale, self._known, settled[rows]):
                 box = line.box.moved(0, rows.start)
                 if line.kind is Kind.TEXT and not self._was_understood(box):
-                    self._erase(box)
+                    self._erase(lengthened(box, rgb))
                 settled[box.slices] = 1
 
     def _look_for_barcodes(self, rgb: Array, closely: bool = True) -> None:
-        grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        grey, find = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), find_barcodes if closely else read_barcodes
         # It may have been drawn before the pixels were squeezed, or after.
         for stretch in sorted({SQUARE, self._picture.calibration.stretch}):
-            shaped = true_shape(grey, stretch)
-            for box in find_barcodes(shaped, true_shape(self._erased, stretch)) if closely else read_barcodes(shaped):
+            for box in find(true_shape(grey, stretch), true_shape(self._settled(), stretch)):
                 self._erase(stretch.inverse.box(box).clipped(self._picture.width, self._picture.height))
+
+    def _settled(self) -> Array:
+        """Mark what is erased, and the labels that were read and have not changed since."""
+        settled = self._erased.copy()
+        for box in self._kept.keys() & self._understood:
+            settled[box.slices] = 1
+        return settled
 
     def _was_understood(self, box: Box) -> bool:
         """Tell whether the first look read this box and kept it.

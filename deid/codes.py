@@ -54,7 +54,8 @@ def _clean_code(code: Dataset, options: Options) -> None:
     standard, is_personal = _standard_meaning(code), _is_personal(code, options)
     if is_personal or not (standard or (scheme in _FORMS and re.fullmatch(_FORMS[scheme], value))):
         scheme = value = standard = REMOVED
-    if is_personal or not (scheme == _OWN_SCHEME or is_technical(meaning) or is_standard_meaning(meaning)):
+    is_harmless = scheme == _OWN_SCHEME or is_technical(meaning) or is_standard_meaning(meaning)
+    if is_personal or not (meaning and is_harmless):
         # A site may have reworded even a standard code.
         meaning = (standard or value)[:64]
     code.add_new("CodingSchemeDesignator", "SH", scheme)

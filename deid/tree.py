@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 from cadx import __version__
 from cadx.deid.checksums import is_intact, write_with_checksum
@@ -96,8 +96,7 @@ def _one(
             with _unreadable_as_error():
                 file = read_dicom(stream)
                 # Named by content, since different files do share a UID.
-                stream.seek(0)
-                name = pseudonyms.code("file", hashlib.file_digest(stream, "sha256").hexdigest())
+                name = pseudonyms.code("file", _digest(stream))
             cleaning = Cleaning(file, pseudonyms, options)
             study = pseudonyms.code("study", text(file.header, "StudyInstanceUID"))
             target = destination.path(text(cleaning.header, "PatientID"), study, name)
@@ -113,6 +112,14 @@ def _one(
         destination.remove_copies(name)
         return Outcome(source.path, None, str(error))
     return Outcome(source.path, target, new=True, erased=boxes, texts=tuple(cleaning.texts))
+
+
+def _digest(stream: BinaryIO) -> str:
+    digest = hashlib.sha256()
+    stream.seek(0)
+    while block := stream.read(2**20):
+        digest.update(block)
+    return digest.hexdigest()
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from cadx.deid.cores import widened
+from cadx.domain.geometry import Box
 from cadx.imaging.picture import Array
 
 _BRIGHT_TISSUE, _DIMMEST_INK = 110, 200
@@ -17,6 +18,8 @@ _BRIGHT_TISSUE, _DIMMEST_INK = 110, 200
 _WIDE, _NARROW = 64, 20
 _STEEP = 10
 _LINE_REACH = 20
+# In line heights, to either side.
+_MOST_LENGTHENED = 4
 
 
 @dataclass(frozen=True)
@@ -32,14 +35,14 @@ def ink_views(rgb: Array, settled: Array) -> Iterator[InkView]:
 
     `settled` marks the pixels that need no further look. The caller adds to it between one view and the next.
     """
-    grey = np.minimum(np.minimum(rgb[..., 0], rgb[..., 1]), rgb[..., 2])
-    bright = cv2.blur(grey, (21, 21)) > _BRIGHT_TISSUE
+    grey, bright = _whiteness(rgb)
     if not (bright & (settled == 0)).any():
         return
-    below_peak = np.maximum(cv2.dilate(grey, np.ones((15, 41), np.uint8)), _DIMMEST_INK) - grey
+    below_peak = _below_peak(grey)
     distances = [(below_peak, _WIDE), (below_peak, _NARROW)]
     if level := _off_white(grey, bright & (settled == 0)):
         distances.insert(0, (cv2.absdiff(grey, np.full_like(grey, level)), _NARROW))
+    distances.append((_unlike_its_row(grey, below_peak), _WIDE))
     for distance, fade in distances:
         stems = _stems(distance) & bright & (settled == 0)
         # A lone stem is speckle, and a line of text has many side by side.
@@ -51,6 +54,37 @@ def ink_views(rgb: Array, settled: Array) -> Iterator[InkView]:
                 widened(crowded.any(axis=1), _LINE_REACH),
                 widened(crowded.any(axis=0), 8 * _LINE_REACH),
             )
+
+
+def lengthened(box: Box, rgb: Array) -> Box:
+    """Follow a line's white strokes out of its box. In a glare the detector marks only a part of it."""
+    reach = box.grown(_MOST_LENGTHENED * box.h, -box.h / 5).clipped(rgb.shape[1], rgb.shape[0])
+    if not reach.area:
+        return box
+    grey, bright = _whiteness(rgb[reach.slices])
+    inked = (_stems(_below_peak(grey)) & bright).any(axis=0)
+    inked[box.x - reach.x : box.right - reach.x] = True
+    # Pieces of one line are less than its height apart.
+    pieces = np.cumsum(~widened(inked, box.h // 3 + 1))
+    columns = reach.x + np.flatnonzero(inked & (pieces == pieces[box.x - reach.x]))
+    whole = Box.between(int(columns[0]), box.y, int(columns[-1]) + 1, box.bottom)
+    return whole.grown(3, box.h / 8).clipped(rgb.shape[1], rgb.shape[0])
+
+
+def _whiteness(rgb: Array) -> tuple[Array, Array]:
+    """Give each pixel's darkest channel, and where the tissue is bright."""
+    grey = np.minimum(np.minimum(rgb[..., 0], rgb[..., 1]), rgb[..., 2])
+    return grey, cv2.blur(grey, (21, 21)) > _BRIGHT_TISSUE
+
+
+def _below_peak(grey: Array) -> Array:
+    return np.asarray(np.maximum(cv2.dilate(grey, np.ones((15, 41), np.uint8)), _DIMMEST_INK) - grey)
+
+
+def _unlike_its_row(grey: Array, below_peak: Array) -> Array:
+    """Take only narrow strokes for ink, which leaves out the echoes that run through a line as white as it is."""
+    lighter = cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, np.ones((1, 9), np.uint8)) * (below_peak < _WIDE / 2)
+    return np.asarray(np.clip(_WIDE - 3 * lighter.astype(int), 0, 255), np.uint8)
 
 
 def _off_white(grey: Array, wanted: Array) -> int | None:

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from cadx.deid.barcodes import find_barcodes
+from cadx.deid.barcodes import find_barcodes, read_barcodes
 from cadx.imaging.wrapping import ultrasound_dataset
 from support.barcodes import LINEAR, MATRIX, draw_barcode
 from support.cleaned import cleaned, tissue
@@ -27,6 +27,13 @@ def test_each_kind_is_found_plain_small_and_inverted_tilted_and_straight_on_tiss
         found = erased(pixels)
         assert found[symbol].mean() > 0.95, style
         assert not found[:3].any()
+
+
+@pytest.mark.parametrize(("kind", "module"), [("QRCode", 1), ("QRCode", 6), ("PDF417", 2), ("Code39", 2)])
+def test_the_quick_look_at_a_clips_frames_finds_faded_barcodes_on_their_sides(kind, module):
+    pixels = tissue(380, 260)
+    symbol = draw_barcode(pixels, kind, (130, 190), module, 90, ink=60, paper=170, quiet_zone=6)
+    assert any(symbol[box.slices].sum() > 0.9 * symbol.sum() for box in read_barcodes(pixels, np.zeros_like(pixels)))
 
 
 def test_speckle_a_grey_bar_a_ruler_and_a_label_are_no_barcodes():
