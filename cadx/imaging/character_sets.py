@@ -29,7 +29,8 @@ def in_character_set(header: Dataset, character_set: str | None) -> Dataset:
 
 
 def _decode_as(header: Dataset, encodings: list[str]) -> None:
-    header.set_original_encoding(*header.original_encoding, encodings)
+    implicit, little = header.original_encoding
+    header.set_original_encoding(implicit, little, encodings)
     for tag in list(header.keys()):
         if not tag.is_private and is_sequence(header, tag):
             for item in header[tag].value:

@@ -83,7 +83,7 @@ def retrieve(
     *,
     for_study: Study | None = None,
 ) -> Retrieved:
-    """Retrieve studies by UID. `arrived` gets the study's id after each new image, on the receiver's thread.
+    """Retrieve studies by UID. `arrived` gets the study's id after each group of new images, on another thread.
 
     With `for_study`, they are fetched to compare with it, and must be its patient's.
     """
@@ -119,17 +119,23 @@ def _retrieve_study(
     store, archive = session.store, recheck.archive
     intake = Intake(session, archive, for_study, listed=answers)
     unshown: list[str] = []
+    grown: set[int] = set()
 
     def sink(file: DicomFile) -> Hashable:
-        admitted = intake.admit(file)
+        admitted = intake.admit(file, may_wait=True)
         if admitted.problem:
             unshown.append(f"An image was kept, but cannot be shown. {admitted.problem}")
-        if arrived and admitted.new:
-            arrived(admitted.study)
+        if admitted.new:
+            grown.add(admitted.study)
         return admitted.content
 
+    def flush() -> None:
+        intake.flush()
+        while arrived and grown:
+            arrived(grown.pop())
+
     try:
-        transfer = dicom_services.retrieve(archive, uid, sink, recheck.progress)
+        transfer = dicom_services.retrieve(archive, uid, sink, recheck.progress, flush)
     except ArchiveError as error:
         result.failures.append(str(error))
         return []

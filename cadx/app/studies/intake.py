@@ -1,8 +1,6 @@
 """The one way into the workspace, for retrieved and imported files alike."""
 
-import itertools
 from collections.abc import Hashable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,11 +10,12 @@ from cadx.app.studies.completeness import ImportLedger, Loss
 from cadx.app.studies.destinations import Destinations
 from cadx.app.studies.held import HeldStudy
 from cadx.app.studies.namesakes import Relation
+from cadx.app.studies.shelving import Incoming, Shelf
 from cadx.deid import arrival
 from cadx.deid.pseudonyms import Pseudonyms
 from cadx.domain.access import Right
 from cadx.domain.archive import Archive
-from cadx.domain.errors import BadInputError, WorkspaceError
+from cadx.domain.errors import BadInputError, CadxError
 from cadx.domain.filing import Filing, Kind
 from cadx.domain.lacking import Lacking
 from cadx.domain.study import Image, Study, StudyHeader
@@ -25,6 +24,7 @@ from cadx.imaging.content import pixel_digest
 from cadx.imaging.dicom_file import DicomFile, malformed_as_error, number, text
 from cadx.imaging.identity import read_scanner, read_side, read_study
 from cadx.imaging.pixel_data import why_unshown
+from cadx.imaging.rejection import NOTE_CLASS
 from cadx.storage.records import images, studies
 from cadx.storage.records.images import NewImage
 
@@ -64,8 +64,10 @@ class Intake:
         )
         self._pseudonyms = Pseudonyms(session.store.key("pseudonyms"))
         self._ledger = ImportLedger.of(paths)
-        # What each study that the intake has made partial lacked until then.
-        self._lacked: dict[int, Lacking] = {}
+        self._shelf = Shelf(self._store, Lacking(paths=self._ledger.unfinished, more=bool(archive)))
+        # New images that wait for the next flush, by UID, and what went wrong with some since the last.
+        self._waiting: dict[str, Incoming] = {}
+        self._failure: Exception | None = None
 
     @property
     def studies(self) -> list[int]:
@@ -75,14 +77,19 @@ class Intake:
     def undecided(self) -> list[int]:
         return self._destinations.undecided
 
-    def admit(self, file: DicomFile, path: Path | None = None) -> Admitted:
-        """Store a file, and return once it and its row are safe on disk. An imported one has a `path`."""
+    def admit(self, file: DicomFile, path: Path | None = None, *, may_wait: bool = False) -> Admitted:
+        """Store a file, and return once it and its row are safe on disk. An imported one has a `path`.
+
+        One that `may_wait` is safe only after the next `flush`, and its stream must stay open until then.
+        """
         with malformed_as_error():
             in_character_set(file.header, self._character_set)
         parts, header = arrival.split(file, self._pseudonyms), read_study(file.header)
         new = _described(file, self._character_set)
         if not (new.uid and header.uid):
             raise BadInputError("The file has no SOP Instance UID or no Study Instance UID.")
+        if new.uid in self._waiting or new.sop_class == NOTE_CLASS:
+            self._store_waiting()
         if ours := next((held for held in self._destinations.with_uid(header.uid) if new.uid in held.own), None):
             # The workspace has its own reports, as they were signed.
             return Admitted(ours.id, False)
@@ -91,49 +98,44 @@ class Intake:
             self._ledger.note(path, held.id)
         if new.uid in held.rejected:
             return Admitted(held.id, False, rejected=True)
-        content = new.digest, new.number, header.patient
+        incoming = Incoming(held, file, parts, new, Filing.of(header))
+        if is_waiting := may_wait and new.sop_class != NOTE_CLASS and not held.namesakes(new.uid).images:
+            self._waiting[new.uid] = incoming
+        is_new = is_waiting or self._store_one(incoming)
+        return Admitted(held.id, is_new, new.problem, content=(new.digest, new.number, header.patient))
+
+    def flush(self) -> None:
+        """Make every file that was admitted safe on disk, or raise."""
+        self._store_waiting()
+        failure, self._failure = self._failure, None
+        if failure:
+            raise failure
+
+    def _store_waiting(self) -> None:
+        group, self._waiting = list(self._waiting.values()), {}
+        try:
+            if group and not self._shelf.put(group):
+                for incoming in group:
+                    self._store_one(incoming)
+        except (CadxError, OSError) as error:
+            self._failure = error
+
+    def _store_one(self, incoming: Incoming) -> bool:
+        """Store a file unless its study has it already, and tell whether it was new."""
+        held, new = incoming.held, incoming.image
         while True:
-            match = held.namesakes(new.uid).match(file, new, from_archive=bool(self._archive))
+            match = held.namesakes(new.uid).match(incoming.file, new, from_archive=bool(self._archive))
             if match and self._needs_no_file(*match):
                 if match[0] is Relation.SAME:
                     held.meet(match[1])
-                return Admitted(held.id, False, new.problem, content=content)
-            name = self._store.vault.write(itertools.chain([parts.head], file.blocks(file.element)))
-            if self._commit(held, replace(new, file=name), parts.removed, Filing.of(header), match):
-                return Admitted(held.id, True, new.problem, content=content)
+                return False
+            if self._shelf.put([replace(incoming, match=match)]):
+                return True
 
     def _needs_no_file(self, relation: Relation, image: Image) -> bool:
         if relation is Relation.SAME:
             return image.file is not None and self._store.vault.is_intact(image.file)
         return relation is Relation.OUTDATED
-
-    def _commit(
-        self, held: HeldStudy, new: NewImage, removed: bytes, named: Filing, match: tuple[Relation, Image] | None
-    ) -> bool:
-        """Record a file that is on disk. Say False if another copy of the program has stored a namesake meanwhile."""
-        store, unused = self._store, new.file
-        try:
-            with store.transaction():
-                if held.take_up_others(new.uid):
-                    return False
-                if (lacked := self._lacked.get(held.id)) is None:
-                    lacked = completeness.lacking_of(store, held.id)
-                    completeness.mark_partial(store, held.id, paths=self._ledger.unfinished, more=bool(self._archive))
-                replaced = held.record(new, removed, named, match)
-                if store.database.shared:
-                    # A server may commit although its answer never arrives, and the row then needs its file.
-                    unused = None
-            unused, self._lacked[held.id] = replaced, lacked
-        except Exception:
-            with suppress(WorkspaceError):
-                held.reload(new.uid)
-            raise
-        finally:
-            if unused:
-                # What cannot be removed is a stray, which `cadx doctor` finds.
-                with suppress(OSError, WorkspaceError):
-                    store.vault.remove(unused)
-        return True
 
     def lose(self, path: Path, study_uid: str = "", uid: str = "") -> None:
         """Note a file or folder that an import could not read. With no Study UID, it counts against its neighbours."""
@@ -148,7 +150,7 @@ class Intake:
         ]
         for held in dict.fromkeys([*destinations.met.values(), *lost]):
             with self._store.transaction():
-                before = self._lacked.get(held.id, completeness.lacking_of(self._store, held.id))
+                before = self._shelf.lacked.get(held.id, completeness.lacking_of(self._store, held.id))
                 self._ledger.conclude(self._store, held, before)
                 held.note_sources(None)
                 self._doubt_if_emptied(held)

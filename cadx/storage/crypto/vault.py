@@ -24,12 +24,9 @@ class Vault:
     def path(self, name: str) -> Path:
         return self.folder / name[:2] / name
 
-    def write(self, blocks: Iterable[bytes]) -> str:
-        """Encrypt the blocks into a new file, and give its name once it is safe on disk."""
-        return self.write_group([blocks])[0]
-
-    def write_group(self, contents: Sequence[Iterable[bytes]]) -> list[str]:
-        """Write several files, all or none. They share a subfolder, which is then flushed only once."""
+    def write(self, contents: Sequence[Iterable[bytes]]) -> list[str]:
+        """Encrypt each content into a new file, all or none, and give their names once they are safe on disk."""
+        # One subfolder, so that it is flushed only once.
         subfolder = secrets.token_hex(1)
         names = [subfolder + secrets.token_hex(15) for _ in contents]
         sealed = {

@@ -147,7 +147,7 @@ def test_a_weak_passphrase_or_a_place_inside_the_workspace_is_refused(session, t
 def test_it_is_streamed_both_ways(session, tmp_path):
     study, _ = imported(session, tmp_path / "in", count=1)
     (image,) = images.of_study(session.store, study)
-    large = session.store.vault.write(bytes(2**20) for _ in range(64))
+    (large,) = session.store.vault.write([(bytes(2**20) for _ in range(64))])
     with session.store.database.write() as db:
         db.exec_driver_sql("UPDATE images SET file = ? WHERE id = ?", (large, image.id))
     tracemalloc.start()

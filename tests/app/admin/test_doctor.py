@@ -86,9 +86,9 @@ def age(folder):
 def test_mending_sets_old_strays_aside_but_not_a_file_that_is_just_arriving(session, tmp_path, faults):
     imported(session, tmp_path)
     vault = session.store.vault
-    stray = vault.path(vault.write([b"left by a crash"]))
+    stray = vault.path(vault.write([[b"left by a crash"]])[0])
     age(vault.folder)
-    arriving, content = vault.path(vault.write([b"about to get its row"])), stray.read_bytes()
+    arriving, content = vault.path(vault.write([[b"about to get its row"]])[0]), stray.read_bytes()
     faults()
     assert stray.exists()
     assert (faults("--mend"), faults("--mend")) == ({}, {})

@@ -84,7 +84,7 @@ def test_a_damaged_image_and_a_file_of_no_image_are_named_and_kept(session, post
     imported(session, tmp_path / "in")
     vault, damaged = session.store.vault, image_files(session.store)[0]
     os.truncate(damaged, 500)
-    stray = vault.write([b"of a newer database"])
+    (stray,) = vault.write([[b"of a newer database"]])
     lacking, kept = share(session, postgres, tmp_path / "share")
     assert (lacking.startswith("Study 1 has an unreadable image"), kept.startswith("2 files")) == (True, True)
     assert {path.name for path in vault.folder.rglob("*") if path.is_file()} == {damaged.name, stray}

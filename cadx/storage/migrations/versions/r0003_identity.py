@@ -53,6 +53,8 @@ def upgrade() -> None:
         op.add_column(table, _needed("alias_seed", default=""))
         # Exports so far were named by row ids, and keep those names.
         op.execute(f"UPDATE {table} SET alias_seed = CAST(id AS TEXT)")
+    # Their names lie in sealed headers, so the next opening reads them.
+    op.execute("INSERT INTO facts (name, value) SELECT 'names to learn', 'yes' WHERE EXISTS (SELECT 1 FROM studies)")
     op.execute("UPDATE deliveries SET taken = 'sr,pdf' WHERE sent_at IS NOT NULL")
     op.execute(
         "UPDATE exams SET (time, dated) = "
