@@ -199,6 +199,8 @@ def test_an_export_folder_continues_with_its_pseudonyms_and_its_review(site, ope
 
     site.run("import", saved(an_image(a_study(ANNA), pixels=scan(BENIGN)[0]), tmp_path / "new.dcm"))
     site.run("export", folder)
+    assert len(labels(folder)) == len(old_rows)
+    site.run("export", folder, "--all", "--yes")
     (added,) = (row for row in labels(folder) if row["study"] not in {old["study"] for old in old_rows})
     hers = {row["patient"] for row in old_rows if row["study_category"] == "4C"}
     assert {added["patient"]} == hers
