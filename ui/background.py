@@ -138,9 +138,12 @@ class Background(QObject):
             return
         session, study = self._session, self._unanalysed[0]
         self._unanalysed = [other for other in self._unanalysed if other != study]
+        may_be_arriving = self._jobs.is_busy(Lane.NETWORK) or "fetch" in self._busy
 
         def analyse(progress: Progress) -> None:
-            if not worklist.get_study(session, study).for_comparison:
+            held = worklist.get_study(session, study)
+            # The networks would slow its transfer, at whose end the study is announced again.
+            if not held.for_comparison and (held.complete or not may_be_arriving):
                 exam.read_exam(session, study, progress.quiet())
 
         def ended(outcome: Exception | None) -> None:

@@ -96,6 +96,9 @@ class Jobs(QObject):
     def writing(self) -> bool:
         return any(job.write for job in self._running.values())
 
+    def is_busy(self, *lanes: Lane) -> bool:
+        return any(job.lane in lanes for job in self._running.values())
+
     def run(
         self,
         owner: QObject,

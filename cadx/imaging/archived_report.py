@@ -10,7 +10,6 @@ from pydicom import Dataset, uid
 from cadx.domain import limits
 from cadx.domain.dates import dicom_date
 from cadx.imaging.dicom_file import text
-from cadx.imaging.paper import pdf_text
 
 LONGEST_TEXT = 50_000
 SR_CLASSES = "1.2.840.10008.5.1.4.1.1.88."
@@ -52,6 +51,8 @@ def is_final_report(header: Dataset) -> bool:
 
 
 def read_report(header: Dataset) -> ArchivedReport:
+    from cadx.imaging.paper import pdf_text
+
     is_pdf = "EncapsulatedDocument" in header
     body = pdf_text(header.EncapsulatedDocument or b"") if is_pdf else "\n".join(_lines(header))
     body = re.sub(r"[\x00-\x08\x0b-\x1f\x7f\ufffe]", "", re.sub(r"\r\n?", "\n", body)).strip()

@@ -3,14 +3,12 @@
 import hashlib
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
 from pydicom import Dataset
 from pydicom.tag import BaseTag
 
 from cadx.domain.errors import BadInputError
 from cadx.imaging.dicom_file import DicomFile, malformed_as_error
-from cadx.imaging.dicom_picture import DicomPicture
 from cadx.imaging.picture import Array
 
 _LAYOUT = ("Rows", "Columns", "PhotometricInterpretation", "RedPaletteColorLookupTableData")
@@ -75,12 +73,17 @@ def _is_lossy(file: DicomFile) -> bool:
 
 
 def _near(one: Array, other: Array) -> bool:
+    import cv2
+
     # Brightness only: decoders spread subsampled colour each in their own way.
     apart = cv2.cvtColor(one, cv2.COLOR_RGB2GRAY).astype(np.float32) - cv2.cvtColor(other, cv2.COLOR_RGB2GRAY)
     return bool(np.abs(cv2.blur(apart, (_PATCH, _PATCH))).max() <= _DECODERS_DIFFER)
 
 
 def _frames(file: DicomFile) -> Iterator[Array]:
+    # Only now, since most retrieves compare no pictures.
+    from cadx.imaging.dicom_picture import DicomPicture
+
     for _, frame in DicomPicture(file).stream():
         yield frame if frame.ndim == 3 else np.dstack([frame] * 3)
 

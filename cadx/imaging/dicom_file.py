@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import Any, BinaryIO, cast
 
 from pydicom import DataElement, Dataset, dcmread
-from pydicom.datadict import dictionary_has_tag, dictionary_VR
+from pydicom.datadict import dictionary_has_tag, dictionary_VR, tag_for_keyword
 from pydicom.dataelem import RawDataElement
 from pydicom.filereader import read_dataset, read_sequence
 from pydicom.uid import (
@@ -38,6 +38,8 @@ warnings.filterwarnings("ignore", module=r"pydicom(\.|$)")
 
 UNDEFINED = 0xFFFFFFFF
 _BLOCK = 2**20
+_STRINGS = {"CS", "DA", "DS", "IS", "LO", "SH", "TM", "UI"}
+_PLAIN = re.compile(rb"[\w .+-]*\0?")
 _BARE_START = re.compile(rb"(DICM)?\x02\0[\0-\x10]\0|\x08\0.\0|\0\x08\0.[A-Z]{2}", re.DOTALL)
 
 
@@ -83,6 +85,12 @@ class DicomFile:
 
 def text(header: Dataset, keyword: str) -> str:
     """Return an attribute as trimmed text, which is empty if it is absent or binary."""
+    element = header.get_item(tag_for_keyword(keyword) or 0, keep_deferred=True)
+    if element is None:
+        return ""
+    # Most values are one plain word, and pydicom's decoding of them would take a quarter of a retrieve's time.
+    if isinstance(element, RawDataElement) and element.VR in _STRINGS and _PLAIN.fullmatch(element.value or b""):
+        return (element.value or b"").decode().strip(" \0")
     with malformed_as_error():
         value = header.get(keyword)
     if value is None or isinstance(value, bytes):

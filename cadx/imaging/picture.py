@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
-import cv2
 from numpy.typing import NDArray
 
 from cadx.domain import limits
@@ -18,6 +17,8 @@ def true_shape(pixels: Array, stretch: Stretch) -> Array:
     """Resample a frame to square pixels."""
     if stretch == SQUARE:
         return pixels
+    import cv2
+
     return cv2.resize(pixels, stretch.size(pixels.shape[1], pixels.shape[0]), interpolation=cv2.INTER_CUBIC)
 
 

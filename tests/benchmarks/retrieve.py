@@ -1,9 +1,10 @@
-"""The whole `cadx retrieve` command, from starting Python to its exit, beside DCMTK's movescu with TCP_NODELAY=1.
+"""The whole `cadx retrieve` command, and a retrieve from a running window, beside DCMTK's movescu with TCP_NODELAY=1.
 
-Both move the same study from Orthanc on loopback to the same disk, in turn, and the figure is the median of three
-rounds. movescu writes plain files and does not flush them. cadx de-identifies, encrypts and indexes each instance, and
-flushes file and row before it answers Success; its workspace is new each round, and is set up before the clock starts.
-The stills are 800×592 grey, and the clip has 422 such frames.
+All move the same study from Orthanc on loopback to the same disk, in turn, and the figure is the median of five rounds.
+movescu writes plain files and does not flush them. cadx de-identifies, encrypts, indexes and flushes each instance. The
+command is timed from starting Python to its exit, on a workspace that is new each round and is set up before the clock
+starts. The window is the real one, offscreen, with its models loaded; it is timed from the PACS page's Retrieve to that
+job's end. The stills are 800×592 grey, and the clip has 422 such frames.
 """
 
 import json
@@ -17,10 +18,16 @@ import time
 from pathlib import Path
 
 import numpy as np
+from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtWidgets import QApplication
 
 from cadx.app.session import Session
+from cadx.app.studies import worklist
 from cadx.app.studies.archives import save_archive
+from cadx.ui.jobs import Lane
+from cadx.ui.launch import prepare
 from support.archives import orthanc, program
+from support.driver import Driver
 from support.samples import a_study, an_image, saved
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (592, 800), np.uint8)
@@ -60,23 +67,44 @@ def race(folder, archive, study, count):
     assert (held["instances"], held["complete"]) == (count, True)
     for made in (theirs, ours):
         shutil.rmtree(made)
-    return own, peer
+    return peer, own, in_the_window(folder / "window", archive, study)
+
+
+def in_the_window(workspace, archive, study):
+    with Session.open(workspace) as session:
+        session.change_settings(fetch_today=False, fetch_priors=False)
+        save_archive(session, archive)
+        with Driver(session) as user:
+            page = user.go("PACS")
+            page.dates.clear()
+            page.search()
+            user.settle()
+            loop, timer = QEventLoop(), QTimer(interval=5)
+            timer.timeout.connect(lambda: user.window.jobs.is_busy(Lane.NETWORK) or loop.quit())
+            os.sync()
+            start = time.perf_counter()
+            page.retrieve([row for row in page.table.rows if row.uid == study.uid])
+            timer.start()
+            loop.exec()
+            seconds = time.perf_counter() - start
+            assert worklist.get_study(session, 1).complete
+    shutil.rmtree(workspace)
+    return seconds
 
 
 def run():
     with tempfile.TemporaryDirectory() as name, orthanc(Path(name)) as archive:
         folder = Path(name)
-        os.environ.update(TCP_NODELAY="1", CADX_KEY_FILE=str(folder / "key"))
+        os.environ.update(TCP_NODELAY="1", CADX_KEY_FILE=str(folder / "key"), QT_QPA_PLATFORM="offscreen")
         # An installed package has its bytecode, whatever this shell says.
         if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
             os.environ.setdefault("PYTHONPYCACHEPREFIX", str(folder / "bytecode"))
         subprocess.run([*CADX, "--workspace", folder / "warm", "pacs", "list"], check=True, capture_output=True)
-        for job, count, frames in [
-            ("`cadx retrieve`, 200 stills of 474 kB", 200, 1),
-            ("`cadx retrieve`, a 200 MB clip", 1, 422),
-        ]:
+        application = QApplication([])
+        prepare(application)
+        for job, count, frames in [("200 stills of 474 kB", 200, 1), ("A 200 MB clip", 1, 422)]:
             study = stored_study(folder, archive, count, frames)
-            own, peer = map(
-                statistics.median, zip(*(race(folder, archive, study, count) for _ in range(3)), strict=True)
-            )
-            yield job, f"{own:.2f} s beside {peer:.2f} s for movescu: {own / peer:.1f} times its time"
+            rounds = [race(folder, archive, study, count) for _ in range(5)]
+            peer, *ours = map(statistics.median, zip(*rounds, strict=True))
+            for way, own in zip(("`cadx retrieve`", "from the window"), ours, strict=True):
+                yield f"{job}, {way}", f"{own:.2f} s beside {peer:.2f} s for movescu: {own / peer:.2f} times its time"

@@ -67,6 +67,12 @@ def test_no_dependency_is_offered_under_the_gpl_alone():
         assert not all(re.search(r"(?<!L)GPL|GNU (Affero )?General", licence) for licence in offered), name
 
 
+def test_retrieving_imports_no_picture_library_or_network():
+    loaded = set(run(sys.executable, "-c", "import sys, cadx.app.studies.archives; print(*sys.modules)").split())
+    assert "pynetdicom" in loaded
+    assert not loaded & {"PySide6", "onnxruntime", "cv2", "scipy"}
+
+
 def test_help_imports_nothing_heavy():
     script = "import sys, cadx.cli; cadx.cli.build(); print(*sys.modules)"
     loaded = set(run(sys.executable, "-c", script).split())

@@ -9,7 +9,6 @@ from cadx.domain.access import Right
 from cadx.domain.errors import BadInputError, WorkspaceError
 from cadx.domain.study import Image, Study
 from cadx.imaging.archived_report import is_final_report, may_be_report, read_report
-from cadx.imaging.paper import pdf_pages
 from cadx.imaging.picture import Array
 from cadx.storage.records import images, reports, studies
 from cadx.storage.store import Store
@@ -46,6 +45,8 @@ def reports_on(session: Session, study_id: int) -> list[PriorReport]:
 
 def pages_of(session: Session, image_id: int) -> list[Array]:
     """Draw the pages of a PDF that came with a study."""
+    from cadx.imaging.paper import pdf_pages
+
     session.require(Right.VIEW)
     header = original_header(session.store, images.get(session.store, image_id))
     return pdf_pages(header.get("EncapsulatedDocument") or b"", _SCREEN_DPI)
