@@ -29,6 +29,7 @@ from cadx.storage.records import findings, images, patients, studies
 from support import postgres
 from support.cohort import labels
 from support.phantoms import BENIGN, scan
+from support.releases import like
 from support.samples import a_study, an_image, saved
 from support.shared import ROOT
 
@@ -43,15 +44,6 @@ def unpacked(name, folder):
     with zipfile.ZipFile(RELEASE / f"{name}.zip") as archive:
         archive.extractall(folder)
     return folder
-
-
-def like(old, new):
-    """Today's answer without the fields that the release did not have."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        return {name: like(old[name], new[name]) for name in old if name in new}
-    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        return list(map(like, old, new))
-    return new
 
 
 @pytest.fixture(scope="module")
