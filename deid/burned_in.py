@@ -135,7 +135,7 @@ class _Search:
     def look_for_white(self, rgb: Array, rows: slice = slice(0, None)) -> None:
         settled = self._settled()
         for view in ink_views(rgb[rows], settled[rows]):
-            for line in find_white_lines(view, self._scale, self._known, settled[rows]):
+            for line in find_white_lines(view, self._scale, self._known):
                 box = line.box.moved(0, rows.start)
                 if line.kind is Kind.TEXT and not self._was_understood(box):
                     self._erase(lengthened(box, rgb))

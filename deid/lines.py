@@ -78,12 +78,13 @@ def find_lines(rgb: Array, scale: float, known: Identifiers, erased: Array, tone
     return [_by_its_neighbours(line, lines) for line in lines]
 
 
-def find_white_lines(view: InkView, scale: float, known: Identifiers, settled: Array) -> list[Line]:
+def find_white_lines(view: InkView, scale: float, known: Identifiers) -> list[Line]:
     """Find and classify the lines in a view of white ink. Echoes have steep edges there too, so those prove nothing."""
-    nothing = np.zeros_like(settled)
+    nothing = np.zeros(view.stems.shape, np.uint8)
     edges, lines = sideways_edges(view.rgb, nothing), []
     for core in detected_in(view.rgb, view.rows, view.columns, nothing, scale):
-        if settled[core.box.slices].all() or core.thickness > THICK or core.length < 2.5 * core.thickness:
+        is_new = view.stems[core.box.grown(core.margin, 0).clipped(*edges.shape[::-1]).slices].any()
+        if not is_new or core.thickness > THICK or core.length < 2.5 * core.thickness:
             continue
         reading = _read(view.rgb, core.line(edges))
         if core.score > _SURE or (len(_letters(reading)) >= 3 and reading.confidence > 0.5):

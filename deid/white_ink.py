@@ -25,6 +25,8 @@ _MOST_LENGTHENED = 4
 @dataclass(frozen=True)
 class InkView:
     rgb: Array
+    # The upright strokes that nothing explains yet.
+    stems: Array
     # Flags for the rows and columns that may hold text.
     rows: Array
     columns: Array
@@ -51,6 +53,7 @@ def ink_views(rgb: Array, settled: Array) -> Iterator[InkView]:
             nearness = (255 * np.clip(1 - np.arange(256) / fade, 0, 1) ** 2).astype(np.uint8)
             yield InkView(
                 cv2.cvtColor(cv2.LUT(distance, nearness), cv2.COLOR_GRAY2RGB),
+                stems,
                 widened(crowded.any(axis=1), _LINE_REACH),
                 widened(crowded.any(axis=0), 8 * _LINE_REACH),
             )
