@@ -65,7 +65,7 @@ def lengthened(box: Box, rgb: Array) -> Box:
     if not reach.area:
         return box
     grey, bright = _whiteness(rgb[reach.slices])
-    inked = (_stems(_below_peak(grey)) & bright).any(axis=0)
+    inked = np.asarray((_stems(_below_peak(grey)) & bright).any(axis=0))
     inked[box.x - reach.x : box.right - reach.x] = True
     # Pieces of one line are less than its height apart.
     pieces = np.cumsum(~widened(inked, box.h // 3 + 1))
