@@ -43,6 +43,14 @@ def _ask(question: str, yes: bool) -> None:
         typer.confirm(question, abort=True, err=True)
 
 
+def _ask_even_a_pipe(question: str) -> None:
+    """Take the answer from a script too, as `erase` always has."""
+    if sys.stdin.isatty():
+        typer.confirm(question, abort=True, err=True)
+    elif sys.stdin.readline().strip().casefold() not in ("y", "yes"):
+        _ask(question, yes=False)
+
+
 def _tell(lines: Sequence[str]) -> None:
     for line in lines:
         say(line)
@@ -65,14 +73,15 @@ def _given(born: str | None, **texts: str | None) -> dict[str, Any]:
 @patient.command("list")
 def list_records(
     text: Annotated[str, typer.Argument(help="Parts of a name, ID or accession number, or a birth date.")] = "",
-    opted_out: Annotated[bool, typer.Option("--opted-out", help="Only those who have opted out.")] = False,
+    opted_out: Annotated[bool, typer.Option("--opted-out", help="Only those who have, or may have.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """List patients' records, the newest first."""
-    from cadx.app.admin.patient_search import search
+    from cadx.app.admin.patient_search import out_of_research, search
 
     with open_session() as session:
-        show(list(map(_fields, search(session, text, None, opted_out=opted_out))), as_json)
+        found, barred = search(session, text, None, opted_out=opted_out), out_of_research(session)
+    show([{**_fields(record), "out_of_research": record.id in barred} for record in found], as_json)
 
 
 @patient.command("show")
@@ -84,6 +93,7 @@ def show_record(who: Who, as_json: AsJson = False) -> None:
         file = patient_file(session, who)
     held = [
         {"id": s.id, "date": s.date, "name": s.patient.name, "accession": s.accession, "status": s.status}
+        | {"blocked": s.blocked}
         for s in file.studies
     ]
     if not as_json:
@@ -120,15 +130,15 @@ def mixed(as_json: AsJson = False) -> None:
 
 @patient.command()
 def merge(keep: Who, other: Who, yes: Yes = False, as_json: AsJson = False) -> None:
-    """File all of OTHER's studies and results under KEEP. It asks only if the two records are not alike."""
+    """File all of OTHER's studies and results under KEEP. It asks unless the two are plainly one woman."""
     from cadx.app.admin import identities
     from cadx.app.admin.patient_search import patient_file
     from cadx.domain.duplicates import likeness
 
     with open_session() as session:
         kept, merged = patient_file(session, keep).record, patient_file(session, other).record
-        if kept != merged and not (likeness(kept.patient, merged.patient) or merged.patient.may_be(kept.patient)):
-            _ask(f"{merged.label} is not like {kept.label}. Are they one person?", yes)
+        if kept != merged and not (likeness(kept.patient, merged.patient) and merged.patient.may_be(kept.patient)):
+            _ask(f"{merged.label} is not plainly {kept.label}. Are they one person?", yes)
         _report(identities.merge(session, keep, other), as_json)
 
 
@@ -207,13 +217,17 @@ def remove_study(study: StudyId, yes: Yes = False) -> None:
 
 @patient.command()
 def erase(who: Who, yes: Yes = False) -> None:
-    """Erase the patient with all her studies, images, reports and pathology, and name any record that may be hers."""
+    """Erase the patient with all her studies, images, reports and pathology, and name what may be left of her."""
     from cadx.app.studies.patients import erase_patient, plan_erasure
 
     with open_session() as session:
-        _ask(f"Erase {' and '.join(record.label for record in plan_erasure(session, who).records)} for good?", yes)
+        told = []
+        if not yes:
+            plan = plan_erasure(session, who)
+            _tell(told := plan.left)
+            _ask_even_a_pipe(f"Erase {' and '.join(record.label for record in plan.records)} for good?")
         erased = erase_patient(session, who)
-    _tell([str(erased), *erased.left])
+    _tell([str(erased), *(line for line in erased.left if line not in told)])
 
 
 @patient.command("opt-out")
@@ -224,6 +238,7 @@ def opt_out(
 ) -> None:
     """Leave the patient out of research exports and of training."""
     from cadx.app.admin.opt_out_register import add_id
+    from cadx.app.admin.patient_search import patient_file
     from cadx.app.studies.patients import set_opted_out
 
     if (who is None) == (patient_id is None) or (undo and who is None):
@@ -231,8 +246,10 @@ def opt_out(
     with open_session() as session:
         if who is None:
             say(str(add_id(session, patient_id or "")))
-        else:
-            finish(set_opted_out(session, who, not undo))
+            return
+        left, label = set_opted_out(session, who, not undo), patient_file(session, who).record.label
+    say(f"The opt-out of {label} is lifted." if undo else f"{label} has opted out of research.")
+    finish(left)
 
 
 @patient.command("import-opt-outs")

@@ -111,5 +111,9 @@ def as_far_as_carried(one: str, other: str) -> tuple[str, str]:
     texts = [unicodedata.normalize("NFC", text) for text in (one, other)]
     if all(re.search(r"[^\x00-\xff\ufffd]", text) for text in texts):
         return one, other
+    # Such as Müller and Möller: Latin-1 carries both, and neither has more or fewer foreign letters than the other.
+    is_carried = not re.search(r"[^\x00-\xff]|\?", "".join(texts))
+    if is_carried and len({len(re.findall(r"[^\x00-\x7f]", text)) for text in texts}) == 1:
+        return one, other
     first, second = (re.sub(r"[^\x00-\x7f]|\?", "", text) for text in texts)
     return first, second

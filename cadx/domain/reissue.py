@@ -10,6 +10,8 @@ from cadx.domain.study import Patient, folded
 
 # A shorter name or number is as likely to be a word or a size.
 _SHORTEST_NAME, _SHORTEST_ID = 3, 4
+# Stands for an erased patient in a study that was once hers.
+NOBODY = Patient("-", "")
 
 
 def unlinked(report: Report) -> Report:

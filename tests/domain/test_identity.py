@@ -119,3 +119,10 @@ def test_studies_that_may_be_another_womans():
     assert strangers([replace(ANNA, patient_id="0")], held) == [2, 3]
     assert strangers([replace(ANNA, born=date(1900, 1, 1))], held) == [2, 3]
     assert strangers([ANNA, ANNA.named("Dvořáková^Eva")], held) == []
+
+
+def test_letters_that_latin_1_carries_tell_two_women_apart():
+    hers = Patient("Ä1", "Müller^Eva")
+    assert hers.differs_from(Patient("Ö1", hers.name)) == "another patient ID"
+    assert hers.differs_from(hers.named("Möller^Eva")) == "another name"
+    assert [hers.differs_from(hers.named(name)) for name in ("M?ller^Eva", "Mller^Eva", "MÃ¼ller^Eva")] == [None] * 3

@@ -3,6 +3,7 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import date
 
 import pytest
@@ -10,24 +11,27 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import make_url
 
-from cadx.app.admin import accounts, backup, disk, doctor, sharing
+from cadx.app.admin import accounts, backup, disk, doctor, identities, patient_search, sharing
 from cadx.app.admin.accounts import LogFilter
 from cadx.app.reporting import drafts
 from cadx.app.session import Session
 from cadx.app.studies import archives, patients, worklist
 from cadx.app.studies.importing import import_paths
+from cadx.domain.clinic.follow_up import Note
+from cadx.domain.dates import now
 from cadx.domain.errors import BadInputError, CancelledError, ConflictError, WorkspaceError
 from cadx.domain.progress import Progress
 from cadx.domain.study import Patient, StudyFilter
-from cadx.storage.records import studies
+from cadx.storage.records import corrections, follow_up_notes, opt_outs, studies
 from cadx.storage.tables import metadata
 from cadx.storage.workspace import inventory
 from cadx.storage.workspace.server import server_url
 from support import postgres as server
 from support.archives import an_archive
 from support.certificates import Authority
+from support.clinic import Clinic
 from support.postgres import share
-from support.samples import a_study
+from support.samples import ANNA, a_study
 from support.workspaces import NEGATIVE, all_rows, contents, imported, signed
 
 PHRASE = "a phrase for tests"
@@ -105,6 +109,28 @@ def test_erasing_leaves_no_row_or_file_of_hers(either, tmp_path):
     patients.erase_patient(either, study)
     assert all_rows(either.store, but=("audit", "facts", "erased")) == []
     assert not list(either.store.vault.folder.glob("*/*"))
+
+
+def test_records_are_merged_corrected_moved_and_erased(either, tmp_path):
+    hers, _ = imported(either, tmp_path / "in", count=1)
+    clinic = Clinic(either)
+    again, olga = clinic.exam(replace(ANNA, patient_id="B7"), "2026-01-10", "5"), clinic.study(OLGA, "2026-01-10")
+    clinic.result(again, "2026-01-20", "invasive")
+    follow_up_notes.add(either.store, Note(again, "biopsy", "", "5", "contact", "Rang Mrs Testerova", "A", now()))
+    identities.merge(either, hers, again)
+    identities.undo_merge(either, hers)
+    identities.merge(either, hers, again)
+    identities.correct(either, hers, sex="O")
+    patients.set_opted_out(either, hers, True)
+    identities.move_study(either, again, olga)
+    assert [one.kind for one in corrections.unsettled(either.store)] == ["reissue"]
+    clinic.sign(again, "5", kind="withdrawal")
+    assert patients.erase_patient(either, hers).studies == 1
+    assert patients.set_opted_out(either, olga, False) == []
+    file = patient_search.patient_file(either, again)
+    assert (file.record.patient, file.results) == (OLGA, 1)
+    assert "Rang Mrs" not in str(all_rows(either.store))
+    assert opt_outs.barred_records(either.store) == set()
 
 
 def test_a_backup_of_either_restores_as_a_local_workspace(either, tmp_path):

@@ -159,8 +159,11 @@ class PatientsPage(Page):
         self.jobs.run(self, read, show, lane=Lane.SEARCH)
 
     def _lines(self, view: str, text: str, progress: Progress) -> list[_Line]:
-        if view in (ALL, OPTED_OUT):
-            return list(map(_Line, patient_search.search(self.session, text, opted_out=view == OPTED_OUT)))
+        if view == ALL:
+            return list(map(_Line, patient_search.search(self.session, text)))
+        if view == OPTED_OUT:
+            barred = patient_search.search(self.session, text, opted_out=True)
+            return [_Line(record, note="" if record.opted_out else "May have opted out") for record in barred]
         if view == DUPLICATES:
             pairs = patient_search.duplicates(self.session)
             lines = [_Line(one, other.id, f"Like {other.label}: {why}") for one, other, why in pairs]

@@ -76,6 +76,8 @@ class RecordPanel(QWidget):
             return
         person = file.record.patient
         self.name.setText(f"P{file.record.id}  {person.display_name}")
+        is_other_name = beside and not person.is_spelt_like(beside.record.patient)
+        self.name.setStyleSheet(f"color: {theme.WARNING};" if is_other_name else "")
         for caption, fact in _FACTS.items():
             self.facts[caption].setText(str(fact(person) or "none"))
             restyle(self.facts[caption], "warning" if beside and fact(beside.record.patient) != fact(person) else "")

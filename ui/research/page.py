@@ -5,6 +5,7 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QImage, QKeySequence, QShortcut
 from PySide6.QtWidgets import QListView
 
+from cadx.app.admin.opt_out_register import restore_warning
 from cadx.app.research import releasing, reviewing
 from cadx.app.research.history import history_of
 from cadx.app.research.items import Item, Review
@@ -31,6 +32,8 @@ class ResearchPage(Page):
         self.review: Review | None = None
         self.form, self.view, self.sheet = ExportForm(), ItemView(session, jobs), ContactSheet(self, self._fetch_tile)
         self.bar, self.summary = ProjectBar(self, self.form), label(wrap=True)
+        self.restored = label(style="warning", wrap=True)
+        self.restored.hide()
         self.tiles = QListView()
         self.tiles.setModel(self.sheet)
         self.tiles.setViewMode(QListView.ViewMode.IconMode)
@@ -52,13 +55,18 @@ class ResearchPage(Page):
         middle = row(self.tiles, self.view, spacing=12)
         middle.setStretch(0, 2)
         middle.setStretch(1, 3)
-        right = column(self.bar, middle, self.summary, spacing=10)
-        right.setStretch(1, 1)
+        right = column(self.restored, self.bar, middle, self.summary, spacing=10)
+        right.setStretch(2, 1)
         self.setLayout(row(left, right, margin=12, spacing=12, wide=right))
         self._show(None)
 
     def refresh(self) -> None:
         self.jobs.run(self, lambda _: [a.name for a in archives.list_archives(self.session)], self.form.offer_archives)
+        self.jobs.run(self, lambda _: restore_warning(self.session), self._warn)
+
+    def _warn(self, words: str) -> None:
+        self.restored.setText(f"Nothing can be exported yet. {words}")
+        self.restored.setVisible(bool(words))
 
     def _prepare(self, widen: bool = False) -> None:
         place = self.form.place

@@ -7,6 +7,7 @@ import unicodedata
 from dataclasses import dataclass, field, replace
 from datetime import date
 
+from cadx.app.reporting import fixed
 from cadx.app.session import Session
 from cadx.app.studies import filing
 from cadx.app.studies.filed import filed_as
@@ -15,6 +16,7 @@ from cadx.app.studies.patients import Who, kept_record_of, log_on_studies, recor
 from cadx.domain import names
 from cadx.domain.access import Right
 from cadx.domain.errors import BadInputError, ConflictError
+from cadx.domain.report import Status
 from cadx.domain.study import DEMO_ISSUER, Patient, PatientRecord, Study, StudyFilter
 from cadx.storage.records import merges, moves, opt_outs, past_reports, patient_lists, patients, studies, tracks
 from cadx.storage.store import Store
@@ -48,19 +50,21 @@ def merge(session: Session, keep: Who, other: Who) -> Mended:
 
 def undo_merge(session: Session, who: Who) -> Mended:
     """Give a merged record back its own. Name that record, or the kept one to undo its last merge."""
-    session.require(Right.ADMINISTER)
-    store = session.store
+    user, store = session.require(Right.ADMINISTER), session.store
     with store.transaction():
         merged, kept = record_of(store, who), kept_record_of(store, who)
         if merged == kept:
             if not (made := merges.into(store, kept)):
                 raise ConflictError(f"Record P{kept} has no merge to undo.")
             merged = made[-1].merged
-        _prepare(store, kept)
+        theirs = _prepare(store, kept)
         back, unclear = merges.undo(store, merged)
+        misdated = [study for study in theirs if _has_the_others_birth_date(store, study)]
+        for study in misdated:
+            filing.refiled(store, study, user.login, other_person=False)
         log_on_studies(session, merged, "undid a merge", f"P{merged} from P{kept}")
         record = _record(store, merged)
-        to_do = _shared_lesions(store, kept, merged)
+        to_do = _blocked(store, misdated) + _shared_lesions(store, kept, merged)
     if unclear:
         to_do.append(f"Check whose these pathology results are, which came after the merge: {_listed(unclear)}.")
     if record.opted_out:
@@ -137,6 +141,11 @@ def move_study(session: Session, study_id: int, to: Who | Patient | None) -> Men
         )
     if moved.results_left:
         to_do.append(f"These pathology results have no lesion, and stay with P{source}: {_listed(moved.results_left)}.")
+    if moved.notes:
+        to_do.append(
+            f"Its follow-ups start afresh: their letters, bookings and closings were for {study.patient.display_name}. "
+            "If she was told of these findings, tell her that they are not hers."
+        )
     if moved.opted_out:
         to_do.append("The research opt-out now covers both. Lift it for the one who did not ask for it.")
     return Mended(record, f"Study {study_id} is now under {record.label}.", to_do)
@@ -196,6 +205,14 @@ def _check_correction(store: Store, record: int, old: Patient, new: Patient) -> 
 def _is_misnamed(before: Patient, after: Patient) -> bool:
     """Tell whether a report that named her as before is wrong. One that only lacks a detail is not."""
     return bool(after.differs_from(before)) or not after.is_spelt_like(before)
+
+
+def _has_the_others_birth_date(store: Store, merged: Study) -> bool:
+    """Tell whether a study was signed with the birth date that it had while merged, and has no longer."""
+    if merged.status is not Status.SIGNED or not (signed := fixed.signed_for(store, merged.id)):
+        return False
+    born = signed[max(signed)].real_birth_date
+    return born is not None and born == merged.patient.born != studies.get(store, merged.id).patient.born
 
 
 def _blocked(store: Store, changed: list[Study]) -> list[str]:

@@ -49,6 +49,12 @@ def register(session: Session) -> Register:
     return Register(opt_outs.count(session.store), opt_outs.unconfirmed_restore(session.store))
 
 
+def restore_warning(session: Session) -> str:
+    """Say why nothing can be exported, while a restore waits for an admin's word."""
+    session.require(Right.EXPORT)
+    return opt_outs.restore_warning(session.store)
+
+
 def load_table(session: Session, path: Path) -> Loaded:
     """Opt out every ID in a table, whether or not the workspace has seen it yet. A table never lifts an opt-out."""
     session.require(Right.FOLLOW_UP)

@@ -73,7 +73,13 @@ def search(
 ) -> list[PatientRecord]:
     """Find records by a birth date, or by parts of a name, ID or accession number."""
     session.require(Right.VIEW)
-    return patient_lists.search(session.store, text, limit, only_opted_out=opted_out)
+    return patient_lists.search(session.store, text, limit, out_of_research(session) if opted_out else None)
+
+
+def out_of_research(session: Session) -> set[int]:
+    """Give the records that no export takes, since their patient has opted out or may be someone who has."""
+    session.require(Right.VIEW)
+    return opt_outs.barred_records(session.store)
 
 
 def patient_file(session: Session, who: Who) -> PatientFile:

@@ -20,8 +20,11 @@ from cadx.domain.placeholders import loose_id
 from cadx.domain.progress import Progress
 from cadx.domain.written_dates import readings
 from cadx.storage.records import merges, pathology, pathology_inbox
+from cadx.storage.records.erasure import Erased
 from cadx.storage.records.pathology_inbox import Received
 from cadx.storage.store import Store
+
+_ERASED = "Its patient was erased, so it is not kept."
 
 
 class Line(NamedTuple):
@@ -87,17 +90,27 @@ def _matched(session: Session, specimens: list[Specimen], progress: Progress) ->
     known, matcher = pathology_inbox.with_digests(store, digests), matcher_for(store, rows)
     for specimen in read_again(session, (one for one in pathology_inbox.waiting(store) if one.digest not in known)):
         matcher.note_doubt(specimen)
-    lines, new = {}, []
+    lines, new, erased = {}, [], Erased(store)
     for place, digest in enumerate(digests):
         before = known.get(digest)
         if before and (before.settled_at or before.reopened):
             lines[place] = _as_settled(matcher, specimens[place], before)
+        elif not before and _is_erased(erased, matcher, specimens[place], digest):
+            match = replace(matcher.match(specimens[place]), stored=None, fit=Fit.DISMISSED, why=_ERASED)
+            lines[place] = Line(match, digest, is_old=True)
         else:
             new.append(place)
     for done, (index, match) in enumerate(matcher.take([specimens[place] for place in new])):
         progress.report("Matching pathology", done, len(new))
         lines[new[index]] = Line(match, digests[new[index]])
     return lines
+
+
+def _is_erased(erased: Erased, matcher: Matcher, specimen: Specimen, digest: str) -> bool:
+    """Tell whether a row was erased with its patient, or dates from before her erasure and can be nobody else's."""
+    latest = specimen.date or max(readings(specimen.row.written_date), default=date.max)
+    has_her_id = erased.had_id(written_id(specimen.row), latest)
+    return erased.had_row(digest) or (has_her_id and not matcher.match(specimen).whose.candidates)
 
 
 def _as_settled(matcher: Matcher, specimen: Specimen, before: Received) -> Line:

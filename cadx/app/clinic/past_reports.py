@@ -16,6 +16,7 @@ from cadx.domain.report import Indication
 from cadx.domain.study import Patient
 from cadx.domain.written_dates import DateOrder
 from cadx.storage.records import merges, past_reports, patients
+from cadx.storage.records.erasure import Erased
 from cadx.storage.records.past_reports import Import
 from cadx.storage.store import Store
 
@@ -104,7 +105,7 @@ class _Register:
     """The patients who are held here, and those whom the table has named so far."""
 
     def __init__(self, store: Store) -> None:
-        self.store = store
+        self.store, self.erased = store, Erased(store)
         self.people: dict[str, list[Patient]] = {}
         self.newcomers: set[Patient] = set()
         for person in past_reports.people(store):
@@ -118,6 +119,8 @@ class _Register:
             person, named = self._find(report.patient)
         except BadInputError as error:
             return report.failed(str(error)), None
+        if not named and self.erased.had_id(person.patient_id, report.exam.date):
+            return report.failed("The patient with this ID was erased, so her report is not kept."), None
         report = replace(report, patient=person, remark="" if named else "new patient")
         return (self._beside_her_exams(report, report.exam.date, named) if named and report.exam else report), named
 

@@ -15,13 +15,13 @@ from cadx.app.studies.filed import filed_as
 from cadx.app.studies.pictures import illustrated
 from cadx.app.studies.stored import original_header
 from cadx.domain.filing import Filing, is_among
-from cadx.domain.reissue import wordless
+from cadx.domain.reissue import NOBODY, wordless
 from cadx.domain.report import Version
 from cadx.domain.study import Image, Patient, Study
 from cadx.domain.value import Value
 from cadx.reports.document import Document, as_json, as_text
 from cadx.storage.errors import UnreadableError
-from cadx.storage.records import documents, images, reports, studies
+from cadx.storage.records import documents, erasure, images, reports, studies
 from cadx.storage.store import Store
 
 # "pdf" is the Encapsulated PDF object, which holds the PDF.
@@ -69,6 +69,21 @@ def keep_bases(store: Store, study: Study, institution: str) -> None:
 def patient_of(store: Store, study: Study, version: Version, institution: str) -> Patient:
     """Give the patient whom a version was signed for."""
     return _basis(store, study, reports.state(store, study.id).versions, version, institution).patient
+
+
+def signed_for(store: Store, study: int) -> dict[int, Patient]:
+    """Give the patient of each version that has a basis, by its number."""
+    numbers = (version.number for version in reports.state(store, study).versions)
+    return {n: Basis.parse(kept).patient for n in numbers if (kept := documents.get(store, study, n, _BASIS))}
+
+
+def unname(store: Store, study: int, version: Version) -> None:
+    """Replace a version that was signed for an erased patient. Its documents are deleted, and new ones name nobody."""
+    with store.transaction():
+        basis = Basis.parse(documents.get(store, study, version.number, _BASIS) or b"")
+        erasure.replace_version(store, study, version)
+        nameless = basis.but(patient=NOBODY, in_headers=NOBODY, accession="", misnamed=True)
+        documents.keep_first(store, study, version.number, _BASIS, nameless.model_dump_json().encode())
 
 
 def is_addressed_rightly(store: Store, study: Study, withdrawal: Version, institution: str) -> bool:

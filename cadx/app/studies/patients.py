@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cadx.app.session import Session
-from cadx.app.studies import filing
+from cadx.app.studies import traces
 from cadx.deid.pseudonyms import Pseudonyms
 from cadx.domain.access import Right
 from cadx.domain.duplicates import are_surely_one
 from cadx.domain.errors import BadInputError, ConflictError, WorkspaceError
 from cadx.domain.report import Status
-from cadx.domain.study import PatientRecord, StudyFilter
+from cadx.domain.study import Patient, PatientRecord, StudyFilter
 from cadx.imaging.dicom_file import read_dicom, text
 from cadx.storage.errors import UnreadableError
 from cadx.storage.records import deliveries, erasure, opt_outs, patient_lists, patients, studies
@@ -34,6 +34,10 @@ class Erasure:
     # The records that may be hers too, which stay.
     others: list[PatientRecord]
     old_databases: list[Path]
+    # Waiting or dismissed rows of the pathology inbox that may be hers, or another woman's.
+    inbox_rows: list[int]
+    # What stays of her in the studies that were moved to other patients.
+    in_moved_studies: list[str]
 
     @property
     def studies(self) -> int:
@@ -41,13 +45,18 @@ class Erasure:
 
     def __str__(self) -> str:
         also = "".join(f" That includes her other record, {record.label}." for record in self.records[1:])
-        return f"Erased the patient and {self.studies} studies.{also}"
+        return f"Erased the patient and {self.studies} {'study' if self.studies == 1 else 'studies'}.{also}"
 
     @property
     def left(self) -> list[str]:
         """Name what may still hold something of hers."""
         return [
             *(f"Record {other.label} may be hers too, and is not erased with her." for other in self.others),
+            *self.in_moved_studies,
+            *(
+                f"Row {row} of the pathology inbox may be hers or another woman's, and stays."
+                for row in self.inbox_rows
+            ),
             *(f"{path} is from before the move to the server, and still holds her." for path in self.old_databases),
         ]
 
@@ -89,6 +98,8 @@ def set_opted_out(session: Session, who: Who, opted_out: bool) -> list[str]:
             opt_outs.add(store, record)
             return []
         others = patient_lists.records(store, opt_outs.lift(store, record)).values()
+        if not others and opt_outs.is_barred(store, record):
+            return ["She stays out of research, since she may be a patient who opted out and whose record is gone."]
     return [f"She stays out of research, since record {other.label} may be hers and has opted out." for other in others]
 
 
@@ -102,20 +113,31 @@ def plan_erasure(session: Session, who: Who) -> Erasure:
         alike = patient_lists.records(store, [pair.second for pair in patient_lists.duplicates_of(store, record)])
         hers = [other for other in alike.values() if any(are_surely_one(one, other.patient) for one in known_as)]
         others = [other for other in alike.values() if other not in hers]
-        return Erasure([patient_lists.records(store, [record])[record], *hers], others, strays.old_databases(store))
+        records = [patient_lists.records(store, [record])[record], *hers]
+        ids, identities = _ids_and_identities(store, records)
+        _, rows = erasure.laboratory_rows(store, ids, identities)
+        moved = [place for found in traces.find(store, ids, identities) for place in found.left]
+        return Erasure(records, others, strays.old_databases(store), rows, moved)
+
+
+def _ids_and_identities(store: Store, records: list[PatientRecord]) -> tuple[list[int], list[Patient]]:
+    ids = [one for record in records for one in patients.with_aliases(store, record.id)]
+    return ids, traces.identities_of(store, ids)
 
 
 def erase_patient(session: Session, who: Who) -> Erasure:
     """Remove her studies, images, reports and pathology for good. An opt-out stays in the register."""
     session.require(Right.ADMINISTER)
-    store, files, uids = session.store, [], []
+    store, uids = session.store, []
     with store.transaction():
         plan = plan_erasure(session, who)
         for record in plan.records:
             uids += [study.uid for study in studies.matching(store, StudyFilter(patient_row_id=record.id, limit=None))]
             log_on_studies(session, record.id, "erased", f"P{record.id}")
-            filing.forget(store, record.id)
-            files += erasure.erase_patient(store, record.id)
+        ids, identities = _ids_and_identities(store, plan.records)
+        for found in traces.find(store, ids, identities):
+            found.remove()
+        files = erasure.erase_patient(store, ids, identities)
     _remove_files(store, files, uids)
     return plan
 

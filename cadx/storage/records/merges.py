@@ -11,7 +11,7 @@ from cadx.domain.dates import now
 from cadx.domain.errors import ConflictError, NotFoundError
 from cadx.domain.study import Patient
 from cadx.domain.value import Value
-from cadx.storage.records import opt_outs, patients, tracks
+from cadx.storage.records import misdirected_notes, opt_outs, patients, tracks
 from cadx.storage.store import Store
 from cadx.storage.tables import contact_details, distinct_patients, merges, pathology, pathology_inbox, studies
 
@@ -96,6 +96,8 @@ def undo(store: Store, merged: int) -> tuple[list[int], list[int]]:
         patients.refile(store, back["studies"], merged, no_longer=holder_was)
         patients.refile(store, _ids(db, "studies", holder), holder, no_longer=patients.get(store, merged))
         patients.follow_latest_name(store, merged)
+        if not holder_was.may_be(patients.get(store, merged)):
+            misdirected_notes.set_aside(store, back["studies"], back["pathology"], since=row.at)
         if is_out:
             opt_outs.add(store, merged)
     return sorted(back["studies"]), sorted((since - owners.keys()) | (since & on_its_lesions) | unlinked)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from sqlalchemy import delete, select, update
 
+from cadx.domain import names
 from cadx.domain.errors import ConflictError
 from cadx.domain.study import Patient
-from cadx.storage.records import merges, opt_outs, patients, tracks
+from cadx.storage.records import merges, misdirected_notes, opt_outs, patients, tracks
 from cadx.storage.store import Store
 from cadx.storage.tables import contact_details, pathology, pathology_inbox, studies
 from cadx.storage.tables import merges as merge_rows
@@ -22,6 +23,8 @@ class Moved:
     results_left: list[int]
     # Whether the first patient's opt-out now covers the second too.
     opted_out: bool
+    # How many notes on its follow-ups were about the first patient, and no longer count.
+    notes: int
 
 
 def take_name(store: Store, study: int, filed: Patient) -> None:
@@ -56,6 +59,8 @@ def move_study(store: Store, study: int, to: Patient | int) -> Moved:
         is_out = opt_outs.is_barred(store, source)
         results = [result for result, owner in tracks.studies_of_results(store, source).items() if owner == study]
         db.execute(update(pathology).where(pathology.c.id.in_(results)).values(patient=target))
+        is_one_woman = was.may_be(person) and bool(names.spellings(was.name))
+        notes = 0 if is_one_woman else misdirected_notes.set_aside(store, [study], results)
         db.execute(update(studies).filter_by(id=study).values(patient_name=person.name))
         patients.refile(store, [study], target, no_longer=was.named(f"{was.name} {row.patient_name or ''}"))
         take_name(store, study, person)
@@ -63,8 +68,10 @@ def move_study(store: Store, study: int, to: Patient | int) -> Moved:
         if is_out:
             opt_outs.add(store, target)
         left = db.scalars(select(pathology.c.id).filter_by(patient=source, track=None)).all()
-        drop_if_empty(store, source)
-    return Moved(target, results, list(left), is_out)
+        # Another woman's record stays even if empty: the study's files name her, and she may ask to be erased.
+        if is_one_woman or not was.has_id:
+            drop_if_empty(store, source)
+    return Moved(target, results, list(left), is_out, notes)
 
 
 def drop_if_empty(store: Store, record: int) -> None:
@@ -74,5 +81,5 @@ def drop_if_empty(store: Store, record: int) -> None:
             if db.execute(select(table.c.patient).filter_by(patient=record).limit(1)).first():
                 return
         if opt_outs.is_flagged(store, record):
-            opt_outs.add(store, record)
+            opt_outs.keep_after_record(store, record)
         db.execute(delete(records).filter_by(id=record))

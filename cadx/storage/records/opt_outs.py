@@ -1,6 +1,8 @@
 """Who stays out of research: a flag on her record, and a register of keyed digests that outlives the record."""
 
 import hmac
+import secrets
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -18,7 +20,9 @@ from cadx.storage.tables import patients as records
 
 # The fact that holds a restored backup's date, until an admin has confirmed the opt-outs and erasures since.
 RESTORED = "restored from"
-_ID, _NAME = "id", "name"
+_ID, _NAME, _MARK = "id", "name", "mark"
+# Begins the entries that say which digests were one woman's whose record is gone: "gone", a random word, a digest.
+_GONE = "gone"
 
 
 def _digest(key: bytes, kind: str, text: str) -> str:
@@ -43,9 +47,15 @@ def _entries(store: Store, people: Iterable[Patient]) -> set[str]:
     return {digest for person in people for one in (person, Patient("", person.name)) for digest in _sought(key, one)}
 
 
-def _identities(store: Store, record: int) -> list[Patient]:
-    """Give every ID and name that she is known by."""
-    return [person for _, person in patients.known_as(store, records.c.id.in_(patients.with_aliases(store, record)))]
+def _marks(store: Store, people: Iterable[Patient]) -> set[str]:
+    """Give what tells a woman from others with her ID: her given name with her birth date, or her whole name."""
+    key, found = store.key("opt-outs"), set()
+    for person in people:
+        for spelling in names.spellings(person.name):
+            if person.real_birth_date and spelling.given:
+                found.add(_digest(key, _MARK, f"{person.real_birth_date} {spelling.given[0]}"))
+            found.add(_digest(key, _MARK, f"{loose_id(person.patient_id)} {spelling.key}"))
+    return found
 
 
 def _of_flagged(store: Store) -> set[str]:
@@ -82,21 +92,46 @@ def _hers(store: Store, record: int) -> set[int]:
 def add(store: Store, record: int) -> None:
     """Opt a patient out, under all her IDs and names."""
     with store.database.write() as db:
-        _register(db, _entries(store, _identities(store, record)))
+        _register(db, _entries(store, patients.identities(store, record)))
         _flag(db, _hers(store, record), True)
+
+
+def keep_after_record(store: Store, record: int) -> None:
+    """Register the opt-out of a record that is about to be deleted, so that nobody lifts it but she herself."""
+    with store.database.write() as db:
+        people = patients.identities(store, record)
+        if is_flagged(store, record) and (marks := _marks(store, people)):
+            word = secrets.token_hex(8)
+            _register(db, {f"{_GONE} {word} {digest}" for digest in _entries(store, people) | marks})
+        if is_barred(store, record):
+            _register(db, _entries(store, people))
 
 
 def lift(store: Store, record: int) -> list[int]:
     """Lift a patient's opt-out. Give the other opted-out records that may be hers, which still keep her out."""
     with store.database.write() as db:
         hers, key = _hers(store, record), store.key("opt-outs")
-        known_as = [person for one in hers for person in _identities(store, one)]
+        known_as = [person for one in hers for person in patients.identities(store, one)]
+        entries, marks = _entries(store, known_as), _marks(store, known_as)
         _flag(db, hers, False)
-        db.execute(delete(opt_outs).where(opt_outs.c.digest.in_(_entries(store, known_as))))
+        db.execute(delete(opt_outs).where(opt_outs.c.digest.in_(entries)))
+        for word, digests in _gone(db).items():
+            if digests & entries and digests & marks:
+                db.execute(delete(opt_outs).where(opt_outs.c.digest.startswith(f"{_GONE} {word} ")))
+            elif digests & entries:
+                _register(db, digests & entries)
         sought = {digest for person in known_as for digest in _sought(key, person)}
         _register(db, _of_flagged(store))
         flagged = patients.known_as(store, records.c.opted_out)
     return sorted({other for other, person in flagged if _entries(store, [person]) & sought})
+
+
+def _gone(db: Connection) -> dict[str, set[str]]:
+    women = defaultdict(set)
+    for entry in db.scalars(select(opt_outs.c.digest).where(opt_outs.c.digest.startswith(_GONE))):
+        _, word, digest = entry.split()
+        women[word].add(digest)
+    return women
 
 
 def add_ids(store: Store, patient_ids: Iterable[str]) -> tuple[int, int]:
@@ -135,21 +170,24 @@ def is_flagged(store: Store, record: int) -> bool:
 def is_barred(store: Store, record: int) -> bool:
     """Tell whether a patient has opted out, or may be someone who has."""
     key = store.key("opt-outs")
-    sought = {digest for person in _identities(store, record) for digest in _sought(key, person)}
+    sought = {digest for person in patients.identities(store, record) for digest in _sought(key, person)}
     return is_flagged(store, record) or bool(sought & _barring(store))
 
 
-def barred_studies(store: Store) -> set[int]:
-    """Give the studies that must stay out of research.
-
-    Their patient has opted out, or may be someone who has, or they are blocked since their patient is in doubt.
-    """
+def barred_records(store: Store) -> set[int]:
+    """Give the records whose patient has opted out, or may be someone who has."""
     key = store.key("opt-outs")
     with store.database.read() as db:
         barring, barred = _barring(store), set(db.scalars(select(records.c.id).where(records.c.opted_out)))
         if barring:
             barred |= {record for record, person in patients.known_as(store) if _sought(key, person) & barring}
-        held = db.execute(select(*studies.c["id", "patient", "blocked"])).all()
+    return barred
+
+
+def barred_studies(store: Store) -> set[int]:
+    """Give the studies that must stay out of research: those of barred records, and those in doubt."""
+    with store.database.read() as db:
+        barred, held = barred_records(store), db.execute(select(*studies.c["id", "patient", "blocked"])).all()
     return {study for study, record, blocked in held if blocked or record in barred}
 
 
@@ -159,14 +197,21 @@ def unconfirmed_restore(store: Store) -> datetime | None:
     return datetime.fromisoformat(made) if made else None
 
 
+def restore_warning(store: Store) -> str:
+    """Say that a restored workspace knows nothing of what happened after its backup, or give no words."""
+    if not (made := unconfirmed_restore(store)):
+        return ""
+    return (
+        f"This workspace was restored from a backup of {local_minute(made)}, so it lacks the opt-outs and erasures "
+        "since. An admin must enter those again, and then confirm that on the Patients page, or with "
+        "`cadx patient confirm-opt-outs`."
+    )
+
+
 def require_confirmed(store: Store) -> None:
-    """Refuse research use of a restored workspace, which knows nothing of what happened after its backup."""
-    if made := unconfirmed_restore(store):
-        raise RefusedError(
-            f"This workspace was restored from a backup of {local_minute(made)}, so it lacks the opt-outs and erasures "
-            "since. An admin must enter those again, and then confirm that on the Patients page, or with "
-            "`cadx patient confirm-opt-outs`."
-        )
+    """Refuse research use of a restored workspace."""
+    if warning := restore_warning(store):
+        raise RefusedError(warning)
 
 
 def confirm(store: Store) -> None:

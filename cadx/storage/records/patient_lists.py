@@ -10,7 +10,7 @@ from cadx.domain.duplicates import Duplicate, likely_duplicates, likeness, stran
 from cadx.domain.placeholders import loose_id
 from cadx.domain.study import Patient, PatientRecord, folded
 from cadx.storage.records import merges
-from cadx.storage.records.patients import as_patient, kept, known_as, study_names, with_aliases
+from cadx.storage.records.patients import as_patient, identities, kept, known_as, study_names, with_aliases
 from cadx.storage.store import Store
 from cadx.storage.tables import patients, studies
 
@@ -30,7 +30,7 @@ def records(store: Store, chosen: Collection[int]) -> dict[int, PatientRecord]:
         }
 
 
-def search(store: Store, text: str, limit: int | None, *, only_opted_out: bool = False) -> list[PatientRecord]:
+def search(store: Store, text: str, limit: int | None, among: Collection[int] | None = None) -> list[PatientRecord]:
     """Find records by their number, a birth date, or parts of a name, ID or accession number. The newest come first."""
     born = dicom_date(text)
     words = folded(text).split()
@@ -40,12 +40,12 @@ def search(store: Store, text: str, limit: int | None, *, only_opted_out: bool =
     else:
         # An alias has no studies, and so no words to narrow the search by.
         query = query.where(*(studies.c.search.contains(word) | studies.c.id.is_(None) for word in words))
-    if only_opted_out:
-        query = query.where(patients.c.opted_out)
     with store.database.read() as db:
         number = re.fullmatch(r"[Pp]([0-9]{1,9})", text.strip())
-        found = {kept(db, int(number[1])): None} if number and not only_opted_out else {}
+        found = {kept(db, int(number[1])): None} if number and among is None else {}
         for row in db.execute(query.order_by(patients.c.id.desc())):
+            if among is not None and row.id not in among:
+                continue
             known = folded(f"{row.name} {row.patient_id} {row.patient_name or ''} {row.accession or ''}")
             if (born and row.born == born) or all(word in known for word in words):
                 found[kept(db, row.id)] = None
@@ -63,7 +63,7 @@ def duplicates(store: Store) -> list[Duplicate]:
 
 def duplicates_of(store: Store, record: int) -> list[Duplicate]:
     """List the records that may be the same woman's as this one, which is the first of each pair."""
-    own = [person for _, person in known_as(store, patients.c.id.in_(with_aliases(store, record)))]
+    own = identities(store, record)
     alike: list[ColumnElement[bool]] = [patients.c.born.in_([person.born for person in own if person.real_birth_date])]
     for person in own:
         alike.append(func.lower(patients.c.name) == func.lower(person.name))

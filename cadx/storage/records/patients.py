@@ -117,6 +117,11 @@ def known_as(store: Store, *conditions: ColumnElement[bool]) -> list[tuple[int, 
     return found
 
 
+def identities(store: Store, record: int) -> list[Patient]:
+    """Give every ID and name that she is known by."""
+    return [person for _, person in known_as(store, patients.c.id.in_(with_aliases(store, record)))]
+
+
 def study_names(db: Connection, record: int) -> dict[int, str | None]:
     """Give the name of each of her studies, the latest first. Releases up to 0.3 kept none."""
     return {row.id: row.patient_name for row in db.execute(_STUDY_NAMES, {"record": record})}

@@ -20,7 +20,7 @@ from cadx.domain.study import Patient, StudyFilter
 from cadx.storage import tables
 from cadx.storage.records import merges, outcomes, preferences, studies
 from cadx.storage.records.patients import NAMES_TO_LEARN
-from support.clinic import Clinic
+from support.clinic import Clinic, a_lesion
 from support.samples import ANNA, a_study
 from support.workspaces import NEGATIVE, PASSWORD, all_rows, imported, signed
 
@@ -194,6 +194,37 @@ def test_a_moved_study_takes_its_pathology_and_follow_up_and_blocks_its_report(s
     assert (found(session, "testerova"), found(session, "berta")) == ([stays], [wrong, berta])
     with pytest.raises(ConflictError, match="already"):
         identities.move_study(session, wrong, BERTA)
+
+
+@pytest.mark.parametrize(("to", "is_hers"), [(BERTA, False), (replace(ANNA, patient_id="B7"), True)])
+def test_what_was_done_for_one_woman_closes_no_follow_up_of_another(session, cadx, to, is_hers):
+    clinic = Clinic(session)
+    study = clinic.exam(ANNA, "2026-01-10", "5", a_lesion("4B", "right"))
+    clinic.result(study, "2026-01-20", "invasive")
+    asked = [one["id"] for one in json.loads(cadx("follow-up", "list", "--json").out)]
+    assert [cadx("follow-up", "close", one, "--reason", "She goes elsewhere").code for one in asked] == [0, 0]
+    to_do = " ".join(identities.move_study(session, study, to).to_do)
+    assert len(follow_ups.list_follow_ups(session)) == (0 if is_hers else 2)
+    assert ("start afresh" not in to_do, bool(outcomes.of_patient(session.store, 2).biopsy_closed)) == (is_hers,) * 2
+
+
+def test_undoing_a_merge_of_two_women_undoes_what_was_signed_and_closed_under_the_wrong_one(session, cadx):
+    clinic = Clinic(session)
+    hers, before = clinic.exam(ANNA, "2025-01-10", "1"), clinic.exam(BERTA, "2025-01-10", "1")
+    since = clinic.study(BERTA, "2026-01-10")
+    identities.merge(session, hers, before)
+    clinic.sign(since, "5")
+    (asked,) = json.loads(cadx("follow-up", "list", "--json").out)
+    assert cadx("follow-up", "close", asked["id"], "--reason", "She knows of no lump").code == 0
+    (to_do,) = identities.undo_merge(session, hers).to_do
+    assert to_do.startswith(f"Study {since}: Its report was signed under another identity")
+    assert [entry.case.patient_id for entry in follow_ups.list_follow_ups(session)] == ["99"]
+
+
+def test_a_merge_asks_about_twins_and_about_two_women_with_one_given_name_and_birthday(session, cadx):
+    others = ANNA.named("Testerova^Eva"), Patient("5", "Roy^Anna", born=ANNA.born), replace(ANNA, patient_id="B7")
+    hers, *theirs = (Clinic(session).study(person, "2026-01-10") for person in (ANNA, *others))
+    assert [cadx("patient", "merge", hers, other).code for other in theirs] == [1, 1, 0]
 
 
 def test_a_corrected_identity_reaches_the_next_report_and_the_log_names_nobody(session, add, cadx):

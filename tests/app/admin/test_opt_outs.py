@@ -5,17 +5,18 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 import pytest
-from sqlalchemy import insert, update
+from sqlalchemy import update
 
 from cadx.app.admin import backup, identities, opt_out_register, site_labels
 from cadx.app.session import Session
 from cadx.app.studies import patients
+from cadx.domain.clinic.lab_rows import LabRow
 from cadx.domain.dates import local_minute, now
 from cadx.domain.errors import RefusedError
 from cadx.domain.progress import Progress
 from cadx.domain.study import Patient
 from cadx.storage import tables
-from cadx.storage.records import images, opt_outs, preferences, studies
+from cadx.storage.records import images, opt_outs, pathology_inbox, preferences, studies
 from cadx.storage.workspace import strays
 from support.clinic import Clinic
 from support.samples import ANNA, a_study
@@ -57,6 +58,18 @@ def test_lifting_one_womans_opt_out_leaves_that_of_another_with_her_number(sessi
         patients.set_opted_out(session, study, True)
     result = cadx("patient", "opt-out", hers, "--undo")
     assert (result.code, "P2 Sample, Berta" in result.err, barred(session)) == (1, True, {hers, other})
+
+
+def test_an_erased_womans_opt_out_is_lifted_by_her_alone(session, add, cadx):
+    erased, twin = add(ANNA), add(ANNA.named("Testerova^Eva"))
+    assert "P1 Tester" in cadx("patient", "opt-out", erased).err
+    listed = json.loads(cadx("patient", "list", "--opted-out", "--json").out)
+    assert [(one["opted_out"], one["out_of_research"]) for one in listed] == [(False, True), (True, True)]
+    patients.erase_patient(session, erased)
+    assert "record is gone" in patients.set_opted_out(session, twin, False)[0]
+    again = add(ANNA.named("Married^Anna"))
+    assert barred(session) == {twin, again}
+    assert (patients.set_opted_out(session, again, False), barred(session)) == ([], set())
 
 
 @pytest.mark.parametrize("by_old_release", [False, True])
@@ -110,8 +123,8 @@ def test_erasure_takes_her_sure_records_and_strays_and_names_the_rest(session, a
             strays.set_aside(store.vault.path(image.file))
             db.execute(tables.images.delete().filter_by(id=image.id))
         for number in ("12345", "777", "99"):
-            fields = {"digest": number, "content": f"lab row {number}", "may_be_cancer": False, "received_at": now()}
-            db.execute(insert(tables.pathology_inbox).values(patient_id=number, **fields))
+            row = LabRow(f"lab row {number}", {"patient id": number})
+            pathology_inbox.receive(store, number, row, None, may_be_cancer=False)
 
     result = cadx("patient", "erase", hers, "--yes")
     assert (result.code, "3 studies" in result.err, "ID B7, born 1970-05-17) may be hers" in result.err) == (0, 1, 1)

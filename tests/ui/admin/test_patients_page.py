@@ -6,6 +6,7 @@ import pytest
 from cadx.domain.dates import now
 from cadx.domain.study import Patient
 from cadx.storage.records import opt_outs, preferences, studies
+from cadx.ui import theme
 from cadx.ui.admin import patients_page, record_panel
 from cadx.ui.pages import Title
 from support.clinic import Clinic
@@ -50,14 +51,18 @@ def test_duplicates_are_settled_by_keys_and_a_merge_is_undone(user, session):
 
 
 def test_a_study_is_moved_to_a_held_record_which_is_corrected_opted_out_and_erased(user, session):
-    page = user.go(Title.PATIENTS)
+    assert user.go(Title.RESEARCH).restored.isVisible()
+    user.go(Title.PATIENTS)
     user.push("Confirm…")
     user.answer()
+    assert not user.go(Title.RESEARCH).restored.isVisible()
+    page = user.go(Title.PATIENTS)
     assert (opt_outs.unconfirmed_restore(session.store), page.restored.isVisible()) == (None, False)
 
     user.press("Ctrl+K")
     user.type(page.search, "testerova")
     user.press("Return")
+    assert theme.WARNING in page.left.name.styleSheet()
     user.push(record_panel.MOVE, page.left)
     user.click(user.dialog.yes)
     assert "Choose whose" in user.dialog.fault.text()
