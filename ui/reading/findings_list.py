@@ -66,11 +66,13 @@ class Row(QFrame):
         self.setObjectName("finding")
         self.line: Line | None = None
         self._place, self._state, self._grade = label(style="heading"), label(), label()
-        self._sizes, self._conflicts = label(), label(style="warning", wrap=True)
+        self._sizes, self._conflicts = label(wrap=True), label(style="warning", wrap=True)
+        self._sizes.setAlignment(Qt.AlignmentFlag.AlignRight)
+        self._grade.setAlignment(Qt.AlignmentFlag.AlignTop)
         self._place.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         top = row(self._place, self._state)
         top.setStretch(0, 1)
-        layout = column(top, row(self._grade, None, self._sizes), self._conflicts, spacing=0)
+        layout = column(top, row(self._grade, self._sizes, wide=self._sizes), self._conflicts, spacing=0)
         layout.setContentsMargins(6, 3, 6, 3)
         self.setLayout(layout)
 

@@ -101,9 +101,10 @@ class Canvas(ImageView):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         moved = self._gesture.before if self._gesture and self._live else None
         line = painter.fontMetrics().height() + 4
-        for overlay in (overlay for overlay in self.overlays if moved is None or overlay.mark != moved):
+        drawn = [overlay for overlay in self.overlays if moved is None or overlay.mark != moved]
+        for overlay in drawn:
             selected, current = overlay is self.selected, overlay.is_of(self.tools.current)
-            overlays.paint_overlay(painter, view, overlay, self.calibration, selected=selected, current=current)
+            overlays.paint_overlay(painter, view, overlay, selected=selected, current=current)
             box = overlay.key_image.box if overlay.key_image else None
             place = view.map(QPointF(box.x, box.y)) - QPointF(0, 8) if box else QPointF(2, line)
             room = QRectF(place.x(), place.y() - line, painter.fontMetrics().horizontalAdvance(overlay.title), line)
@@ -112,9 +113,15 @@ class Canvas(ImageView):
                 room.translate(0, step)
             area = overlays.paint_title(painter, room.bottomLeft(), overlay, selected=selected, current=current)
             self.titles.append((area, overlay))
+        marks = [(overlay.mark, overlay is self.selected) for overlay in drawn]
         if self._live:
             live = Overlay(Annotation(0, self._live, None))
-            overlays.paint_overlay(painter, view, live, self.calibration, selected=True, current=True)
+            overlays.paint_overlay(painter, view, live, selected=True, current=True)
+            marks.append((self._live, True))
+        taken = [area for area, _ in self.titles]
+        for mark, selected in marks:
+            if mark and mark.kind in ("caliper", "scale"):
+                taken.append(overlays.paint_length(painter, view, mark, self.calibration, taken, selected=selected))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._start = self._last = event.position()

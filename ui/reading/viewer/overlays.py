@@ -39,26 +39,30 @@ def ink_image(ink: Ink) -> QImage | None:
     return QImage(layers.data, width, height, QImage.Format.Format_ARGB32).copy()
 
 
-def paint_caption(painter: QPainter, place: QPointF, text: str, colour: str) -> QRectF:
-    """Paint a caption with its lower left corner at `place`, or as near as keeps it on screen, and give its area."""
+def paint_caption(painter: QPainter, place: QPointF, text: str, colour: str, taken: Sequence[QRectF] = ()) -> QRectF:
+    """Paint a caption with its lower left corner at `place`, and give its area.
+
+    It moves as far as keeps it on screen, and off the areas that are taken.
+    """
     metrics = painter.fontMetrics()
     width, height = metrics.horizontalAdvance(text) + 8, metrics.height() + 2
     left = max(0, min(place.x(), painter.viewport().width() / painter.device().devicePixelRatioF() - width))
     area = QRectF(left, max(0, place.y() - height), width, height)
+    step = 2 if area.bottom() + height * len(taken) < painter.device().height() else -2
+    while any(map(area.intersects, taken)):
+        area.translate(0, step)
     painter.fillRect(area, QColor(0, 0, 0, 215))
     painter.setPen(QColor(colour))
     painter.drawText(area, Qt.AlignmentFlag.AlignCenter, text)
     return area
 
 
-def paint_overlay(
-    painter: QPainter, view: QTransform, overlay: Overlay, calibration: Calibration, *, selected: bool, current: bool
-) -> None:
+def paint_overlay(painter: QPainter, view: QTransform, overlay: Overlay, *, selected: bool, current: bool) -> None:
     """Paint its lines. The current finding's are solid and heavier, and a selected box has handles."""
     mark, key_image = overlay.mark, overlay.key_image
     painter.setBrush(Qt.BrushStyle.NoBrush)
     if mark and mark.kind != "outline":
-        _paint_mark(painter, view, mark, calibration, selected=selected)
+        _paint_mark(painter, view, mark, selected=selected)
     is_readers = mark is not None and mark.kind == "outline"
     pen = QPen(QColor(READER if is_readers else _colour(overlay)), 2 if current else 1)
     if overlay.is_faint:
@@ -84,6 +88,20 @@ def paint_title(painter: QPainter, place: QPointF, overlay: Overlay, *, selected
     return area
 
 
+def paint_length(
+    painter: QPainter,
+    view: QTransform,
+    line: Mark,
+    calibration: Calibration,
+    taken: Sequence[QRectF],
+    *,
+    selected: bool,
+) -> QRectF:
+    """Paint a line's length where it covers no other, since 15 mm with one digit covered is 5 mm, and give its area."""
+    place = _placed(view, line.points).boundingRect().bottomRight() + QPointF(6, 22)
+    return paint_caption(painter, place, _length_words(line, calibration, selected=selected), READER, taken)
+
+
 def _colour(overlay: Overlay) -> str:
     if overlay.finding and overlay.finding.verdict:
         return grade_colour(overlay.finding.verdict)
@@ -104,7 +122,7 @@ def _paint_corners(painter: QPainter, area: QRectF) -> None:
         painter.drawPolyline([corner + QPointF(inward.x(), 0), corner, corner + QPointF(0, inward.y())])
 
 
-def _paint_mark(painter: QPainter, view: QTransform, mark: Mark, calibration: Calibration, *, selected: bool) -> None:
+def _paint_mark(painter: QPainter, view: QTransform, mark: Mark, *, selected: bool) -> None:
     width = 1.6 if selected else 1.0
     painter.setPen(QPen(QColor(READER), width))
     if mark.kind in ("caliper", "scale"):
@@ -114,8 +132,6 @@ def _paint_mark(painter: QPainter, view: QTransform, mark: Mark, calibration: Ca
             painter.drawLine(end - QPointF(0, 5), end + QPointF(0, 5))
         painter.setPen(QPen(QColor(READER), width, Qt.PenStyle.DotLine))
         painter.drawPolyline(ends)
-        text = _length_words(mark, calibration, selected=selected)
-        paint_caption(painter, ends.boundingRect().bottomRight() + QPointF(6, 22), text, READER)
     elif mark.kind == "dismissal":
         frame = _placed(view, gestures.corners(mark))
         painter.setPen(QPen(QColor(theme.MUTED), width, Qt.PenStyle.DotLine))

@@ -1,16 +1,20 @@
 """The viewer draws the true shape and the scanner's overlay, and takes a scale from the ruler."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QPointF, QRectF
 
 from cadx.app.studies import viewing
+from cadx.ui.reading.findings_list import Line, Row
+from cadx.ui.reading.viewer import overlays
 from support.driver import Driver
 from support.reading import imported
 from support.samples import an_image, changed, with_overlay
 
 
-def test_true_shape_overlay_and_the_readers_scale(session, answers):
+def test_true_shape_overlay_and_the_readers_scale(session, answers, monkeypatch):
     dataset = changed(an_image(pixels=np.full((96, 128), 60, np.uint8)), PixelAspectRatio=[3, 2])
     study = imported(session, with_overlay(dataset, np.ones((10, 10), np.uint8), (41, 101)))
     with Driver(session) as user:
@@ -42,3 +46,14 @@ def test_true_shape_overlay_and_the_readers_scale(session, answers):
         user.press("F9", "Ctrl+D")
         assert "mm by the reader's scale" in user.message
         assert user.reading.navigator.draft.lesion.diameter_mm == pytest.approx(10, abs=0.2)
+
+        user.press("Ctrl+M")
+        user.drag((70, 40), (70, 69))
+        areas, paint = [], overlays.paint_length
+        monkeypatch.setattr(overlays, "paint_length", lambda *to, **how: areas.append(paint(*to, **how)) or areas[-1])
+        canvas.grab()
+        assert len(areas) == 3 and not any(one.intersects(other) for one, other in combinations(areas, 2))
+
+        row = Row()
+        row.fill(Line("Left 2:00", "Open", "High suspicion", "red", "26 × 18 × 17 mm (reader's scale)", "", True))
+        assert row.minimumSizeHint().width() < 200
