@@ -53,7 +53,7 @@ def tell(news: "News") -> list[str]:
 
 @commands.command("import")
 def import_files(paths: Annotated[list[Path], typer.Argument(metavar="PATH...")]) -> None:
-    """Import DICOM files, folders and DICOMDIR discs."""
+    """Import DICOM files, folders, zips and DICOMDIR discs."""
     from cadx.app.studies.importing import import_paths
 
     with open_session() as session, progress_bar() as progress:

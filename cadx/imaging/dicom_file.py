@@ -28,6 +28,7 @@ from cadx.domain import limits
 from cadx.domain.errors import BadInputError, CadxError
 from cadx.imaging.bounded import Allowance, Bounded, DeflatedError, items_in
 from cadx.imaging.codestreams import starts_frame
+from cadx.imaging.file_kinds import START_BYTES, looks_like_dicom, why_not_dicom
 from cadx.imaging.joined import Joined, Span
 from cadx.imaging.pixel_data import Layout, PixelFormat, layout_of
 from cadx.imaging.syntaxes import NATIVE
@@ -40,7 +41,6 @@ UNDEFINED = 0xFFFFFFFF
 _BLOCK = 2**20
 _STRINGS = {"CS", "DA", "DS", "IS", "LO", "SH", "TM", "UI"}
 _PLAIN = re.compile(rb"[\w .+-]*\0?")
-_BARE_START = re.compile(rb"(DICM)?\x02\0[\0-\x10]\0|\x08\0.\0|\0\x08\0.[A-Z]{2}", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,17 @@ class DicomFile:
     def blocks(self, span: Span) -> Iterator[bytes]:
         for start in range(span.start, span.end, _BLOCK):
             yield self.read(Span(start, min(start + _BLOCK, span.end)))
+
+    def unpadded_element(self) -> Iterator[bytes]:
+        """Yield the Pixel Data element, less what follows an uncompressed image's last frame. That may be anything."""
+        if not self.layout.padding:
+            yield from self.blocks(self.element)
+            return
+        (data,) = self.parts
+        length = len(data) - self.layout.padding
+        yield self.read(Span(self.element.start, data.start - 4))
+        yield length.to_bytes(4, "little" if self.syntax.is_little_endian else "big")
+        yield from self.blocks(Span(data.start, data.start + length))
 
     @cached_property
     def stated(self) -> PixelFormat:
@@ -117,14 +128,6 @@ def functional_group(header: Dataset, keyword: str) -> Dataset | None:
     return None
 
 
-def looks_like_dicom(start: bytes) -> bool:
-    """Tell DICOM by a file's first 132 bytes.
-
-    Old scanners leave out the preamble, and begin with the file meta's group 0002 or the data set's group 0008.
-    """
-    return start[128:132] == b"DICM" or _BARE_START.match(start) is not None
-
-
 def file_start(meta: dict[int, str]) -> bytes:
     """An empty preamble, and the file meta information from its UIDs and names, by element number."""
     group = struct.pack("<HH2s2xI2s", 2, 1, b"OB", 2, b"\0\1")
@@ -145,8 +148,8 @@ def read_dicom(stream: BinaryIO) -> DicomFile:
     if size > limits.FILE_BYTES:
         raise BadInputError(f"The file is larger than the limit of {limits.FILE_BYTES >> 30} GB.")
     stream.seek(0)
-    if not looks_like_dicom(start := stream.read(132)):
-        raise BadInputError("This is not a DICOM file." if size else "The file is empty.")
+    if not looks_like_dicom(start := stream.read(START_BYTES)):
+        raise BadInputError(why_not_dicom(start))
     if start.startswith(b"DICM") and start[128:] != b"DICM":
         preamble = io.BytesIO(bytes(128)), Span(0, 128)
         return read_dicom(io.BufferedReader(Joined([preamble, (stream, Span(0, size))])))

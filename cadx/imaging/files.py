@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from cadx.imaging.dicom_file import looks_like_dicom, read_dicom
+from cadx.imaging.dicom_file import read_dicom
 from cadx.imaging.dicom_picture import DicomPicture
+from cadx.imaging.file_kinds import START_BYTES, looks_like_dicom
 from cadx.imaging.picture import Picture
 from cadx.imaging.picture_files import PictureFile, Stack
 from cadx.imaging.video import Video
@@ -22,6 +23,6 @@ def open_picture(path: Path) -> Iterator[Picture]:
 
 def read_picture(stream: BinaryIO, name: Path) -> Picture:
     """The stream stays the caller's, and must stay open."""
-    if looks_like_dicom(stream.read(132)):
+    if looks_like_dicom(stream.read(START_BYTES)):
         return DicomPicture(read_dicom(stream))
     return Video(stream) if name.suffix.lower() in VIDEO_SUFFIXES else Stack(PictureFile(stream))

@@ -10,12 +10,16 @@ from typing import BinaryIO, NoReturn
 
 from pydicom.filereader import read_partial
 
-from cadx.domain.errors import BadInputError
+from cadx.domain.errors import BadInputError, CadxError
 from cadx.imaging import zips
-from cadx.imaging.dicom_file import looks_like_dicom, read_dicom, text
+from cadx.imaging.dicom_file import read_dicom, text
+from cadx.imaging.file_kinds import START_BYTES, is_zip, looks_like_dicom
 
-_LITTER = {"thumbs.db", "desktop.ini", ".ds_store"}
-_START_BYTES = 132
+_LITTER = {"thumbs.db", "desktop.ini", ".ds_store", ".nomedia"}
+# What systems put on every disk, and let no user read.
+_SYSTEM_FOLDERS = {"system volume information", "$recycle.bin", "lost+found", ".trashes", ".spotlight-v100"}
+# A file of one of these kinds is no image that was lost, even if it is empty or cannot be read.
+_OTHER_SUFFIXES = {".dll", ".exe", ".htm", ".html", ".inf", ".ini", ".iso", ".lock", ".log", ".pdf", ".txt", ".xml"}
 
 
 @dataclass(frozen=True)
@@ -27,24 +31,36 @@ class Source:
     open: Callable[[], BinaryIO]
     # For a file that a disc's index lists.
     listed_study: str = ""
+    listed_uid: str = ""
 
     def uids(self) -> tuple[str, str]:
         """Read the Study and SOP Instance UIDs from the start of a file that cannot be read whole."""
         with suppress(Exception), self.open() as stream:
             start = read_partial(io.BytesIO(stream.read(2**20)), lambda tag, *_: tag > 0x0020000D, force=True)
-            return text(start, "StudyInstanceUID") or self.listed_study, text(start, "SOPInstanceUID")
-        return self.listed_study, ""
+            return text(start, "StudyInstanceUID") or self.listed_study, text(
+                start, "SOPInstanceUID"
+            ) or self.listed_uid
+        return self.listed_study, self.listed_uid
 
     @property
     def may_be_dicom(self) -> bool:
         """Whether it could be, or hold, one of a study's files. A letter or a viewer beside them could not."""
-        start = self.start()
-        return not start or looks_like_dicom(start) or bool(self.listed_study) or self.path.suffix.lower() == ".dcm"
+        start, suffix = self.start() or b"", self.path.suffix.lower()
+        if looks_like_dicom(start) or self.listed_study or suffix == ".dcm":
+            return True
+        # A copy from a scratched disc is empty, or has zeros for what could not be read.
+        return not (any(start) or suffix in _OTHER_SUFFIXES)
+
+    @property
+    def is_zipped_dicom(self) -> bool:
+        with suppress(OSError, CadxError), self.open() as stream:
+            return is_zip(stream.read(START_BYTES)) and zips.may_hold_dicom(stream)
+        return False
 
     def start(self) -> bytes | None:
         """Read the first bytes, or give None if they cannot be read."""
-        with suppress(OSError, BadInputError), self.open() as stream:
-            return stream.read(_START_BYTES)
+        with suppress(OSError, CadxError), self.open() as stream:
+            return stream.read(START_BYTES)
         return None
 
 
@@ -71,10 +87,15 @@ def _sources(paths: Iterable[Path], *, in_zips: bool) -> list[Source]:
         for source in listed:
             if source.path not in found:
                 found[source.path] = None
-                # Office files are zips too.
-                may_be_zip = in_zips and (source.path == root or source.path.suffix.lower() == ".zip")
-                sources += _unzipped(source.path) if may_be_zip and zips.is_zip(source.start() or b"") else [source]
+                sources += _unzipped(source.path) if in_zips and _is_meant_as_zip(source, root) else [source]
     return sources
+
+
+def _is_meant_as_zip(source: Source, root: Path) -> bool:
+    if source.path.suffix.lower() == ".zip":
+        return is_zip(source.start() or b"")
+    # Office files are zips too.
+    return source.path == root and source.is_zipped_dicom
 
 
 def _walk(path: Path, root: Path, walked: set[Path]) -> Iterator[Source]:
@@ -89,7 +110,8 @@ def _walk(path: Path, root: Path, walked: set[Path]) -> Iterator[Source]:
         elif real not in walked:
             walked.add(real)
             for child in sorted(path.iterdir()):
-                yield from _walk(child, root, walked)
+                if child.name.lower() not in _SYSTEM_FOLDERS:
+                    yield from _walk(child, root, walked)
     except OSError as error:
         yield _failing(path, f"The folder cannot be read: {error.strerror}.")
 
@@ -108,37 +130,38 @@ def _unzipped(path: Path) -> list[Source]:
     return inside or [_failing(path, "The zip holds no files.")]
 
 
-def _failing(path: Path, cause: str, study: str = "") -> Source:
+def _failing(path: Path, cause: str, *listed: str) -> Source:
     def fail() -> NoReturn:
         raise BadInputError(cause)
 
-    return Source(path, fail, study)
+    return Source(path, fail, *listed)
 
 
 def _without_extras(sources: list[Source], root: Path) -> list[Source]:
     """Leave out a system's litter and a disc's viewer and manuals. Add the files that a disc lists but lacks."""
     indexes = [source for source in sources if _is_index(source.path)]
     discs = {index.path.parent for index in indexes}
-    listed = {_disc_name(path): (path, study) for index in indexes for path, study in _listed(index)}
+    listed = {_disc_name(path): (path, uids) for index in indexes for path, uids in _listed(index)}
     kept = []
     for source in sources:
-        _, study = listed.pop(_disc_name(source.path), (None, None))
-        if study is not None:
-            kept.append(Source(source.path, source.open, study))
+        _, uids = listed.pop(_disc_name(source.path), (None, None))
+        if uids:
+            kept.append(Source(source.path, source.open, *uids))
         elif source.path == root or not (_is_litter(source.path) or _is_disc_extra(source, discs)):
             kept.append(source)
     lacking = "The disc's DICOMDIR lists this file, but it is not there."
-    return kept + [_failing(path, lacking, study) for path, study in listed.values()]
+    return kept + [_failing(path, lacking, *uids) for path, uids in listed.values()]
 
 
-def _listed(index: Source) -> Iterator[tuple[Path, str]]:
-    """Yield each file that a DICOMDIR lists, with its study's UID. A damaged index yields nothing."""
+def _listed(index: Source) -> Iterator[tuple[Path, tuple[str, str]]]:
+    """Yield each file that a DICOMDIR lists, with its study's UID and its own. A damaged index yields nothing."""
     with suppress(BadInputError, OSError), index.open() as stream:
         study = ""
         for record in read_dicom(stream).header.get("DirectoryRecordSequence") or ():
             study = text(record, "StudyInstanceUID") or study
             if name := text(record, "ReferencedFileID"):
-                yield index.path.parent / name.replace("\\", "/").upper(), study
+                uid = text(record, "ReferencedSOPInstanceUIDInFile")
+                yield index.path.parent / name.replace("\\", "/").upper(), (study, uid)
 
 
 def _disc_name(path: Path) -> str:
@@ -157,6 +180,10 @@ def _is_litter(path: Path) -> bool:
 def _is_disc_extra(source: Source, discs: set[Path]) -> bool:
     if discs.isdisjoint(source.path.parents):
         return False
-    # What cannot be read stays in the list, so that its error is reported.
     start = source.start()
-    return start is not None and not looks_like_dicom(start)
+    if start is None:
+        # It stays in the list, so that its error is reported.
+        return False
+    if source.path.suffix.lower() == ".zip":
+        return not source.is_zipped_dicom
+    return not (looks_like_dicom(start) or source.path.suffix.lower() == ".dcm")

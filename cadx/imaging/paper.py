@@ -16,8 +16,9 @@ from cadx.domain import limits
 from cadx.domain.errors import BadInputError
 from cadx.domain.panels import Placement
 from cadx.domain.study import Patient
-from cadx.imaging.dicom_file import looks_like_dicom, read_dicom, text
+from cadx.imaging.dicom_file import read_dicom, text
 from cadx.imaging.dicom_picture import DicomPicture
+from cadx.imaging.file_kinds import looks_like_dicom
 from cadx.imaging.identity import read_patient
 from cadx.imaging.picture import Array, Squared
 from cadx.imaging.picture_files import PictureFile

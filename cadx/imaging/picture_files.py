@@ -11,10 +11,9 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from cadx.domain import limits
 from cadx.domain.errors import BadInputError
 from cadx.domain.geometry import SQUARE, Stretch
+from cadx.imaging.file_kinds import START_BYTES, is_heic, is_zip
 from cadx.imaging.picture import Array, Picture
-from cadx.imaging.zips import is_zip
 
-_HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftypmif1", b"ftypmsf1", b"ftyphevc")
 _HEIC = (
     "HEIC pictures cannot be read. Convert it to JPEG: on an iPhone, send it by Mail, or choose Settings, Camera, "
     "Formats, Most Compatible; on a Mac, export it from Preview; on Windows, open it in Photos and choose Save as."
@@ -105,9 +104,9 @@ def _eight_bit(picture: Image.Image) -> Array:
 
 def _why_unknown(stream: BinaryIO) -> str:
     stream.seek(0)
-    start = stream.read(132)
+    start = stream.read(START_BYTES)
     if start.startswith(b"%PDF"):
         return "This is a PDF. To read the pictures of a report, add --photo."
     if is_zip(start):
         return "This is a zip. Unpack it first."
-    return _HEIC if start[4:12] in _HEIC_BRANDS else "This is not a DICOM, PNG, JPEG, TIFF or video file."
+    return _HEIC if is_heic(start) else "This is not a DICOM, PNG, JPEG, TIFF or video file."

@@ -13,7 +13,7 @@ from cadx.domain import limits
 from cadx.domain.errors import BadInputError
 from cadx.imaging.codestreams import Codestream, read_codestream
 from cadx.imaging.joined import Joined, Span
-from cadx.imaging.sample_order import fits_better, has_rows_of
+from cadx.imaging.sample_order import PROBES, are_halves, fits_at_all_better, fits_better, has_rows_of
 from cadx.imaging.syntaxes import undecodable
 
 if TYPE_CHECKING:
@@ -57,16 +57,18 @@ class PixelFormat:
             return f"{_CONFLICT}: it has {stream.precision} bits to a sample, and the header says {self.bits}."
         return self.size_conflict(stream.width, stream.height)
 
-    def row_conflict(self, samples: NDArray[Any], per_pixel: int, widths: tuple[int, ...] = ()) -> str | None:
-        """Find rows of another width than the stated one in a frame's samples: of its height, or of one of these."""
+    def row_conflict(self, samples: NDArray[Any], per_pixel: int) -> str | None:
+        """Find out whether a frame's rows are as long as its stated height."""
         stated, swapped = self.width * per_pixel, self.height * per_pixel
-        if has_rows_of(samples, stated) and not fits_better(samples, swapped, than=stated):
-            return None
-        if has_rows_of(samples, swapped):
-            return self.size_conflict(self.height, self.width)
-        if any(has_rows_of(samples, width * per_pixel) for width in widths):
-            return f"{_CONFLICT}: its rows are longer than the header says."
-        return None
+        # A few probes clear a sound scan quickly, but on a black screen with a word or two they can mislead.
+        for probes in (PROBES, len(samples) // 16):
+            is_sound = has_rows_of(samples, stated, probes) and not fits_better(samples, swapped, stated, probes)
+            if is_sound or not has_rows_of(samples, swapped, probes):
+                return None
+        # A test pattern repeats at many distances. Only at the length of a true row does it repeat best.
+        beside = (swapped - 4 * per_pixel, swapped + 4 * per_pixel)
+        is_best = all(fits_at_all_better(samples, swapped, than=length) for length in beside)
+        return self.size_conflict(self.height, self.width) if is_best else None
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,8 @@ class Layout:
     fragments: tuple[tuple[Span, ...], ...] = ()
     # Of uncompressed data, with each pair of pixels sharing its chroma.
     is_subsampled: bool = False
+    # The bytes that follow the last uncompressed frame.
+    padding: int = 0
 
 
 def why_unshown(file: "DicomFile") -> str | None:
@@ -132,22 +136,45 @@ def _uncompressed(file: "DicomFile", stated: PixelFormat) -> Layout:
     if stated.bits not in (8, 16):
         return Layout(stated.frames)
     (data,), length = file.parts, stated.frame_bytes()
-    order = "<" if file.syntax.is_little_endian else ">"
-    start = file.read(Span(data.start, data.start + min(length, _MOST_SAMPLED)))
-    samples = np.frombuffer(start, f"{order}u{stated.bits // 8}")
+    samples = _sampled(file, stated, Span(data.start, data.start + length))
     is_subsampled = stated.is_subsampled and not _is_full_size(stated, len(data), samples)
     length = length if is_subsampled else stated.frame_bytes(stated.samples)
     per_pixel = 2 if is_subsampled else 1 if stated.is_planar else stated.samples
     excess = Span(data.start + stated.frames * length, data.end)
-    row = length // stated.height
-    if len(excess) < max(2, row) or not any(block.strip(b"\0") for block in file.blocks(excess)):
-        return Layout(stated.frames, stated.row_conflict(samples, per_pixel), is_subsampled=is_subsampled)
-    frames, left = divmod(len(data), length)
-    # Colour or 16-bit data under a header of 8-bit grey also fills a whole number of frames.
-    conflict = stated.row_conflict(samples, per_pixel, (2 * stated.width, 3 * stated.width, 4 * stated.width))
-    if left >= max(2, row):
-        conflict = f"{_CONFLICT}: it holds more than the header says, and no whole number of frames."
-    return Layout(stated.frames if conflict else frames, conflict, is_subsampled=is_subsampled)
+    conflict = _wider_rows(file, stated, length, per_pixel) or stated.row_conflict(samples, per_pixel)
+    frames, row = stated.frames, length // stated.height
+    if not conflict and len(excess) >= max(2, row) and any(block.strip(b"\0") for block in file.blocks(excess)):
+        if len(data) % length < max(2, row):
+            frames = len(data) // length
+        elif len(excess) > length or has_rows_of(_sampled(file, stated, excess), stated.width * per_pixel):
+            # This is more of the picture, and not padding.
+            conflict = f"{_CONFLICT}: it holds more than the header says, and no whole number of frames."
+    # A value's length is even.
+    padding = max(0, len(data) - frames * length - frames * length % 2)
+    return Layout(frames, conflict, is_subsampled=is_subsampled, padding=padding)
+
+
+def _sampled(file: "DicomFile", stated: PixelFormat, span: Span) -> NDArray[Any]:
+    start, size = file.read(Span(span.start, min(span.end, span.start + _MOST_SAMPLED))), stated.bits // 8
+    return np.frombuffer(start, f"{'<' if file.syntax.is_little_endian else '>'}u{size}", len(start) // size)
+
+
+def _wider_rows(file: "DicomFile", stated: PixelFormat, length: int, per_pixel: int) -> str | None:
+    """Find out whether data is larger than stated because its rows are longer, or its pixels deeper or in colour."""
+    (data,), column = file.parts, stated.frames * length // stated.width
+    width, left = divmod(len(data), column)
+    if width <= stated.width or left > 1:
+        return None
+    samples = _sampled(file, stated, data)
+    if stated.bits == 8 and stated.samples == 1 and width % (2 * stated.width) == 0 and are_halves(samples):
+        return f"{_CONFLICT}: it has 16 bits to a sample, and the header says 8."
+    row = stated.width * per_pixel
+    if width % stated.width:
+        is_wider = fits_at_all_better(samples, width * per_pixel, than=row)
+    else:
+        # Further frames make the data so many times larger, but so do two to four bytes in place of each one.
+        is_wider = not has_rows_of(samples, row) and any(has_rows_of(samples, times * row) for times in (2, 3, 4))
+    return f"{_CONFLICT}: its rows are longer than the header says." if is_wider else None
 
 
 def _is_full_size(stated: PixelFormat, size: int, samples: NDArray[Any]) -> bool:

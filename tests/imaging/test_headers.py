@@ -80,6 +80,17 @@ def test_a_header_of_countless_items_is_refused(group, content, delimited, monke
         read_dicom(io.BytesIO(data))
 
 
+@pytest.mark.parametrize("delimited", [False, True])
+def test_such_a_header_is_refused_before_it_is_parsed(delimited):
+    data = file_start({0x10: uid.ExplicitVRLittleEndian}) + sequence(8, EMPTY_ITEM * 200_000, delimited=delimited)
+    tracemalloc.start()
+    with pytest.raises(BadInputError, match="limit of 100,000 sequence items"):
+        read_dicom(io.BytesIO(data))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * len(data)
+
+
 def test_a_pdf_of_huge_pages_is_never_held_whole(tmp_path):
     with pypdfium2.PdfDocument.new() as document:
         for _ in range(limits.PAGES):

@@ -2,7 +2,9 @@
 
 import io
 import subprocess
+from dataclasses import replace
 
+import cv2
 import numpy as np
 import pydicom
 import pytest
@@ -12,7 +14,7 @@ from pydicom.pixels import convert_color_space
 
 from cadx.domain.errors import BadInputError
 from cadx.imaging.dicom_file import read_dicom
-from cadx.imaging.pixel_data import why_unshown
+from cadx.imaging.pixel_data import PixelFormat, why_unshown
 from support.samples import a_scan, an_image, changed, compressed, encoded, picture_of, saved, with_overlay
 
 GREY = a_scan()
@@ -79,7 +81,15 @@ def test_a_tinted_scan_labelled_rgb_tells_its_own_colours(kind):
 
 
 @pytest.mark.parametrize(
-    "command", [("dcmcjpeg", "+e1"), ("dcmcjpeg", "+ee", "+q", "98"), ("dcmcjpls", "+in"), ("dcmcjpls",), ("dcmcrle",)]
+    "command",
+    [
+        ("dcmcjpeg", "+e1"),
+        ("dcmcjpeg", "+ee", "+q", "98"),
+        ("dcmcjpls", "+in"),
+        ("dcmcjpls",),
+        ("dcmcrle",),
+        ("dcmcjpeg", "+ep", "+q", "98"),
+    ],
 )
 def test_planar_configuration_means_nothing_to_a_compressed_frame(command, tmp_path):
     dataset = pydicom.dcmread(io.BytesIO(by_dcmtk(tmp_path, an_image(pixels=RGB), *command)))
@@ -150,6 +160,10 @@ def swapped(dataset):
         (lambda: swapped(an_image(pixels=RGB, frames=2)), "look swapped"),
         (lambda: compressed(an_image(), uid.JPEGBaseline8Bit, [packed(GREY)]), "160×120 pixels, and the header says"),
         (lambda: changed(an_image(pixels=GREY), PixelData=RGB.tobytes()), "rows are longer"),
+        (lambda: changed(an_image(pixels=GREY), Columns=159), "rows are longer"),
+        (lambda: changed(an_image(pixels=RGB, frames=2), Columns=150), "rows are longer"),
+        (lambda: changed(an_image(pixels=np.vstack([GREY, 0 * GREY[:30]])), Columns=140), "rows are longer"),
+        (lambda: changed(an_image(pixels=GREY), PixelData=(GREY.astype("<u2") * 16).tobytes()), "16 bits to a sample"),
         (lambda: changed(an_image(pixels=GREY), Rows=100), "no whole number of frames"),
         (lambda: compressed(an_image(pixels=GREY, frames=3), uid.JPEGBaseline8Bit, [packed(GREY)] * 2), "holds 2"),
     ],
@@ -175,6 +189,24 @@ def test_a_split_screen_of_twins_and_a_padded_still_are_left_alone():
     twins = np.hstack([GREY[:, :120]] * 2)
     assert np.array_equal(picture_of(an_image(pixels=twins)).frame(0), twins)
     assert picture_of(changed(an_image(pixels=GREY), PixelData=GREY.tobytes() + bytes(GREY.size))).frames == 1
+
+
+def test_a_black_screen_with_a_word_on_it_or_a_test_pattern_is_not_taken_for_swapped():
+    rng, stated = np.random.default_rng(0), PixelFormat(800, 600, 1, 8, 1, "MONOCHROME2", is_planar=False)
+    for place in rng.integers(20, 600, (200, 2)).tolist():
+        screen = cv2.putText(np.zeros((600, 800), np.uint8), "LEFT 2:00", place, cv2.FONT_HERSHEY_SIMPLEX, 0.6, 255)
+        assert stated.row_conflict(screen.ravel(), 1) is None
+    assert replace(stated, width=640, height=480).row_conflict((np.arange(640 * 480) % 256).astype(np.uint8), 1) is None
+
+
+@pytest.mark.parametrize("frames", [1, 2])
+@pytest.mark.parametrize("padding", [b"left over", b"\xff" * 3000, np.random.default_rng(0).bytes(2400)], ids=len)
+def test_padding_after_the_last_frame_is_neither_shown_nor_copied(padding, frames):
+    dataset = an_image(pixels=GREY, frames=frames)
+    sound = read_dicom(io.BytesIO(encoded(dataset)))
+    picture = picture_of(changed(dataset, PixelData=dataset.PixelData + padding))
+    assert picture.frames == frames and np.array_equal(picture.frame(0), GREY)
+    assert b"".join(picture.file.unpadded_element()) == sound.read(sound.element)
 
 
 @pytest.mark.parametrize("stated", [None, 0, 1, 2, 5])

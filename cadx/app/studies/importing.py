@@ -27,9 +27,13 @@ class Imported:
     news: News = field(default_factory=News)
 
     def __str__(self) -> str:
-        counts = f"Imported {self.added} file{'s' * (self.added != 1)}; {self.already_held} were already here."
+        counts = f"Imported {self.added} file{'s' * (self.added != 1)}; {_were(self.already_held)} already here."
         counts += priors_note(self.priors)
-        return f"{counts} {len(self.failures)} were set aside." if self.failures else counts
+        return f"{counts} {_were(len(self.failures))} set aside." if self.failures else counts
+
+
+def _were(count: int) -> str:
+    return "1 was" if count == 1 else f"{count} were"
 
 
 def import_paths(session: Session, paths: Iterable[Path], progress: Progress) -> Imported:
@@ -44,7 +48,7 @@ def import_paths(session: Session, paths: Iterable[Path], progress: Progress) ->
             with source.open() as stream:
                 admitted = intake.admit(read_dicom(stream), source.path)
         except (BadInputError, WorkspaceError, OSError) as error:
-            result.failures.append(f"{source.path}: {describe(error)}")
+            result.failures.append(f"{source.path}: {describe(error).removesuffix(f': {source.path}')}")
             if source.may_be_dicom:
                 intake.lose(source.path, *source.uids())
             continue
