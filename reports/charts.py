@@ -1,5 +1,6 @@
 """Draw a table of statistics with matplotlib, and say where on the picture each figure lies."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -17,6 +18,8 @@ from cadx.domain.geometry import Box
 from cadx.imaging.picture import Array
 
 MOST_ROWS = 36
+# The width of one entry in a legend.
+_LEGEND_INCHES = 1.45
 _SERIES = ("#4c9be8", "#e6a23c", "#e5675f", "#57b88a", "#98a2ad", "#a886d9", "#4fb8c4")
 _FALLBACKS = ("Noto Sans CJK JP", "Microsoft YaHei", "Yu Gothic", "Malgun Gothic", "PingFang SC", "Arial Unicode MS")
 
@@ -93,7 +96,9 @@ def _counts(
             areas.append((axes, corner, opposite, row, place))
         base = base + counts
     (axes.set_ylim if upright else axes.set_xlim)(0, base.max() * 1.04)
-    canvas.legend(loc="outside upper right", ncols=len(series), frameon=False, labelcolor=look.text, fontsize=9)
+    rows = math.ceil(len(series) * _LEGEND_INCHES / canvas.get_figwidth())
+    columns = math.ceil(len(series) / rows)
+    canvas.legend(loc="outside upper right", ncols=columns, frameon=False, labelcolor=look.text, fontsize=9)
     return areas
 
 

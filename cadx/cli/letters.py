@@ -59,7 +59,7 @@ def make(
         say(f"Letters written to {out}: {len(rows):,}. Print on {'both sides' if two_sided else 'one side'}.")
     if mailing.repeats:
         say(f"Follow-ups that have had this letter: {mailing.repeats:,}. --again repeats it.")
-    for warning in mailing.unaddressed:
+    for warning in mailing.warnings:
         say(warning)
     finish([f"No letter for {cause}" for cause in mailing.skipped])
 

@@ -183,7 +183,7 @@ class FollowUpTab(QWidget):
 
     def _enter_pathology(self) -> None:
         asked = self.table.current.follow_up
-        track = "" if asked.kind is Kind.MANUAL else asked.track
+        track = asked.track if asked.from_records else ""
         PathologyDialog(self, self.page.session, self.page.jobs, asked.study, track).finished.connect(self.refresh)
 
     def _letters(self, chosen: list[str]) -> None:

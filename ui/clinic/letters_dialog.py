@@ -70,7 +70,7 @@ class LettersDialog(QDialog):
         self._mailing, count = mailing, len(mailing.letters)
         said = f"{count:,} letter{'s' * (count != 1)}." + " Printing or saving notes each as a contact." * bool(count)
         self.summary.setText(said + f" Had this letter before: {mailing.repeats:,}." * bool(mailing.repeats))
-        left_out = [*(f"No letter for {cause}" for cause in mailing.skipped), *mailing.unaddressed]
+        left_out = [*(f"No letter for {cause}" for cause in mailing.skipped), *mailing.warnings]
         self.left_out.setPlainText("\n".join(left_out))
         self.left_out.setVisible(bool(left_out))
         self.text.setPlainText(mailing.as_text())

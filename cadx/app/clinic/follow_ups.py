@@ -19,6 +19,7 @@ from cadx.storage.store import Store
 LONGEST_NOTE = 10_000
 # A day that is further off is a slip of the hand, which would put the follow-up out of sight.
 _MOST_MONTHS_AHEAD = 36
+_REMOVAL = "the removal of its result"
 _LOGGED_AS = {Action.CONTACT: "noted"}
 
 
@@ -61,10 +62,14 @@ def open_follow_up(session: Session, study_id: int, awaited: str, due: date) -> 
     """Open a follow-up that no report or result asks for, and give its id. Only a person closes it."""
     session.require(Right.FOLLOW_UP)
     awaited = " ".join(_checked(awaited).split())
-    _check_day(due)
     with session.store.transaction():
         study = studies.get(session.store, study_id)
-        notes = follow_ups.of_patient(session.store, study.patient_row_id).notes.get(study.patient_row_id, ())
+        _check_day(due, study.date)
+        history = follow_ups.of_patient(session.store, study.patient_row_id)
+        for other in (one.follow_up for one in work_out(history)):
+            if (other.kind, other.study, other.awaited, other.due) == (Kind.MANUAL, study.id, awaited, due):
+                raise ConflictError(f"That follow-up is open already, as {other.id}.")
+        notes = history.notes.get(study.patient_row_id, ())
         number = 1 + sum((note.study, note.action) == (study.id, Action.OPENED) for note in notes)
         opened = FollowUp(Kind.MANUAL, study.id, study.patient_row_id, str(number), "", due, "", awaited)
         record(session, opened, Action.OPENED, awaited, due)
@@ -95,9 +100,7 @@ def book(session: Session, follow_up_id: str, day: date | None, text: str = "") 
         if standing.closing:
             raise ConflictError("The follow-up is closed. Reopen it first.")
         if day:
-            _check_day(day)
-            if case.date and day < case.date:
-                raise BadInputError(f"{day} is before the exam of {case.date}.")
+            _check_day(day, case.date)
         elif not standing.booked:
             raise ConflictError("The follow-up has no booking.")
         record(session, standing.follow_up, Action.BOOKED, text, day)
@@ -130,13 +133,28 @@ def record(session: Session, follow_up: FollowUp, action: Action, text: str, day
     session.log(f"follow-up {_LOGGED_AS.get(action, action)}", follow_up.study or None, detail)
 
 
+def keep_for_removal(session: Session, patient: int, result: int, study: int | None) -> None:
+    """Close what only this result asks for, and keep its notes on a study of hers. The caller then removes it."""
+    user, store = session.require(Right.FOLLOW_UP), session.store
+    history = follow_ups.of_patient(store, patient)
+    others = history.records._replace(pathology=[one for one in history.records.pathology if one.id != result])
+    remaining = {one.follow_up.id for one in work_out(history._replace(records=others), closed=None)}
+    author = accounts.reader_name(store, user.account, user.name)
+    for asked in (one.follow_up for one in work_out(history, closed=None)):
+        if study and asked.id not in remaining and (not asked.result or asked.result.id == result):
+            note = Note(study, asked.kind, f"removed-{result}", "", Action.LAPSED, _REMOVAL, author, now(), asked.due)
+            follow_up_notes.lapse(store, asked, note)
+
+
 def _checked(text: str) -> str:
     if not 0 < len(text := text.strip()) <= LONGEST_NOTE:
         raise BadInputError(f"A note or reason is needed, of at most {LONGEST_NOTE:,} characters.")
     return text
 
 
-def _check_day(day: date) -> None:
+def _check_day(day: date, exam: date | None) -> None:
+    if exam and day < exam:
+        raise BadInputError(f"{day} is before the exam of {exam}.")
     if day > add_months(date.today(), _MOST_MONTHS_AHEAD):
         raise BadInputError(f"{day} is over {_MOST_MONTHS_AHEAD // 12} years ahead. Check the year.")
 

@@ -1,6 +1,6 @@
 """Write to patients and referrers about follow-ups, and keep the site's templates."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
@@ -10,20 +10,22 @@ from typing import NamedTuple
 from cadx.app.clinic.follow_up_lists import check_place
 from cadx.app.clinic.follow_ups import Entry, get_follow_up, list_follow_ups, record
 from cadx.app.session import Session
+from cadx.app.studies.filed import filed_as
 from cadx.app.studies.stored import original_header
 from cadx.domain.access import Right
 from cadx.domain.clinic import letters
 from cadx.domain.clinic.follow_up import Action, Kind
-from cadx.domain.clinic.letters import Letter, Recipient, Template, in_words, name_in_a_letter
+from cadx.domain.clinic.letters import Letter, Recipient, Template, name_in_a_letter
 from cadx.domain.clinic.outcomes import grouped
 from cadx.domain.errors import BadInputError, ConflictError
 from cadx.durable import whole_file
 from cadx.imaging.dicom_file import malformed_as_error
+from cadx.imaging.identity import read_patient
 from cadx.reports.direction import isolated
 from cadx.reports.layout import Printout
 from cadx.reports.letter_layout import as_printout
 from cadx.storage.errors import UnreadableError
-from cadx.storage.records import contact_details, images, patients, preferences
+from cadx.storage.records import contact_details, follow_ups, images, patients, preferences, studies
 from cadx.storage.store import Store
 
 _NOTED_AS = {Recipient.PATIENT: Action.PATIENT_LETTER, Recipient.REFERRER: Action.REFERRER_LETTER}
@@ -46,8 +48,8 @@ class Mailing:
     letters: list[Addressed] = field(default_factory=list)
     # Who gets no letter, and why.
     skipped: list[str] = field(default_factory=list)
-    # Who gets one that has no address on it.
-    unaddressed: list[str] = field(default_factory=list)
+    # What the letters lack, such as an address.
+    warnings: list[str] = field(default_factory=list)
     # How many follow-ups have had this letter already.
     repeats: int = 0
 
@@ -70,6 +72,9 @@ def prepare(
     entries = [get_follow_up(session, one) for one in dict.fromkeys(chosen)]
     entries = entries or [entry for entry in waiting if entry.standing.is_due(today)]
     untold = {entry.follow_up.patient for entry in waiting if entry.follow_up.kind in _MAY_BE_CANCER}
+    untold |= follow_ups.with_possible_cancer_in_inbox(store)
+    # She may still need another biopsy, so a person can choose that letter.
+    misleading = _REASSURING if chosen else (*_REASSURING, Template.BIOPSY)
     details = contact_details.of_patients(store, (entry.follow_up.patient for entry in entries))
     wanted = []
     for entry in entries:
@@ -83,8 +88,9 @@ def prepare(
             mailing.skipped += [f"{_who(entry)}: a letter was made on {sent.at.astimezone().date()}."] * bool(chosen)
         elif standing.blocked:
             mailing.skipped.append(f"{_who(entry)}: the study's patient is in doubt. Settle that first.")
-        elif template in _REASSURING and entry.follow_up.patient in untold:
-            mailing.skipped.append(f"{_who(entry)}: a routine letter would mislead her while a grave result is open.")
+        elif template in misleading and entry.follow_up.patient in untold:
+            grave = "while a grave result is open, or waits in the pathology inbox"
+            mailing.skipped.append(f"{_who(entry)}: the {template} letter would mislead her {grave}.")
         else:
             referrer = _referrer(store, entry.case.study) if recipient is Recipient.REFERRER else ""
             wanted.append(((entry.follow_up.patient, template, referrer), entry))
@@ -97,11 +103,14 @@ def prepare(
             if not (chosen or without_address):
                 mailing.skipped.append(f"{_who(hers[0])}: she has no address.")
                 continue
-            mailing.unaddressed.append(f"{_who(hers[0])}: she has no address, so the letter has none.")
+            mailing.warnings.append(f"{_who(hers[0])}: she has no address, so the letter has none.")
         elif recipient is Recipient.REFERRER and not referrer:
-            mailing.unaddressed.append(f"{_who(hers[0])}: the study names no referrer, so the letter names none.")
+            mailing.warnings.append(f"{_who(hers[0])}: the study names no referrer, so the letter names none.")
         letter = _letter(store, hers, texts, template, institution, addressee, today)
         mailing.letters.append(Addressed(letter, template, hers))
+    said = (f"{texts[Template.LETTERHEAD]}\n{institution}\n{texts[one.template]}" for one in mailing.letters)
+    if not all(map(letters.has_telephone_number, said)):
+        mailing.warnings.append("The letters give no telephone number. An admin can add it to the letterhead template.")
     mailing.skipped = list(dict.fromkeys(mailing.skipped))
     return mailing
 
@@ -161,7 +170,7 @@ def _fact(template: Template) -> str:
 def _for_whom(entry: Entry) -> str:
     """Name a letter's patient by her record's number.
 
-    The note goes with a study that is moved to another woman. It must not name the first, nor stop the other's letter.
+    When a merge is undone, the note goes with its study. It must not name the first woman, nor stop the other's letter.
     """
     return f"for record P{entry.follow_up.patient}"
 
@@ -196,26 +205,21 @@ def _letter(
     address = [name, *addressee.splitlines()]
     if template is Template.REFERRER:
         address = [referrer]
-        values |= {"referrer": isolated(referrer), "follow_ups": "\n".join(_outstanding(entries))}
+        lines = (letters.outstanding(entry.standing, entry.case.date) for entry in entries)
+        values |= {"referrer": isolated(referrer), "follow_ups": "\n".join(lines)}
     letterhead, text = (letters.filled(texts[part], values) for part in (Template.LETTERHEAD, template))
     return Letter(letterhead, today, address, text, f"{isolated(name)} · {person.patient_id}")
 
 
-def _outstanding(entries: Sequence[Entry]) -> Iterator[str]:
-    for standing, case in entries:
-        asked = standing.follow_up
-        exam = f"Breast ultrasound of {in_words(case.date)}" if case.date else "Breast"
-        finding = "" if asked.kind is Kind.MANUAL else asked.about
-        facts = filter(None, [finding, asked.category and f"BI-RADS {asked.category}"])
-        booked = f", booked for {in_words(standing.booked)}" if standing.booked else ""
-        yield f"• {', '.join([exam, *facts])}. Awaited: {asked.awaited}. Due on {in_words(asked.due)}{booked}."
-
-
 def _referrer(store: Store, study: int) -> str:
-    """Read the Referring Physician's Name from the original header of a study's newest picture."""
+    """Read the Referring Physician's Name from the original header of a study's newest picture.
+
+    A header that names another woman, as after a move, may name her doctor too.
+    """
     pictures = [image for image in images.of_study(store, study) if image.frames and not image.retired]
     if pictures:
         with suppress(UnreadableError, BadInputError), malformed_as_error():
             header = original_header(store, max(pictures, key=lambda image: image.id))
-            return name_in_a_letter(str(header.get("ReferringPhysicianName") or ""))
+            if not filed_as(store, studies.get(store, study)).disowns(read_patient(header)):
+                return name_in_a_letter(str(header.get("ReferringPhysicianName") or ""))
     return ""

@@ -3,6 +3,7 @@
 from datetime import date
 from typing import NamedTuple
 
+from cadx.app.clinic import follow_ups
 from cadx.app.session import Session
 from cadx.domain.access import Right
 from cadx.domain.categories import Category
@@ -136,6 +137,7 @@ def remove(session: Session, entry: int) -> None:
     with store.transaction():
         result = pathology.get(store, entry)
         study = tracks.studies_of_results(store, result.patient).get(entry) or _study_near(store, result)
+        follow_ups.keep_for_removal(session, result.patient, entry, study)
         pathology.remove(store, entry)
         pathology_inbox.reopen_result(store, entry)
         session.log("removed pathology", study, f"result {entry}")

@@ -30,7 +30,6 @@ _VERDICTS = {
 _AGES = (30, 40, 50, 60, 70, 80), ("under 30", "30-39", "40-49", "50-59", "60-69", "70-79", "80 and over")
 _SIZES = (5, 10, 20, 50), ("up to 5 mm", "over 5 to 10 mm", "over 10 to 20 mm", "over 20 to 50 mm", "over 50 mm")
 _HOURS = (1, 4, 24, 72, 168), ("within 1 hour", "1-4 hours", "4-24 hours", "1-3 days", "3-7 days", "over 7 days")
-_QUADRANTS = ("upper outer", "upper inner", "lower outer", "lower inner")
 _MOST_MONTHS = 36
 _Split = Mapping[str, tuple[str | None, ...]]
 _Tally = dict[tuple[str | None, str | None], list[int]]
@@ -99,7 +98,7 @@ def lesion_tables(lesions: list[LesionRow], exams: list[Exam]) -> Iterator[Table
     names: dict[str | None, str] = {name: f"{name} (between quadrants)" for name in BOUNDARIES}
     stored = tally(map(attrgetter("place", "side"), lesions), studies)
     places = {(names.get(place, place), side): found for (place, side), found in stored.items()}
-    yield table("place", "Place", places, [*_QUADRANTS, *names.values(), *AREAS], _SIDES)
+    yield table("place", "Place", places, [*AREAS, *names.values()], _SIDES)
 
     used = set(map(attrgetter("edition"), exams)) or {EDITION}
     lexicons = {name: lexicon for name, lexicon in LEXICONS.items() if name in used}

@@ -5,10 +5,14 @@ from datetime import date, datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from cadx.domain.clinic.outcomes import Pathology, Records
+from cadx.domain.clinic.outcomes import Exam, LesionRow, Pathology, Records
 
 # A follow-up is due from so many days before its date.
 _NOTICE_DAYS = 31
+# The category of a note that is only history, and answers no assessment.
+EARLIER = "earlier"
+# The category of a note that was made before its study was moved to this patient. It answers no assessment.
+ANOTHER_PATIENT = "another patient"
 
 
 class Kind(StrEnum):
@@ -31,6 +35,8 @@ class Action(StrEnum):
     REFERRER_LETTER = "letter to the referrer"
     CLOSED = "closed"
     REOPENED = "reopened"
+    # The result that asked for the follow-up was removed, so this note stands for it.
+    LAPSED = "lapsed"
 
 
 class Note(NamedTuple):
@@ -62,7 +68,7 @@ class FollowUp(NamedTuple):
     # The exam that asks for it, or the one that led to its result. 0 if the patient has no such exam.
     study: int
     patient: int
-    # Empty where there is no lesion. One that was opened by hand has its number within the study.
+    # Empty where there is no lesion. One that was opened by hand, or has lapsed, has its name within the study.
     track: str
     category: str
     due: date
@@ -72,6 +78,15 @@ class FollowUp(NamedTuple):
     endings: Sequence[Ending] = ()
     # The result that asks for it.
     result: Pathology | None = None
+    # What has changed about the result since it was entered, for one that goes by its lesion and not by that result.
+    since_found: str = ""
+    # False where its track is no lesion's.
+    from_records: bool = True
+
+    @property
+    def assessment(self) -> str:
+        """What a note on it answers."""
+        return self.result.result if self.result else self.category + self.since_found
 
     @property
     def id(self) -> str:
@@ -81,21 +96,19 @@ class FollowUp(NamedTuple):
 
     def note(self, action: Action, text: str, author: str, at: datetime, day: date | None = None) -> Note:
         if self.result:
-            return Note(None, self.kind, "", self.result.result, action, text, author, at, day, self.result.id)
-        return Note(self.study, self.kind, self.track, self.category, action, text, author, at, day)
+            return Note(None, self.kind, "", self.assessment, action, text, author, at, day, self.result.id)
+        return Note(self.study, self.kind, self.track, self.assessment, action, text, author, at, day)
 
     def shows(self, note: Note) -> bool:
         """Tell whether one of the patient's notes is about this. Notes stay with a lesion from exam to exam."""
         if note.kind != self.kind or note.result != (self.result.id if self.result else None):
             return False
-        follows_a_lesion = self.track and self.kind is not Kind.MANUAL
+        follows_a_lesion = self.track and self.from_records
         return bool(self.result or (note.track == self.track and (follows_a_lesion or note.study == self.study)))
 
     def is_answered_by(self, note: Note) -> bool:
         """Tell whether a note that it shows was made on this very assessment, and not on an earlier one."""
-        if self.result:
-            return note.category == self.result.result
-        return (note.study, note.category) == (self.study, self.category)
+        return note.category == self.assessment and (bool(self.result) or note.study == self.study)
 
 
 class Closing(NamedTuple):
@@ -138,12 +151,21 @@ class Standing(NamedTuple):
         return latest if latest and latest.action == action else None
 
 
+class Withdrawn(NamedTuple):
+    """A report as it stood before it was withdrawn."""
+
+    exam: Exam
+    lesions: Sequence[LesionRow]
+    day: date
+
+
 class History(NamedTuple):
     """All that follow-ups are worked out from. It must hold every exam of each patient in it."""
 
     records: Records
     # By patient, oldest first.
     notes: Mapping[int, Sequence[Note]]
+    withdrawn: Sequence[Withdrawn] = ()
 
 
 def standing(follow_up: FollowUp, notes: Sequence[Note], blocked: bool) -> Standing:

@@ -24,8 +24,9 @@ def of_signing(report: Report, study: Study, clock: str, history: History, moved
         [*(row for row in records.lesions if row.study != study.id), *lesion_rows(study, report)],
         [result._replace(track=moved.get(result.track or "", result.track)) for result in records.pathology],
     )
-    remaining = {_subject(one.follow_up, {}) for one in work_out(history._replace(records=signed))}
-    days = {other.study: other.date for other in records.exams}
+    withdrawn = [other for other in history.withdrawn if other.exam.study != study.id]
+    remaining = {_subject(one.follow_up, {}) for one in work_out(History(signed, history.notes, withdrawn))}
+    days = {other.study: other.date for other in (*records.exams, *(one.exam for one in history.withdrawn))}
     for follow_up in (one.follow_up for one in work_out(history)):
         if _subject(follow_up, moved) not in remaining:
             yield _ending(follow_up, days.get(follow_up.study), report, moved.get(follow_up.track, follow_up.track))
@@ -33,7 +34,7 @@ def of_signing(report: Report, study: Study, clock: str, history: History, moved
 
 def _subject(follow_up: FollowUp, moved: Mapping[str, str]) -> object:
     """Say what is followed. It has not ended while anything is still asked for it."""
-    if follow_up.result or follow_up.kind is Kind.MANUAL:
+    if follow_up.result or not follow_up.from_records:
         return follow_up.id
     return moved.get(follow_up.track, follow_up.track) or follow_up.study
 

@@ -1,12 +1,12 @@
 """Work out every follow-up from the records. That is done afresh each time, so none can go stale."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 
 from cadx.domain.clinic import follow_up_exams, follow_up_results
-from cadx.domain.clinic.follow_up import Action, FollowUp, History, Kind, Note, Standing, standing
+from cadx.domain.clinic.follow_up import Action, Ending, FollowUp, History, Kind, Note, Standing, Withdrawn, standing
 from cadx.domain.clinic.outcomes import Pathology, Result, grouped
-from cadx.domain.clinic.timeline import Timeline
+from cadx.domain.clinic.timeline import Sighting, Timeline
 
 _SOONEST_FIRST = attrgetter("follow_up.due", "follow_up.study", "follow_up.about", "follow_up.kind")
 
@@ -17,10 +17,16 @@ def work_out(history: History, *, closed: bool | None = False) -> list[Standing]
     exams = grouped(records.exams, attrgetter("patient"))
     lesions = grouped(records.lesions, attrgetter("study"))
     results = grouped(sorted(records.pathology, key=_gravest_of_a_day_first), attrgetter("patient"))
-    for patient in exams.keys() | results.keys() | history.notes.keys():
+    withdrawn = grouped(history.withdrawn, attrgetter("exam.patient"))
+    for patient in exams.keys() | results.keys() | history.notes.keys() | withdrawn.keys():
         timeline, notes = Timeline(exams.get(patient, ()), lesions, records.blocked), history.notes.get(patient, ())
-        for follow_up in (*_asked_for(timeline, results.get(patient, ())), *_opened_by_hand(patient, notes)):
-            if notes or closed is not False or not follow_up.endings:
+        hers = list(_asked_for(timeline, results.get(patient, ())))
+        for report in withdrawn.get(patient, ()):
+            hers += _of_withdrawn(timeline, report, results.get(patient, ()))
+        if notes:
+            hers += _of_notes(patient, notes)
+        for follow_up in hers:
+            if notes or closed in (None, bool(follow_up.endings)):
                 found.append(standing(follow_up, notes, follow_up.study in records.blocked))
     return sorted((one for one in found if closed in (None, bool(one.closing))), key=_SOONEST_FIRST)
 
@@ -48,12 +54,41 @@ def _asked_for(timeline: Timeline, results: Sequence[Pathology]) -> Iterator[Fol
         own = of_lesion.get(track, ())
         yield from follow_up_exams.of_lesion(timeline, history, own)
         if own:
-            yield from follow_up_results.of_results(timeline, history, own)
+            yield from _of_results(timeline, history, own)
     for own in of_breast.values():
-        yield from follow_up_results.of_results(timeline, (), own)
+        yield from _of_results(timeline, (), own)
 
 
-def _opened_by_hand(patient: int, notes: Sequence[Note]) -> Iterator[FollowUp]:
+def _of_results(timeline: Timeline, history: Sequence[Sighting], results: Sequence[Pathology]) -> Iterable[FollowUp]:
+    asked = follow_up_results.of_results(timeline, history, results)
+    if not any(result.history for result in results):
+        return asked
+    by_id = {follow_up.id: follow_up for follow_up in asked}
+    for follow_up in follow_up_results.taken_back(timeline, history, results):
+        by_id.setdefault(follow_up.id, follow_up)
+    return by_id.values()
+
+
+def _of_withdrawn(timeline: Timeline, report: Withdrawn, results: Sequence[Pathology]) -> Iterator[FollowUp]:
+    """Yield what a report asked for, each ended by its withdrawal. What its results ask for does not depend on it."""
+    ending = Ending(report.day, f"the withdrawal of its report on {report.day}")
+    for follow_up in _asked_for(timeline.with_exam(report.exam, report.lesions), results):
+        if follow_up.study == report.exam.study and not follow_up.result:
+            yield follow_up._replace(endings=sorted([ending, *follow_up.endings]))
+
+
+def _of_notes(patient: int, notes: Sequence[Note]) -> Iterable[FollowUp]:
+    """Give those that only a note stands for: the ones that were opened by hand, and the ones that have lapsed."""
+    found = {}
     for note in notes:
-        if note.action == Action.OPENED and note.study and note.day:
-            yield FollowUp(Kind.MANUAL, note.study, patient, note.track, "", note.day, "opened by hand", note.text)
+        if note.action == Action.OPENED:
+            about, awaited, endings = "opened by hand", note.text, []
+        elif note.action == Action.LAPSED:
+            about, awaited = "a result that was removed", "the right result"
+            endings = [Ending(note.at.astimezone().date(), note.text)]
+        else:
+            continue
+        if note.study and note.day:
+            facts = Kind(note.kind), note.study, patient, note.track, "", note.day, about, awaited, endings
+            found[note.study, note.kind, note.track] = FollowUp(*facts, from_records=False)
+    return found.values()

@@ -67,7 +67,10 @@ def of_results(timeline: Timeline, history: Sequence[Sighting], results: Sequenc
         if _is_part_of_a_treatment(result, results, before):
             kind = None
         elif alarming and _is_first_mild_result(result, earlier, alarming.exam.date):
-            yield _discordant(timeline, alarming, history, result, results)
+            # A hand closing does not answer what was learned after it.
+            news = f", amended to {result.result}" * bool(result.history and result.superseded)
+            news += ", found discordant" * (False in verdicts)
+            yield _discordant(timeline, alarming, history, result, results)._replace(since_found=news)
             continue
         elif kind is Kind.HIGH_RISK and result.procedure == _EXCISION:
             kind = None
@@ -81,6 +84,17 @@ def of_results(timeline: Timeline, history: Sequence[Sighting], results: Sequenc
             yield _asked_by(timeline, history, result, results, kind, awaited)
         if False in verdicts:
             yield _asked_by(timeline, history, result, results, Kind.DISCORDANT, _REPEAT)
+
+
+def taken_back(timeline: Timeline, history: Sequence[Sighting], results: Sequence[Pathology]) -> Iterator[FollowUp]:
+    """Yield what amended results asked for before, the latest first, each ended by its amendment."""
+    for result in results:
+        for day, was in reversed(result.superseded):
+            then = [other._replace(result=was, history=None) if other is result else other for other in results]
+            ending = Ending(day, f"the amendment of its result on {day}, which now is {result.result}")
+            for found in of_results(timeline, history, then):
+                if not found.result or found.result.id == result.id:
+                    yield found._replace(endings=sorted([ending, *found.endings]))
 
 
 def _is_copy(result: Pathology, earlier: Pathology) -> bool:

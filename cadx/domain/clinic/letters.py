@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from cadx.domain.clinic.follow_up import Kind, Standing
+from cadx.domain.clinic.outcomes import Result
 from cadx.domain.errors import BadInputError
 
 LONGEST_TEMPLATE = 10_000
@@ -101,6 +102,17 @@ _FOR_A_PATIENT = {
     Kind.BIOPSY: Template.BIOPSY,
     Kind.MANUAL: Template.OTHER,
 }
+_DIAGNOSES: dict[str, str] = {
+    Result.INADEQUATE: "normal tissue or an inadequate sample (B1)",
+    Result.BENIGN: "benign (B2)",
+    Result.HIGH_RISK: "a high-risk lesion (B3)",
+    Result.SUSPICIOUS: "suspicious of malignancy (B4)",
+    Result.DCIS: "ductal carcinoma in situ (B5a)",
+    Result.INVASIVE: "invasive carcinoma (B5b)",
+    Result.MALIGNANT: "malignant (B5)",
+    Result.OTHER_MALIGNANT: "a malignancy other than breast carcinoma",
+}
+_TELEPHONE = re.compile(r"(\d[ ()./-]{0,2}){6}")
 
 
 class Letter(NamedTuple):
@@ -119,6 +131,27 @@ def template_for(recipient: Recipient, standing: Standing, today: date) -> Templ
     if standing.state(today) == "booked":
         return Template.APPOINTMENT
     return _FOR_A_PATIENT.get(standing.follow_up.kind, Template.RESULT)
+
+
+def outstanding(standing: Standing, exam_day: date | None) -> str:
+    """Tell a referrer what one follow-up awaits. A result comes first, as it is the news."""
+    asked = standing.follow_up
+    if result := asked.result:
+        place = asked.about if asked.track else f"{result.side} breast" if result.side else "side not known"
+        facts = f"Pathology of {in_words(result.date)}, {place}: {_DIAGNOSES[result.result]}"
+        is_cancer = asked.kind is Kind.MALIGNANT
+        awaited = "word that she has been told and referred" if is_cancer else asked.awaited.partition(" (")[0]
+    else:
+        exam = f"Breast ultrasound of {in_words(exam_day)}" if exam_day else "Breast ultrasound"
+        finding = "" if asked.kind is Kind.MANUAL else asked.about
+        facts = ", ".join(filter(None, [exam, finding, asked.category and f"BI-RADS {asked.category}"]))
+        awaited = asked.awaited
+    booked = f", booked for {in_words(standing.booked)}" if standing.booked else ""
+    return f"• {facts}. Awaited: {awaited}. Due on {in_words(asked.due)}{booked}."
+
+
+def has_telephone_number(text: str) -> bool:
+    return bool(_TELEPHONE.search(text))
 
 
 def checked(template: Template, text: str) -> str:

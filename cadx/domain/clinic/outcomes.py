@@ -53,6 +53,14 @@ class Pathology(NamedTuple):
     procedure: str = ""
     size_mm: float | None = None
     positive_nodes: int | None = None
+    # For an amended result, what it said before and until when, as JSON.
+    history: str | None = None
+
+    @property
+    def superseded(self) -> list[tuple[datetime.date, str]]:
+        """The other results that it gave before, oldest first, each with the day on which it was amended."""
+        earlier = (one for one in json.loads(self.history or "[]") if one["result"] != self.result)
+        return [(datetime.date.fromisoformat(one["until"]), one["result"]) for one in earlier]
 
 
 class Exam(NamedTuple):

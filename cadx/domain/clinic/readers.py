@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 from cadx.domain.errors import BadInputError
+from cadx.domain.names import folded
 
 ALL_READERS = "All readers"
 # A login, which is empty where the report names no account, and the name that was signed.
@@ -17,12 +18,16 @@ class Readers:
         names = {login: accounts.get(login, name) for login, name in signed if login}
         known_as: dict[str, set[str]] = defaultdict(set)
         for login, name in (*(one for one in signed if one[0]), *accounts.items()):
-            known_as[name].add(login)
+            known_as[folded(name)].add(login)
+        # A table of past reports may spell one name in several ways.
+        typed = {folded(name): name for login, name in reversed(signed) if not login}
 
         def person(login: str, name: str) -> Signature:
             # A report with no account is that of the one account which has had its name.
-            if not login and len(known_as[name]) == 1:
-                (login,) = known_as[name]
+            if not login:
+                name = typed[folded(name)]
+                if len(known_as[folded(name)]) == 1:
+                    (login,) = known_as[folded(name)]
             return login, accounts.get(login) or names.get(login, name)
 
         people = {signature: person(*signature) for signature in signed}

@@ -24,6 +24,10 @@ class Timeline:
             for lesion in lesions.get(exam.study, ()):
                 self.tracks.setdefault(lesion.track, []).append(Sighting(exam, lesion))
 
+    def with_exam(self, exam: Exam, lesions: Sequence[LesionRow]) -> "Timeline":
+        reported = {other.study: self.lesions_of(other) for other in self.exams}
+        return Timeline([*self.exams, exam], reported | {exam.study: lesions}, self._blocked)
+
     def lesions_of(self, exam: Exam) -> Sequence[LesionRow]:
         return self._lesions.get(exam.study, ())
 

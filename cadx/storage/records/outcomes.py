@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Select, Table, Text, literal, 
 
 from cadx.domain.clinic.amendments import signers
 from cadx.domain.clinic.figures import Selection
+from cadx.domain.clinic.follow_up import ANOTHER_PATIENT
 from cadx.domain.clinic.outcomes import Exam, LesionRow, Pathology, Records, StudySummary
 from cadx.domain.clinic.readers import Readers
 from cadx.domain.study import DEMO_ISSUER, Patient
@@ -60,7 +61,7 @@ def seen_in(store: Store, selection: Selection) -> Records:
         return Records(
             rows(db, Exam, exams, *theirs, but=["advice"]),
             rows(db, LesionRow, lesions, *reported, last="terms", but=["recheck_on"]),
-            rows(db, Pathology, pathology, but=["diagnosis", "specimen", "procedure"]),
+            rows(db, Pathology, pathology, last="positive_nodes", but=["diagnosis", "specimen", "procedure"]),
             _blocked(db),
             _biopsy_closed(db),
         )
@@ -95,7 +96,7 @@ def _blocked(db: Connection, *conditions: ColumnElement[bool]) -> frozenset[int]
 
 def _biopsy_closed(db: Connection, *conditions: ColumnElement[bool]) -> frozenset[int]:
     notes = follow_up_notes.c
-    query = select(notes.study, notes.track, notes.action).order_by(notes.id)
+    query = select(notes.study, notes.track, notes.action).where(notes.category != ANOTHER_PATIENT).order_by(notes.id)
     acts = db.execute(query.where(notes.kind == "biopsy", notes.action.in_(["closed", "reopened"]), *conditions))
     latest = {(study, track): action for study, track, action in acts}
     return frozenset(study for (study, _), action in latest.items() if action == "closed")

@@ -7,8 +7,9 @@ from alembic.migration import MigrationContext
 from alembic.operations import Operations
 from sqlalchemy import func, update
 
-from cadx.app.clinic import follow_ups, missing, pathology
+from cadx.app.clinic import concordance, follow_ups, missing, pathology
 from cadx.app.tables import read_table
+from cadx.domain.clinic.outcomes import Result
 from cadx.domain.errors import BadInputError, ConflictError, NotFoundError
 from cadx.domain.lesion import Earlier, Lesion
 from cadx.domain.report import Report
@@ -21,6 +22,8 @@ from cadx.storage.tables import exams, versions
 from support.clinic import Clinic, a_lesion
 from support.samples import ANNA, a_study
 from support.workspaces import all_rows, imported
+
+CANCER = "malignant-result-1"
 
 
 @pytest.fixture
@@ -239,6 +242,63 @@ def test_what_an_addendum_takes_back_is_listed_and_can_be_reopened(cadx, clinic)
     assert [row["id"] for row in listed(cadx)] == [asked["id"]]
 
 
+def test_a_withdrawn_reports_follow_ups_are_listed_as_closed_and_can_be_reopened(cadx, clinic):
+    lesion = a_lesion("3")
+    study = clinic.exam("a", "2024-01-10", lesion)
+    (asked,) = listed(cadx)
+    cadx("follow-up", "note", asked["id"], "Rang.")
+    clinic.sign(study, lesion, kind="withdrawal")
+    (row,) = listed(cadx, "--closed")
+    assert (listed(cadx), row["id"], row["reason"]) == ([], asked["id"], "the withdrawal of its report on 2024-01-10")
+    assert cadx("follow-up", "reopen", row["id"], "--reason", "She still needs it.").code == 0
+    assert [[note["action"] for note in one["notes"]] for one in listed(cadx)] == [["contact", "reopened"]]
+    clinic.exam("a", "2024-07-10", "1")
+    assert [one["closed_on"] for one in listed(cadx, "--closed")] == ["2024-07-10"]
+    clinic.sign(study, lesion)
+    assert [one["id"] for one in listed(cadx, "--closed")] == [asked["id"]]
+
+
+@pytest.mark.parametrize(("result", "kind"), [("invasive", "malignant"), ("benign", "discordant")])
+def test_a_removed_results_follow_up_is_listed_as_closed_with_its_notes(cadx, session, clinic, waiting, result, kind):
+    clinic.result(study := clinic.exam("a", "2024-01-10", "5"), "2024-01-20", result)
+    cadx("follow-up", "close", listed(cadx)[0]["id"], "--reason", "Told her.")
+    pathology.remove(session, 1)
+    (row,) = listed(cadx, "--closed")
+    assert (row["kind"], row["reason"], row["notes"][0]["text"]) == (kind, "the removal of its result", "Told her.")
+    clinic.result(study, "2024-01-21", result)
+    assert [one for one, _ in waiting()] == [kind]
+    assert cadx("follow-up", "reopen", row["id"], "--reason", "She was told the wrong result.").code == 0
+    assert [one for one, _ in waiting()] == [kind, kind]
+
+
+def amend(session, clinic, study, result):
+    pathology.enter(session, study, clinic.track(study), date(2024, 1, 20), Result(result), amends=1)
+
+
+def test_what_an_amended_result_asked_for_is_listed_as_closed(cadx, session, clinic):
+    clinic.result(study := clinic.exam("a", "2024-01-10", "4A"), "2024-01-20", "dcis")
+    amend(session, clinic, study, "invasive")
+    assert ([row["id"] for row in listed(cadx)], listed(cadx, "--closed", "--kind", "malignant")) == ([CANCER], [])
+    amend(session, clinic, study, "benign")
+    (row,) = listed(cadx, "--closed", "--kind", "malignant")
+    assert (listed(cadx), row["id"]) == ([], CANCER)
+    assert row["reason"] == f"the amendment of its result on {date.today()}, which now is benign"
+
+
+@pytest.mark.parametrize("news", ["amended", "signed off"])
+def test_a_hand_closing_does_not_answer_later_news_of_its_result(session, clinic, waiting, news):
+    clinic.result(study := clinic.exam("a", "2024-01-10", "5"), "2024-01-20", "benign")
+    which = f"discordant-{study}-{clinic.track(study)}"
+    follow_ups.add_note(session, which, "The meeting accepts the result.", "closed")
+    if news == "amended":
+        amend(session, clinic, study, "high risk")
+    else:
+        concordance.sign_off(session, 1, False)
+    assert waiting() == [("discordant", "2024-02-20")]
+    follow_ups.add_note(session, which, "She declines.", "closed")
+    assert waiting() == []
+
+
 def test_a_recheck_advised_with_no_lesion_is_followed(clinic, waiting):
     clinic.exam("a", "2024-01-10", "1", management="short-interval follow-up")
     clinic.exam("b", "2024-01-10", "1")
@@ -258,6 +318,8 @@ def test_a_cancer_is_chased_for_a_patient_with_no_signed_report(cadx, session, c
 def test_one_is_opened_by_hand_booked_and_missed(cadx, clinic):
     study, soon = clinic.exam("a", "2024-01-10", "1"), date.today() + timedelta(5)
     ids = [cadx("follow-up", "open", study, "--reason", what, "--due", "2024-03-01").out.strip() for what in "AB"]
+    for day, cause in {"2024-03-01": "open already", "2014-03-01": "before the exam"}.items():
+        assert cause in cadx("follow-up", "open", study, "--reason", "A", "--due", day).err
     clinic.exam("a", "2024-04-01", "1")
     assert cadx("follow-up", "book", ids[1], soon, "--note", "Room 2").code == 0
     assert [(row["id"], row["awaited"], row["state"], row["booked"]) for row in listed(cadx)] == [

@@ -81,6 +81,24 @@ def test_no_result_can_be_told_from_a_patients_letter(session, clinic):
         assert not re.search(r"(?i)cancer|malignan|carcinoma|suspicious|tumou?r|bi-rads|abnormal", DEFAULTS[template])
 
 
+def test_no_letter_asks_for_a_test_while_her_cancer_is_open_or_in_the_inbox(cadx, session, clinic, tmp_path):
+    study = give_address(session, clinic.exam("told", "2024-01-10", "4B"))
+    clinic.result(study, "2024-01-20", "invasive", lesion=None, side="left")
+    give_address(session, clinic.exam("waits", "2024-01-10", "3"))
+    (tmp_path / "lab.csv").write_text("Patient ID,Date,Side,Diagnosis\nwaits,2024-02-01,left,DCIS cannot be excluded")
+    cadx("pathology", "import", tmp_path / "lab.csv")
+    mailing = letters.prepare(session, Recipient.PATIENT)
+    assert ([one.template for one in mailing.letters], len(mailing.skipped)) == ([Template.RESULT], 2)
+    assert len(letters.prepare(session, Recipient.PATIENT, [f"biopsy-{study}-{clinic.track(study)}"]).letters) == 1
+
+
+def test_letters_with_no_telephone_number_are_pointed_out(session, clinic):
+    give_address(session, clinic.exam("a", "2024-01-10", "3"))
+    assert "no telephone number" in letters.prepare(session, Recipient.PATIENT).warnings[0]
+    letters.save_templates(session, {Template.LETTERHEAD: "{institution}\nTelephone (0123) 45 67"})
+    assert letters.prepare(session, Recipient.PATIENT).warnings == []
+
+
 def test_a_letter_that_failed_to_print_is_not_noted(session, clinic):
     give_address(session, clinic.exam("a", "2024-01-10", "3"))
 
@@ -110,12 +128,18 @@ def test_the_referrers_letter_has_the_result_and_never_the_patients_address(cadx
     give_address(session, clinic.exam("b", "2026-03-02", "4A"))
     done = cadx("letters", "make", tmp_path / "1.pdf", "--to", "referrer")
     named, unnamed = pages(tmp_path / "1.pdf")
-    assert all(
-        words in named for words in ("Dr Eva Doktorová", ANNA.patient_id, "17 May 1970", "invasive on 2026-03-10")
-    )
+    assert all(words in named for words in ("Dr Eva Doktorová", ANNA.patient_id, "17 May 1970"))
+    assert "Pathology of 10 March 2026, lesion 1, left, upper outer: invasive carcinoma" in named
     assert "The referring doctor" in unnamed and "names no referrer" in done.err
     assert "Test Street" not in named + unnamed
     assert len(letters.prepare(session, Recipient.PATIENT).letters) == 2
+
+    other = clinic.study("c", "2026-03-02")
+    assert cadx("patient", "move", study, "--to", other).code == 0
+    clinic.sign(study, "4A")
+    studies.change(session.store, study, blocked=None)
+    moved = letters.prepare(session, Recipient.REFERRER)
+    assert "Re: c Test" in moved.as_text() and "Doktorová" not in moved.as_text()
 
 
 def test_a_site_edits_a_template_and_a_long_letter_shares_no_page(cadx, session, clinic, tmp_path):

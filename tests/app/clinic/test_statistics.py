@@ -11,10 +11,13 @@ from cadx.app.clinic import follow_ups, missing, pathology, statistics
 from cadx.app.demo.history import simulate_year
 from cadx.app.studies import patients
 from cadx.domain.access import Role
-from cadx.domain.clinic.figures import Figure, Selection, Statistics
+from cadx.domain.clinic.figures import Figure, Selection, Statistics, Table
 from cadx.domain.clinic.follow_up import Kind
+from cadx.domain.clinic.readers import Readers
+from cadx.domain.clinic.verdicts import Verdict
 from cadx.domain.errors import BadInputError, RefusedError
 from cadx.domain.progress import Progress
+from cadx.reports import charts
 from cadx.reports.statistics_files import as_pdf
 from support.clinic import Clinic
 
@@ -120,3 +123,23 @@ def test_the_simulated_history_fills_every_list_once(session):
     assert all(kinds[kind] for kind in ("no report", "partial study", "old draft", "missing field"))
     for key in ("volume", "categories", "age", "turnaround"):
         assert sum(cells[0].count for _, cells in found.table(key).rows) == found.exams
+
+
+def test_a_lesion_is_in_one_row_of_places(session):
+    Clinic(session).exam("a", "2024-01-10", "3")
+    (table,) = (one for one in statistics.run(session, Selection()).tables if one.key == "place")
+    assert [label for label, cells in table.rows if cells[0].count] == ["upper outer"]
+
+
+def test_a_legend_of_every_outcome_fits_the_page():
+    outcomes = [verdict.capitalize() for verdict in Verdict if verdict is not Verdict.LEFT_OUT]
+    rows = [("All readers", [Figure(1) for _ in outcomes])]
+    table = Table(key="k", section="s", title="t", columns=["Reader", *outcomes], rows=rows, chart="bars")
+    pixels = charts.draw(table, 820, 110, charts.Look()).pixels
+    # The first series is blue, in its bar and in the legend above that.
+    assert (pixels[:30] == (0x4C, 0x9B, 0xE8)).all(axis=2).any()
+
+
+def test_a_readers_name_is_one_however_a_table_spells_it():
+    readers = Readers([("", "Dr A"), ("", "dr. a"), ("", "DR B"), ("b", "Dr B")], {"b": "Dr B"})
+    assert (readers.labels, readers.called("dr. a")) == (["Dr A", "Dr B"], "Dr A")
