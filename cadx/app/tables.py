@@ -31,6 +31,8 @@ class Row(NamedTuple):
     others: tuple[tuple[str, str], ...] = ()
     # The heading that each column has in the file, which may name a unit.
     headings: Mapping[str, str] = {}
+    # Whether someone has struck through a cell that was asked for.
+    is_struck: bool = False
 
     @property
     def label(self) -> str:
@@ -39,6 +41,14 @@ class Row(NamedTuple):
 
 class EncodingError(BadInputError):
     """A text file is not in the encoding that it was read with."""
+
+
+class HeaderError(BadInputError):
+    """No row of a table names the columns that are needed."""
+
+
+class _Struck(str):
+    """The text of a cell that is struck through."""
 
 
 def read_table(
@@ -76,7 +86,7 @@ def read_table(
         wanted = "; ".join(
             " or ".join(f'"{word}"' for word in dict.fromkeys([name, *columns[name][:2]])) for name in lacking
         )
-        raise BadInputError(f"{path.name} has no header row with a column called {wanted}.")
+        raise HeaderError(f"{path.name} has no header row with a column called {wanted}.")
     return rows
 
 
@@ -123,7 +133,8 @@ def _rows(
         if any(cells.values()) and cells != headings:
             headed = enumerate(zip_longest(header, line, fillvalue=""))
             others = tuple((heading, text) for index, (heading, text) in headed if text and index not in asked)
-            yield Row(number, dict.fromkeys(names, "") | cells, sheet, others, headings)
+            is_struck = any(isinstance(text, _Struck) for text in cells.values())
+            yield Row(number, dict.fromkeys(names, "") | cells, sheet, others, headings, is_struck)
 
 
 def _splits(path: Path, content: bytes, encoding: str) -> Iterator[tuple[str, _Lines]]:
@@ -184,4 +195,6 @@ def _cell_text(cell: Any) -> str:
         # An ID stored as a number shows its zeros through a format such as 0000000.
         width = len(cell.number_format) if set(cell.number_format) == {"0"} else 0
         return str(int(value)).zfill(width)
-    return "" if value is None else str(value).strip()
+    # Excel writes a carriage return as this.
+    text = "" if value is None else str(value).replace("_x000D_", "").strip()
+    return _Struck(text) if text and cell.font.strike else text

@@ -7,6 +7,7 @@ import typer
 
 from cadx.cli import laboratories, pathology_inbox
 from cadx.cli.context import AsJson, StudyId, open_session, say, show
+from cadx.cli.lists import Out, save
 from cadx.cli.pathology_inbox import LesionNumber, NoLesion, PositiveNodes, SizeMm
 from cadx.domain.clinic.outcomes import Result
 
@@ -59,12 +60,14 @@ def add(
 
 
 @group.command("list")
-def list_results(as_json: AsJson = False) -> None:
+def list_results(out: Out = None, as_json: AsJson = False) -> None:
     """List the results, newest first. The JSON has their details, and what they said before an amendment."""
-    from cadx.app.clinic import pathology
+    from cadx.app.clinic import pathology, pathology_lists
 
     with open_session() as session:
         found = pathology.list_results(session)
+        if out:
+            save(session, pathology_lists.of_results(found), out)
     rows = [
         {
             "id": entry.id,
@@ -75,7 +78,8 @@ def list_results(as_json: AsJson = False) -> None:
         }
         for entry, patient in found
     ]
-    show(rows, as_json, _LISTED, empty="No pathology yet. Use `cadx pathology add` or `cadx pathology import`.")
+    if as_json or not out:
+        show(rows, as_json, _LISTED, empty="No pathology yet. Use `cadx pathology add` or `cadx pathology import`.")
 
 
 @group.command()
@@ -88,12 +92,14 @@ def remove(entry: ResultId) -> None:
 
 
 @group.command("concordance")
-def list_awaiting(as_json: AsJson = False) -> None:
+def list_awaiting(out: Out = None, as_json: AsJson = False) -> None:
     """List the results that await a radiologist's word on whether they explain the finding."""
-    from cadx.app.clinic import concordance
+    from cadx.app.clinic import concordance, pathology_lists
 
     with open_session() as session:
         found = concordance.awaiting(session)
+        if out:
+            save(session, pathology_lists.of_concordance(found), out)
     rows = [
         {
             "id": one.result.id,
@@ -107,7 +113,8 @@ def list_awaiting(as_json: AsJson = False) -> None:
         }
         for one in found
     ]
-    show(rows, as_json, empty="No result awaits a radiologist's word.")
+    if as_json or not out:
+        show(rows, as_json, empty="No result awaits a radiologist's word.")
 
 
 @group.command()
@@ -127,5 +134,5 @@ def _sign_off(entry: int, *, concordant: bool) -> None:
 
     with open_session() as session:
         concordance.sign_off(session, entry, concordant)
-        result, chart, seen = concordance.pairing(session, entry)
+        result, chart, seen, _ = concordance.pairing(session, entry)
     say(f"{chart}: {result.result} {'explains' if concordant else 'does not explain'} {seen}.")

@@ -9,6 +9,7 @@ import typer
 
 from cadx.cli.context import AsJson, finish, open_session, progress_bar, say, show
 from cadx.cli.laboratories import Dates, Encoding
+from cadx.cli.lists import Out, save
 from cadx.domain.clinic.outcomes import Result
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ SizeMm = Annotated[float | None, typer.Option(help="The tumour's largest diamete
 PositiveNodes = Annotated[int | None, typer.Option(help="How many nodes held cancer. 0 is node-negative.")]
 _IMPORTED = ("row", "fit", "patient_id", "date", "side", "result", "words", "why")
 _WAITING = ("id", "may_be_cancer", "patient_id", "words", "proposal", "why")
+_DISMISSED = ("id", "patient_id", "words", "dismissed_by", "reason")
 
 
 @group.command("import")
@@ -72,20 +74,26 @@ def import_table(
 @group.command("inbox")
 def list_inbox(
     dismissed: Annotated[bool, typer.Option("--dismissed", help="Those that were dismissed.")] = False,
+    out: Out = None,
     as_json: AsJson = False,
 ) -> None:
     """List the rows that wait for a person, possible cancers first, each with what `confirm` would store."""
-    from cadx.app.clinic import lab_inbox
+    from cadx.app.clinic import lab_inbox, pathology_lists
 
     with open_session() as session:
         if dismissed:
-            rows = [
-                {**_as_received(one), "dismissed_by": one.settled_by, "reason": one.dismissal}
-                for one in lab_inbox.dismissed(session)
-            ]
-            show(rows, as_json, ("id", "patient_id", "words", "dismissed_by", "reason"))
+            settled = lab_inbox.dismissed(session)
+            rows = [{**_as_received(one), "dismissed_by": one.settled_by, "reason": one.dismissal} for one in settled]
+            shown = pathology_lists.of_dismissed(settled)
         else:
-            show(list(map(_as_waiting, lab_inbox.waiting(session))), as_json, _WAITING, empty="The inbox is empty.")
+            waiting = lab_inbox.waiting(session)
+            rows, shown = list(map(_as_waiting, waiting)), pathology_lists.of_inbox(waiting)
+        if out:
+            save(session, shown, out)
+    if as_json or not out:
+        show(
+            rows, as_json, _DISMISSED if dismissed else _WAITING, empty="None." if dismissed else "The inbox is empty."
+        )
 
 
 def _as_received(received: "Received") -> dict[str, Any]:

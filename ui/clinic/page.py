@@ -5,10 +5,11 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QTabWidget, QWidget
 
-from cadx.app.clinic import missing
+from cadx.app.clinic import missing, pathology_lists
 from cadx.app.session import Session
 from cadx.ui import theme
 from cadx.ui.clinic.follow_up_tab import FollowUpTab
+from cadx.ui.clinic.list_buttons import ListButtons
 from cadx.ui.clinic.pathology_concordance import ConcordanceTab
 from cadx.ui.clinic.pathology_inbox import InboxTab
 from cadx.ui.clinic.pathology_results import ResultsTab
@@ -77,7 +78,8 @@ class MissingTab(QWidget):
         self.counts.setFixedWidth(310)
         self.counts.selected.connect(self._filter)
         hint = label('Enter or a double click opens the study. "Absent" is an answer, and is never listed.', "muted")
-        self.setLayout(column(row(self.counts, self.table, spacing=10), hint, margin=10))
+        self.lists = ListButtons(page, self.table, "missing-data", pathology_lists.of_missing)
+        self.setLayout(column(row(hint, None, self.lists), row(self.counts, self.table, spacing=10), margin=10))
 
     def refresh(self) -> None:
         self.page.jobs.run(self, lambda _: missing.check(self.page.session), self._show, lane=Lane.LONG)

@@ -4,16 +4,18 @@ from PySide6.QtCore import QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QSizePolicy, QWidget
 
-from cadx.app.clinic import concordance
+from cadx.app.clinic import concordance, pathology_lists
 from cadx.app.clinic.concordance import Pairing, Shown
 from cadx.domain.clinic.lab_results import LabResult
+from cadx.domain.clinic.lab_rows import one_line
 from cadx.domain.clinic.outcomes import Result
 from cadx.domain.dates import local_minute
 from cadx.domain.errors import describe
 from cadx.domain.progress import Progress
 from cadx.ui import theme
+from cadx.ui.clinic.list_buttons import ListButtons
 from cadx.ui.clinic.pathology_form import RESULTS
-from cadx.ui.clinic.pathology_table import ChordlessTable
+from cadx.ui.clinic.pathology_table import ChordlessTable, DoublePress
 from cadx.ui.failures import Write
 from cadx.ui.jobs import Lane
 from cadx.ui.widgets.blocks import button, column, keyless, label, panel, row, to_qimage
@@ -28,7 +30,7 @@ _COLUMNS: Columns = {
     "Lesion": lambda pairing: pairing.reported.lesion.name,
     "Category": lambda pairing: pairing.reported.lesion.category,
     "Result": lambda pairing: pairing.result.result,
-    "Diagnosis": lambda pairing: pairing.result.diagnosis,
+    "Diagnosis": lambda pairing: one_line(pairing.result.diagnosis),
 }
 
 
@@ -92,6 +94,7 @@ class ConcordancePanel(QWidget):
         self.page = page
         self.pairing: Pairing | None = None
         self._wanted: int | None = None
+        self._press = DoublePress()
         self.patient, self.lesion, self.note = (
             label(style="title", wrap=True),
             label(wrap=True),
@@ -154,7 +157,9 @@ class ConcordancePanel(QWidget):
 
     def _sign(self, *, concordant: bool) -> None:
         assert self.pairing
-        (result, chart, _), session = self.pairing, self.page.session
+        if self._press.is_second():
+            return
+        result, chart, session = self.pairing.result, self.pairing.chart, self.page.session
 
         def done(_: None) -> None:
             self.page.said.emit(f"{chart.patient.display_name}: {'concordant' if concordant else 'discordant'}.")
@@ -188,7 +193,8 @@ class ConcordanceTab(QWidget):
         self.panel = ConcordancePanel(page)
         self.table.selected.connect(self._describe)
         self.panel.signed.connect(page.refresh)
-        self.setLayout(column(self.table, self.panel, margin=10, spacing=10))
+        self.lists = ListButtons(page, self.table, "concordance", pathology_lists.of_concordance)
+        self.setLayout(column(row(None, self.lists), self.table, self.panel, margin=10, spacing=8))
         self.setFocusProxy(self.table)
 
     def refresh(self) -> None:

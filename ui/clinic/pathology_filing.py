@@ -60,6 +60,8 @@ class FilingDialog(QDialog):
         self.form.size_mm.setText(f"{filing.size_mm:g}" if filing.size_mm else "")
         self.form.nodes.setText("" if filing.positive_nodes is None else str(filing.positive_nodes))
         self._offer_patients(waiting)
+        fields = {"patient": self.number, "date": self.form.day, "result": self.form.outcome, "lesion": self.lesion}
+        fields[next(iter(filing.lacking), "result")].setFocus()
         self.open()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

@@ -31,7 +31,7 @@ _COLUMNS: Columns = {
     "Taken": lambda match: match.filing.date or match.specimen.row.written_date,
     "Side": lambda match: match.filing.side,
     "Result": lambda match: "" if match.fit.waits else match.filing.result,
-    "The laboratory's words": lambda match: match.specimen.row.words[:300],
+    "The laboratory's words": lambda match: match.specimen.row.brief,
 }
 
 

@@ -1,21 +1,23 @@
 """The pathology inbox: each row as the laboratory wrote it, beside what Ctrl+Enter would store."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QWidget
 
-from cadx.app.clinic import lab_inbox
+from cadx.app.clinic import lab_inbox, pathology_lists
 from cadx.app.clinic.lab_inbox import Received, Waiting
+from cadx.app.clinic.lists import ClinicList
 from cadx.domain.clinic.outcomes import Result
 from cadx.ui import theme
+from cadx.ui.clinic.list_buttons import ListButtons
 from cadx.ui.clinic.pathology_filing import FilingDialog, as_written
 from cadx.ui.clinic.pathology_form import RESULTS
 from cadx.ui.clinic.pathology_import import PathologyImport
 from cadx.ui.clinic.pathology_laboratory import LaboratoryDialog
-from cadx.ui.clinic.pathology_table import ChordlessTable
+from cadx.ui.clinic.pathology_table import ChordlessTable, DoublePress
 from cadx.ui.failures import Write
 from cadx.ui.jobs import Lane
 from cadx.ui.widgets.blocks import Choice, button, column, keyless, label, panel, restyle, row
@@ -33,7 +35,7 @@ _COLUMNS: Columns = {
     "Proposed patient": lambda line: line[1] and line[1].chart and line[1].chart.patient.display_name,
     "Date": lambda line: line[0].row.written_date,
     "Proposed result": lambda line: line[1] and line[1].match.filing.result,
-    "The laboratory's words": lambda line: line[0].row.words[:300],
+    "The laboratory's words": lambda line: line[0].row.brief,
 }
 
 
@@ -43,7 +45,7 @@ class InboxTab(QWidget):
     def __init__(self, page: Page) -> None:
         super().__init__()
         self.page = page
-        self.possible_cancers = 0
+        self.possible_cancers, self._shows_dismissed, self._press = 0, False, DoublePress()
         empty = "No row waits. Import a laboratory's file: what is not plain will wait here for a person."
         self.table = ChordlessTable(_COLUMNS, empty, lambda line: theme.DANGER if line[0].may_be_cancer else None)
         self.which = keyless(Choice([("Waiting", False), ("Dismissed", True)]))
@@ -60,7 +62,8 @@ class InboxTab(QWidget):
         lower = panel(row(self.written, proposal, spacing=14))
         lower.setFixedHeight(230)
         importing = keyless(button("Import a laboratory's file…", self._ask_file, "primary"))
-        top = row(importing, keyless(button("Laboratories…", self._set_up)), None, self.which)
+        self.lists = ListButtons(page, self.table, "pathology-inbox", self._as_list)
+        top = row(importing, keyless(button("Laboratories…", self._set_up)), None, self.which, self.lists)
         self.setLayout(column(top, self.table, lower, margin=10, spacing=8))
         self.setFocusProxy(self.table)
         self.which.activated.connect(self.refresh)
@@ -74,6 +77,7 @@ class InboxTab(QWidget):
             waiting, dismissed = found
             self.possible_cancers = sum(one.received.may_be_cancer for one in waiting)
             self.counted.emit(len(waiting))
+            self._shows_dismissed = is_dismissed
             lines = [(one, None) for one in dismissed] if is_dismissed else [(one.received, one) for one in waiting]
             self.table.show_rows(lines, row_id=lambda line: line[0].id)
 
@@ -96,6 +100,11 @@ class InboxTab(QWidget):
             chords[Qt.Key(event.key())].click()
         else:
             super().keyPressEvent(event)
+
+    def _as_list(self, lines: Sequence[_Line]) -> ClinicList:
+        if self._shows_dismissed:
+            return pathology_lists.of_dismissed([received for received, _ in lines])
+        return pathology_lists.of_inbox([waiting for _, waiting in lines if waiting])
 
     def _describe(self) -> None:
         received, waiting = self.table.current or (None, None)
@@ -123,6 +132,8 @@ class InboxTab(QWidget):
         self.confirm.setEnabled(not filing.lacking)
 
     def _confirm(self) -> None:
+        if self._press.is_second():
+            return
         received, waiting = self.table.current
         said = f"{waiting.chart.patient.display_name}: {waiting.match.filing.result} is stored."
         self._settle(received, lambda: lab_inbox.confirm(self.page.session, received.id, waiting.match.filing), said)
@@ -138,7 +149,7 @@ class InboxTab(QWidget):
             self._settle(received, lambda: lab_inbox.dismiss(self.page.session, received.id, reason), said)
 
         warning = "\nIt may be a cancer, and nobody will chase it." * received.may_be_cancer
-        text = f"ID {received.row['patient id']}: {received.row.words[:300]}{warning}"
+        text = f"ID {received.row['patient id']}: {received.row.brief}{warning}"
         Question(self, "Dismiss this row?", text, "Dismiss", dismiss, prompt="Reason, such as not of the breast")
 
     def _reopen(self) -> None:

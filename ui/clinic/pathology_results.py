@@ -2,9 +2,11 @@
 
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
-from cadx.app.clinic import pathology
+from cadx.app.clinic import pathology, pathology_lists
+from cadx.domain.clinic.lab_rows import one_line
 from cadx.domain.clinic.outcomes import MALIGNANT
 from cadx.ui import theme
+from cadx.ui.clinic.list_buttons import ListButtons
 from cadx.ui.clinic.pathology_concordance import ConcordanceDialog, in_full
 from cadx.ui.clinic.pathology_dialog import PathologyDialog
 from cadx.ui.failures import Write
@@ -22,7 +24,7 @@ _COLUMNS: Columns = {
     "Result": lambda found: found[0].result,
     "Filed under": lambda found: "a lesion" if found[0].track else "no lesion",
     "Concordant": lambda found: {True: "yes", False: "no"}.get(found[0].concordant),
-    "Diagnosis": lambda found: found[0].diagnosis,
+    "Diagnosis": lambda found: one_line(found[0].diagnosis),
 }
 
 
@@ -37,7 +39,9 @@ class ResultsTab(QWidget):
         self.details = QPlainTextEdit(readOnly=True)
         self.details.setFixedHeight(110)
         self.table.selected.connect(self._describe)
-        top = row(button("Enter a result found elsewhere…", self._ask_patient), None, self.judge, self.remove)
+        self.lists = ListButtons(page, self.table, "pathology", pathology_lists.of_results)
+        entering = button("Enter a result found elsewhere…", self._ask_patient)
+        top = row(entering, None, self.judge, self.remove, self.lists)
         self.setLayout(column(top, self.table, self.details, margin=10))
         self._describe()
 

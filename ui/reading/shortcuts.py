@@ -88,6 +88,14 @@ _OTHERS = (
     ("Middle drag", "Pan"),
     ("Right drag", "Brightness and contrast"),
 )
+_CLINIC = (
+    ("Ctrl+Enter", "Store the proposal, or concordant"),
+    ("Ctrl+E", "Change the proposal"),
+    ("Ctrl+D", "Dismiss the row, or discordant"),
+    ("Alt+P, N, B", "Pathology, note a contact, book"),
+    ("Alt+L, D", "Letter, contact details"),
+    ("Alt+C, R", "Close or reopen a follow-up"),
+)
 
 
 def hint(act: str) -> str:
@@ -101,9 +109,9 @@ class ShortcutList(QDialog):
         self.setWindowTitle("Keys")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         groups = {title: [(hint(key.act), key.meaning) for key in keys] for title, keys in KEYS.items()}
-        groups["Lists and mouse"] = list(_OTHERS)
+        groups |= {"Lists and mouse": list(_OTHERS), "Clinic": list(_CLINIC)}
         grids = []
-        for titles in (("Findings", "Marks"), ("Report",), ("Images", "Lists and mouse")):
+        for titles in (("Findings", "Marks"), ("Report", "Clinic"), ("Images", "Lists and mouse")):
             grid = QGridLayout()
             grid.setHorizontalSpacing(12)
             grid.setVerticalSpacing(4)

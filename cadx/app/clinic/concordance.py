@@ -16,7 +16,7 @@ from cadx.domain.dates import now
 from cadx.domain.errors import BadInputError, CadxError, ConflictError
 from cadx.domain.lesion import KeyImage
 from cadx.imaging.picture import Array, true_shape
-from cadx.storage.records import accounts, pathology, reports
+from cadx.storage.records import accounts, pathology, pathology_inbox, reports
 
 _MOST_IMAGES = 4
 
@@ -27,10 +27,14 @@ class Pairing(NamedTuple):
     result: LabResult
     chart: Chart
     reported: Reported
+    # The row of the inbox that may overturn the result.
+    questioned_by: int | None = None
 
     @property
     def caution(self) -> str:
         """Why it deserves her first look, if it does."""
+        if self.questioned_by:
+            return f"Row {self.questioned_by} of the pathology inbox may overturn it. Settle that first."
         if self.result.result == Result.BENIGN and is_alarming(self.result.diagnosis):
             return "It is stored as benign, but its words may say otherwise."
         if Category(self.reported.lesion.category).likely_malignant and self.result.result not in MALIGNANT:
@@ -52,7 +56,12 @@ def awaiting(session: Session) -> list[Pairing]:
     session.require(Right.FOLLOW_UP)
     results = pathology.unjudged(session.store, set(Result) - MALIGNANT)
     charts = pathology.charts(session.store, {result.patient for result in results})
-    found = [Pairing(one, charts[one.patient], seen) for one in results if (seen := charts[one.patient].seen_for(one))]
+    questioned = pathology_inbox.questioned(session.store)
+    found = [
+        Pairing(one, charts[one.patient], seen, questioned.get(one.id))
+        for one in results
+        if (seen := charts[one.patient].seen_for(one))
+    ]
     return sorted(found, key=lambda pairing: (bool(pairing.caution), pairing.result.date), reverse=True)
 
 
@@ -64,17 +73,23 @@ def pairing(session: Session, result_id: int) -> Pairing:
         raise BadInputError(
             f"Result {result_id} belongs to no lesion of a signed report, so it has nothing to explain."
         )
-    return Pairing(result, chart, seen)
+    return Pairing(result, chart, seen, pathology_inbox.questioned(session.store, result.patient).get(result_id))
 
 
 def key_images(session: Session, study: int, track: str) -> list[Shown]:
-    """Decode a lesion's key images, leaving out any that is lost or was dropped. A past report has none."""
+    """Decode a lesion's key images as the reader saw them, leaving out any that is lost or was dropped.
+
+    A report's only lesion, if it has none, has all of its study's images, if they are few enough to show.
+    """
     session.require(Right.VIEW)
     version, shown = reports.state(session.store, study).latest, []
-    for lesion in version.report.lesions if version else ():
-        for key_image in lesion.key_images[:_MOST_IMAGES] if lesion.track == track else ():
-            with suppress(CadxError):
-                shown.append(_decoded(session, key_image))
+    lesions = version.report.lesions if version else ()
+    chosen = [key_image for lesion in lesions if lesion.track == track for key_image in lesion.key_images]
+    if not chosen and len(lesions) == 1 and len(held := viewing.list_images(session, study)) <= _MOST_IMAGES:
+        chosen = [KeyImage(image=image.id) for image in held]
+    for key_image in chosen[:_MOST_IMAGES]:
+        with suppress(CadxError):
+            shown.append(_decoded(session, key_image))
     if shown:
         session.log("viewed key images", study)
     return shown
@@ -82,7 +97,8 @@ def key_images(session: Session, study: int, track: str) -> list[Shown]:
 
 def _decoded(session: Session, key_image: KeyImage) -> Shown:
     with viewing.open_image(session, key_image.image) as picture:
-        pixels, box = true_shape(picture.frame(key_image.frame), picture.calibration.stretch), key_image.box
+        drawn = picture.ink(key_image.frame).drawn_on(picture.frame(key_image.frame))
+        pixels, box = true_shape(drawn, picture.calibration.stretch), key_image.box
     width, height = picture.width, picture.height
     return Shown(pixels, box and (box.x / width, box.y / height, box.w / width, box.h / height))
 
@@ -95,7 +111,7 @@ def sign_off(session: Session, result_id: int, concordant: bool, seen_as: str | 
     """Record her word, in place of any earlier one. `seen_as` is the result that she had before her."""
     user = session.require(Right.REPORT)
     with session.store.transaction():
-        result, chart, seen = pairing(session, result_id)
+        result, chart, seen, _ = pairing(session, result_id)
         if seen_as not in (None, result.result):
             raise ConflictError(f"The result was amended to {result.result} meanwhile. Look at it again.")
         if chart.has_blocked_study:

@@ -1,6 +1,7 @@
 """Import a laboratory's table: store the rows that are plain, and keep all others in the inbox."""
 
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -11,7 +12,7 @@ from cadx.app.clinic.laboratories import list_laboratories
 from cadx.app.session import Session
 from cadx.domain.access import Right
 from cadx.domain.clinic.lab_matching import Fit, Match, Matcher
-from cadx.domain.clinic.lab_patients import written_id
+from cadx.domain.clinic.lab_patients import Chart, written_id
 from cadx.domain.clinic.lab_phrases import Vocabulary
 from cadx.domain.clinic.lab_profile import Laboratory
 from cadx.domain.clinic.lab_rows import LabRow, Specimen
@@ -25,6 +26,10 @@ from cadx.storage.records.pathology_inbox import Received
 from cadx.storage.store import Store
 
 _ERASED = "Its patient was erased, so it is not kept."
+# So many rows are stored in one transaction, which holds other writers up for about a second.
+BATCH_ROWS = 1_000
+# SQLite has no queue: a writer that waits tries again every tenth of a second.
+_PAUSE_SECONDS = 0.12
 
 
 class Line(NamedTuple):
@@ -38,26 +43,33 @@ class Line(NamedTuple):
     inbox: int | None = None
 
 
+class _Plan(NamedTuple):
+    # By their places in the file, in the order in which they are to be stored.
+    lines: dict[int, Line]
+    # What they were worked out from.
+    charts: dict[int, Chart]
+    known: dict[str, Received]
+
+
 def preview(session: Session, path: Path, laboratory: Laboratory, progress: Progress) -> list[Line]:
     """Say what an import would do with each row. Nothing is stored."""
     session.require(Right.FOLLOW_UP)
-    specimens = _read(path, laboratory, progress)
-    return [line for _, line in sorted(_matched(session, specimens, progress).items())]
+    return [line for _, line in sorted(_plan_file(session, path, laboratory, progress).lines.items())]
 
 
 def import_file(session: Session, path: Path, laboratory: Laboratory, progress: Progress) -> list[Line]:
-    """Store each row of a file as a result or in the inbox, all or none."""
-    user, store = session.require(Right.FOLLOW_UP), session.store
-    specimens = _read(path, laboratory, progress)
-    with store.transaction():
-        lines, ids = _matched(session, specimens, progress), dict[int, int]()
-        for place, line in progress.track("Storing pathology", list(lines.items())):
-            if not line.is_old:
-                lines[place] = line._replace(inbox=_store(store, line, user.login, ids))
-        fits = [line.match.fit for line in lines.values()]
-        counts = fits.count(Fit.MATCHED), fits.count(Fit.AMENDED), sum(fit.waits for fit in fits)
-        if any(counts):
-            session.log("imported pathology", detail="{} results, {} amended, {} wait in the inbox".format(*counts))
+    """Store each row of a file as a result or in the inbox.
+
+    A patient's rows are stored all or none. If the import is stopped, running it again stores the rest.
+    """
+    user = session.require(Right.FOLLOW_UP)
+    plan = _plan_file(session, path, laboratory, progress)
+    lines = dict(plan.lines)
+    for number, batch in enumerate(progress.track("Storing pathology", list(_batches(plan.lines)))):
+        if number:
+            time.sleep(_PAUSE_SECONDS)
+        with session.store.transaction():
+            lines |= _store_batch(session, _up_to_date(session, plan, batch, progress.quiet()), user.login)
     return [line for _, line in sorted(lines.items())]
 
 
@@ -70,24 +82,26 @@ def read_again(session: Session, received: Iterable[Received]) -> list[Specimen]
 
 
 def matcher_for(store: Store, rows: Sequence[LabRow]) -> Matcher:
+    return Matcher(list(_charts_for(store, rows).values()), pathology.numbered(store), date.today())
+
+
+def _charts_for(store: Store, rows: Sequence[LabRow]) -> dict[int, Chart]:
     numbers = {loose_id(written_id(row)) for row in rows} - {""}
     born = {day for row in rows for day in readings(row["birth date"])}
-    charts = pathology.charts(store, pathology.patients_like(store, numbers, born))
-    return Matcher(list(charts.values()), pathology.numbered(store), date.today())
+    return pathology.charts(store, pathology.patients_like(store, numbers, born))
 
 
-def _read(path: Path, laboratory: Laboratory, progress: Progress) -> list[Specimen]:
-    vocabulary, today = Vocabulary(laboratory.words), date.today()
-    return [
-        Specimen(row, vocabulary, today) for row in progress.track("Reading pathology", read_rows(path, laboratory))
-    ]
+def _plan_file(session: Session, path: Path, laboratory: Laboratory, progress: Progress) -> _Plan:
+    vocabulary, today, rows = Vocabulary(laboratory.words), date.today(), read_rows(path, laboratory)
+    specimens = [Specimen(row, vocabulary, today) for row in progress.track("Reading pathology", rows)]
+    return _plan(session, specimens, pathology_inbox.digests(session.store, rows), progress)
 
 
-def _matched(session: Session, specimens: list[Specimen], progress: Progress) -> dict[int, Line]:
-    """Give each row's line by its place in the file, in the order in which they are to be stored."""
-    store, rows = session.store, [specimen.row for specimen in specimens]
-    digests = pathology_inbox.digests(store, rows)
-    known, matcher = pathology_inbox.with_digests(store, digests), matcher_for(store, rows)
+def _plan(session: Session, specimens: list[Specimen], digests: list[str], progress: Progress) -> _Plan:
+    store = session.store
+    known, charts = pathology_inbox.with_digests(store, digests), _charts_for(store, [one.row for one in specimens])
+    # The matcher adds to its charts what it would store.
+    matcher = Matcher([replace(chart) for chart in charts.values()], pathology.numbered(store), date.today())
     for specimen in read_again(session, (one for one in pathology_inbox.waiting(store) if one.digest not in known)):
         matcher.note_doubt(specimen)
     lines, new, erased = {}, [], Erased(store)
@@ -101,9 +115,10 @@ def _matched(session: Session, specimens: list[Specimen], progress: Progress) ->
         else:
             new.append(place)
     for done, (index, match) in enumerate(matcher.take([specimens[place] for place in new])):
+        progress.check()
         progress.report("Matching pathology", done, len(new))
         lines[new[index]] = Line(match, digests[new[index]])
-    return lines
+    return _Plan(lines, charts, known)
 
 
 def _is_erased(erased: Erased, matcher: Matcher, specimen: Specimen, digest: str) -> bool:
@@ -124,6 +139,62 @@ def _as_settled(matcher: Matcher, specimen: Specimen, before: Received) -> Line:
     else:
         match = replace(match, fit=Fit.DISMISSED, why=before.dismissal)
     return Line(match, before.digest, is_old=True, inbox=before.id)
+
+
+def _batches(lines: Mapping[int, Line]) -> Iterator[list[int]]:
+    """Group the places of the rows that are new, each patient's together.
+
+    Those of no patient come first, since one of them may be what holds a patient's benign row back.
+    """
+    unowned: list[list[int]] = []
+    owned: dict[int, list[int]] = {}
+    for place, line in lines.items():
+        if line.is_old:
+            continue
+        if chart := line.match.whose.chart:
+            owned.setdefault(chart.row_id, []).append(place)
+        else:
+            unowned.append([place])
+    batch: list[int] = []
+    turns = {place: turn for turn, place in enumerate(lines)}
+    for places in (*unowned, *owned.values()):
+        batch += places
+        if len(batch) >= BATCH_ROWS:
+            yield sorted(batch, key=turns.__getitem__)
+            batch = []
+    if batch:
+        yield sorted(batch, key=turns.__getitem__)
+
+
+def _up_to_date(session: Session, plan: _Plan, batch: list[int], progress: Progress) -> dict[int, Line]:
+    """Give a batch's lines, matched again if someone has changed its patients or its rows since the plan was made."""
+    lines = {place: plan.lines[place] for place in batch}
+    patients = {chart.row_id for line in lines.values() for chart in line.match.whose.candidates}
+    digests = {line.digest for line in lines.values()}
+    charts, known = pathology.charts(session.store, patients), pathology_inbox.with_digests(session.store, [*digests])
+    is_same = all(charts.get(patient) == plan.charts[patient] for patient in patients)
+    if is_same and all(known.get(digest) == plan.known.get(digest) for digest in digests):
+        return lines
+    # With her settled rows, which say what each of her results answers for.
+    hers = (one for one, line in plan.lines.items() if line.is_old and line.match.filing.patient in patients)
+    places = sorted({*batch, *hers})
+    again = [plan.lines[place] for place in places]
+    new = _plan(session, [line.match.specimen for line in again], [line.digest for line in again], progress)
+    return {places[index]: line for index, line in new.lines.items()}
+
+
+def _store_batch(session: Session, lines: Mapping[int, Line], login: str) -> dict[int, Line]:
+    ids: dict[int, int] = {}
+    stored = {
+        place: line._replace(inbox=_store(session.store, line, login, ids))
+        for place, line in lines.items()
+        if not line.is_old
+    }
+    fits = [line.match.fit for line in stored.values()]
+    counts = fits.count(Fit.MATCHED), fits.count(Fit.AMENDED), sum(fit.waits for fit in fits)
+    if any(counts):
+        session.log("imported pathology", detail="{} results, {} amended, {} wait in the inbox".format(*counts))
+    return {**lines, **stored}
 
 
 def _store(store: Store, line: Line, login: str, ids: dict[int, int]) -> int:

@@ -4,11 +4,11 @@ import re
 from itertools import pairwise
 from pathlib import Path
 
-from cadx.app.tables import EncodingError, Row, heading_key, read_table
-from cadx.domain.clinic.lab_phrases import Kind, Vocabulary
+from cadx.app.tables import EncodingError, HeaderError, Row, heading_key, read_table
+from cadx.domain.clinic.lab_columns import read_column
+from cadx.domain.clinic.lab_phrases import Vocabulary
 from cadx.domain.clinic.lab_profile import COLUMNS, IGNORED, Laboratory
-from cadx.domain.clinic.lab_rows import CONTINUED, DATES, LabRow
-from cadx.domain.clinic.lab_words import is_alarming
+from cadx.domain.clinic.lab_rows import CONTINUED, DATES, OTHER_COLUMNS, LabRow
 from cadx.domain.errors import BadInputError
 from cadx.domain.written_dates import DateColumn
 
@@ -17,11 +17,9 @@ _WORDS = ("code", "result", "diagnosis")
 _JOINED = (*_WORDS, "site")
 _NOTHING = {"-", "--", "n/a", "na", "null", "#n/a"}
 _SPECIMEN_NUMBER = re.compile(r"(?=(\D*\d){3})[A-Za-z]{0,4}[-/. ]?\d[\w/.-]*( [A-Z\d]+)?")
-# These say why the tissue was taken, or by whom, and not what it showed.
-_BESIDE_THE_POINT = re.compile(
-    "clinical|history|indication|reason|request|referr|pathologist|doctor|physician|consultant|surgeon|radiologist|"
-    "clinician|reportedby|signedby|ward|department|hospital|clinic|address|birads|imaging|macro|gross"
-)
+# The letter or number of a pot, which is the same for every patient.
+_LABEL = re.compile(r"(\D*\s)?[A-H]?\d{0,2}\W*|\D*", re.IGNORECASE)
+_TEACH = "If the laboratory calls it otherwise, say so once, under Laboratories or with `cadx pathology lab set`."
 
 
 def read_rows(path: Path, laboratory: Laboratory) -> list[LabRow]:
@@ -30,12 +28,14 @@ def read_rows(path: Path, laboratory: Laboratory) -> list[LabRow]:
         rows = read_table(path, headings, required=["patient id"], encoding=laboratory.encoding)
     except EncodingError as error:
         raise BadInputError(f"{error} Or name the laboratory's encoding, such as windows-1252.") from None
+    except HeaderError as error:
+        raise BadInputError(f"{error} {_TEACH}") from None
     if not rows:
         raise BadInputError(f"{path.name} has no rows under its header.")
     for needed in (DATES, _WORDS):
         if not any(name in row.headings for row in rows for name in needed):
             called = " or ".join(f'"{name}"' for name in needed)
-            raise BadInputError(f"{path.name} has no column called {called}.")
+            raise BadInputError(f"{path.name} has no column called {called}. {_TEACH}")
     reader = _Cells(headings, laboratory)
     found = [(row.label, reader.of(row)) for row in rows]
     # What has neither a date nor words is a footer.
@@ -77,12 +77,13 @@ class _Cells:
         for name, text in [*row.cells.items(), *(self._other(*cell) for cell in row.others)]:
             if name == "site" and _SPECIMEN_NUMBER.fullmatch(text):
                 name = "specimen number"
-            is_label = name == "specimen number" and sum(map(str.isdigit, text)) < 3
+            is_label = name == "specimen number" and sum(map(str.isdigit, text)) < 3 and _LABEL.fullmatch(text[:50])
             if text and name != IGNORED and not is_label and (text.casefold() not in _NOTHING or "name" in name):
                 parts.setdefault(name, []).append(text.replace("\0", " "))
-        cells = {
-            name: "; ".join(dict.fromkeys(texts)) if name in _JOINED else texts[0] for name, texts in parts.items()
-        }
+        joined = (*_JOINED, OTHER_COLUMNS)
+        cells = {name: "; ".join(dict.fromkeys(texts)) if name in joined else texts[0] for name, texts in parts.items()}
+        if row.is_struck:
+            cells["status"] = "struck through"
         unit = re.search(r"(?<![a-z])[cm]m\b", row.headings.get("tumour size", "").casefold())
         if unit and cells.get("tumour size", "")[-1:].isdigit():
             cells["tumour size"] += f" {unit[0]}"
@@ -91,12 +92,6 @@ class _Cells:
     def _other(self, heading: str, text: str) -> tuple[str, str]:
         """Say what to make of a cell in a column that was not asked for."""
         key = heading_key(heading)
-        if key in self._columns:
-            return self._columns[key], text
-        if _BESIDE_THE_POINT.search(key):
+        if text.casefold() in (*_NOTHING, "none", "nil"):
             return IGNORED, ""
-        if is_alarming(text, self._vocabulary):
-            return "diagnosis", text
-        # A single letter may as well be an initial.
-        terms = (term for sentence in self._vocabulary.sentences(text[:200]) for term in sentence)
-        return "site", " ".join(term.text for term in terms if term.kind in (Kind.SIDE, Kind.NODE) and term.text[1:])
+        return (self._columns[key], text) if key in self._columns else read_column(heading, text, self._vocabulary)

@@ -13,9 +13,6 @@ from cadx.domain.clinic.lab_rows import Specimen
 from cadx.domain.clinic.outcomes import MALIGNANT, Result
 from cadx.domain.errors import BadInputError
 
-# A benign row is held back by a doubtful cancer that was sampled this near to it.
-_NEAR_DAYS = 31
-
 
 class Fit(StrEnum):
     MATCHED = "matched"
@@ -202,7 +199,9 @@ class Matcher:
             unnumbered = [
                 old for old in chart.results if old.track == new.track and not (old.specimen and new.specimen)
             ]
-            return [old for old in chart.results if new.has_specimen_of(old)] or unnumbered
+            # What a laboratory corrects may be the side.
+            moved = [old for old in chart.results if new.is_same_biopsy(old) and old.id not in self._claimed]
+            return [old for old in chart.results if new.has_specimen_of(old)] or unnumbered or moved
         return found
 
     def _conflicts(
@@ -224,9 +223,9 @@ class Matcher:
         if any(new.says_the_same_as(old) and new.has_other_measures_than(old) for old in earlier if old not in amended):
             yield "The same biopsy is on record with another size or nodes."
         others = self._numbered.get(specimen_key(new.specimen), ()) if new.specimen else ()
-        if any(old.patient != new.patient and new.has_specimen_of(old) for old in others):
-            yield "Its specimen number is on record for another patient."
-        if new.result == Result.BENIGN and any(_is_near(one, new) for one in self._doubted.get(new.patient, ())):
+        if taken := [old.id for old in others if old.patient != new.patient and new.has_specimen_of(old)]:
+            yield f"Its specimen number is on record for another patient{f', as result {taken[0]}' * (taken[0] > 0)}."
+        if new.result == Result.BENIGN and any(one.is_near(new) for one in self._doubted.get(new.patient, ())):
             yield "Another row, which may be a cancer of this breast, waits in the inbox."
 
 
@@ -236,11 +235,6 @@ def _amends(specimen: Specimen, new: LabResult, old: LabResult) -> bool:
     if specimen.is_amendment:
         return is_changed or new.diagnosis != old.diagnosis
     return is_changed and new.has_specimen_of(old) and (old.site in ("", new.site) or not new.site)
-
-
-def _is_near(doubted: Specimen, new: LabResult) -> bool:
-    is_other_side = doubted.side and new.side and doubted.side != new.side
-    return not is_other_side and (doubted.date is None or abs((doubted.date - new.date).days) <= _NEAR_DAYS)
 
 
 def _waiting(specimen: Specimen, filing: Filing, whose: Whose, doubts: list[tuple[Fit, str]]) -> Match:

@@ -59,7 +59,8 @@ _DENIED = re.compile(
     "|".join(
         [
             # Without "or" at its end, what follows a comma may be a new statement: "no atypia, invasive carcinoma".
-            "[NO]q*[Fdi](?:/q*[Fdi]|(?:,q*[Fdi])*,?oq*[Fdi])*",
+            # A finding before a colon is the next label of a form: "calcification: no malignancy: present".
+            "[NO]q*[Fdi](?!:)(?:/q*[Fdi]|(?:,q*[Fdi])*,?oq*[Fdi])*",
             "Wq*[Fdi](?:/q*[Fdi]|(?:,q*[Fdi])*,?(?:oq*[Fdi]|aq*[Fdi](?=[,;])))*",
             "(?<![^,;])q*[Fi](?:[oa/]q*[Fi])*q*(?::?L|:[OG](?=[,;]))",
             "[din]q*:?[LGs]|d:O(?=[,;])|G[dn]|iq*L",
@@ -75,6 +76,7 @@ def _words(text: str) -> list[str]:
     text = re.sub(r"[\u2010-\u2015\u2212]", "-", text.replace("\u2019", "'"))
     # "B 5" is a code, but "specimen B 2 cores" is not.
     text = re.sub(r"^([bc])[ -]([12])$|\b([bc])[ -]([345])", r"\1\2\3\4", text)
+    text = re.sub(r",(?= (?:consistent|in keeping) with)", "", text)
     text = re.sub(r"\b(?:category|code):? (?=[bc]\d)", "", text)
     text = re.sub(r"\(-\)|(?<![a-z])-ve\b|(?<=[a-z\d])-ve\b|-(?= ?(?:[,;./)]|$))", " \u2212 ", text)
     return _WORD.findall(re.sub(r"(?<=\w)-(?=\w)", " ", text))

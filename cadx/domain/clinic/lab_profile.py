@@ -15,26 +15,30 @@ from cadx.domain.written_dates import DateOrder
 COLUMNS = {
     "patient id": (
         *("MRN", "hospital number", "medical record number", "patient number", "patient no", "pat id", "PID"),
-        "hospital no",
+        *("hospital no", "hosp no", "hosp number", "hospital id", "unit no", "unit number", "patient MRN", "MR"),
+        *("med rec", "med rec no", "medical record", "medical record no", "MR number", "chart number"),
     ),
     "biopsy date": (
         *("collection date", "date of biopsy", "date collected", "collected", "specimen date", "sample date"),
         *("procedure date", "date of procedure", "date taken", "date of collection", "collected on"),
+        *("collected date", "collected date time", "collection date time", "date time collected", "taken"),
+        *("date of service", "service date", "DOS", "date of specimen", "date sampled"),
     ),
     "report date": (
         *("date reported", "reported", "result date", "pathology date", "date of report", "reported on"),
         *("authorised", "authorized", "date authorised", "sign out date", "signed out"),
+        *("authorised date", "date signed out", "verified date", "date verified", "reported date", "final date"),
     ),
     # It may be either of the two above.
     "date": ("received", "date received", "received date"),
-    "result": ("outcome", "pathology result", "classification", "category", "result category"),
+    "result": ("outcome", "pathology result", "classification", "category", "result category", "diagnostic category"),
     "code": ("b code", "b category", "b classification", "b score", "result code"),
     "diagnosis": (
         *("histology", "final diagnosis", "pathology", "histopathology", "conclusion", "diagnosis text", "findings"),
         *("report", "report text", "interpretation", "microscopy", "microscopic description", "comment", "comments"),
-        *("note", "notes", "remarks", "addendum", "amendment", "supplementary report"),
+        *("note", "notes", "remarks", "addendum", "amendment", "supplementary report", "summary"),
     ),
-    "side": ("laterality", "breast", "breast side", "L/R", "R/L"),
+    "side": ("laterality", "lat", "breast", "breast side", "L/R", "R/L"),
     "site": (
         *("specimen", "specimen type", "specimen site", "specimen description", "specimen source", "biopsy site"),
         *("body site", "tissue", "organ", "source", "material", "topography", "procedure", "biopsy type", "sample"),
@@ -44,6 +48,7 @@ COLUMNS = {
         *("specimen no", "specimen id", "lab number", "lab no", "lab id", "laboratory number", "case number"),
         *("case no", "case id", "case", "histology number", "pathology number", "sample number", "sample id"),
         *("lab accession", "lab ref", "report number", "report no"),
+        *("histology no", "pathology no", "path no", "sample no", "laboratory no"),
     ),
     "status": ("report status", "result status"),
     "tumour size": (

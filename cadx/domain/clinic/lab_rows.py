@@ -1,16 +1,16 @@
 """One row of a laboratory's table, and all that it says apart from whose it is."""
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import TypeVar
 
 from cadx.domain.clinic import lab_terms
 from cadx.domain.clinic.lab_phrases import Kind, Vocabulary
-from cadx.domain.clinic.lab_results import LARGEST_TUMOUR_MM, LONGEST_DIAGNOSIS, MOST_NODES
-from cadx.domain.clinic.lab_words import Reading, read_side, read_words
-from cadx.domain.clinic.outcomes import CANCERS, MALIGNANT
+from cadx.domain.clinic.lab_results import LARGEST_TUMOUR_MM, LONGEST_DIAGNOSIS, MOST_NODES, LabResult, specimen_key
+from cadx.domain.clinic.lab_words import CANCER_CODE, Reading, names_cancer, read_side, read_words
+from cadx.domain.clinic.outcomes import CANCERS, MALIGNANT, Result
 from cadx.domain.errors import BadInputError
 from cadx.domain.lesion import Side, quadrant
 from cadx.domain.study import folded
@@ -20,12 +20,21 @@ T = TypeVar("T")
 DATES = ("biopsy date", "date", "report date")
 # Not a column of the file: it is filled where the next row has words, but neither patient nor date.
 CONTINUED = "continued"
+# Nor is this: it gathers what columns of other names say against a benign result.
+OTHER_COLUMNS = "other columns"
+WITHDRAWN = r"cancel|\bvoid|withdrawn|retract|delet|in error|wrong patient|disregard|struck through"
 _FINAL = re.compile("|f|final( report)?|complete|completed|authori[sz]ed|verified|validated|signed( out)?|reported")
 _AMENDED = re.compile(r"c|(final )?(amend|correct|addend|supplement|revis)\w*( report| final| result)?")
 _CLOCK = re.compile(r"\b(1[0-2]|0?[1-9])(?::[03]0| ?o.?clock)", re.IGNORECASE)
 _QUADRANTS = {"uoq": "upper outer", "uiq": "upper inner", "loq": "lower outer", "liq": "lower inner"}
 # Below this, a size with no unit may be in centimetres.
 _SURELY_MM = 6
+_LISTED = 300
+# A row speaks of a result that was sampled this near to it.
+_NEAR_DAYS = 31
+_OTHER_TARGET = re.compile(
+    r"stereo\w*|for (micro)?calcifications?|(?<!from )(?<!from the )nipple,? (biopsy|bx|core|excision)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -53,6 +62,12 @@ class LabRow:
     @property
     def words(self) -> str:
         return " · ".join(filter(None, (self[name] for name in ("code", "result", "diagnosis"))))
+
+    @property
+    def brief(self) -> str:
+        """Its words on one line, for a list."""
+        line = one_line(self.words)
+        return line[:_LISTED] + "…" * (len(line) > _LISTED)
 
     @property
     def gist(self) -> list[str]:
@@ -89,7 +104,49 @@ class Specimen:
         self.is_amendment = bool(is_marked or self.reading.named(Kind.AMENDED))
         if not (is_marked or _FINAL.fullmatch(status) or all(term.meaning == "nothing" for term in status_terms)):
             self.faults.append(f'Its status is "{row["status"][:40]}", which is not final.')
+        self.is_withdrawn = bool(re.search(WITHDRAWN, status))
         self._site = [term for sentence in vocabulary.sentences(row["site"]) for term in sentence]
+        self.reading = self._in_context(vocabulary)
+
+    def _in_context(self, vocabulary: Vocabulary) -> Reading:
+        """Weigh the words against the rest of the row."""
+        reading, others = self.reading, self.row[OTHER_COLUMNS]
+        is_cancer = bool(others) and bool(CANCER_CODE.search(others) or names_cancer(others, vocabulary))
+        if others and (reading.result is Result.BENIGN or (is_cancer and not reading.may_be_cancer)):
+            doubt = f'{reading.doubt} Another column says "{others[:80]}".'.strip()
+            return replace(reading, result=None, doubt=doubt, may_be_cancer=True)
+        if self.is_withdrawn:
+            return replace(reading, result=None)
+        if reading.result is Result.BENIGN and not reading.doubt:
+            return replace(reading, doubt=next(self._off_target(), ""))
+        return reading
+
+    def _off_target(self) -> Iterator[str]:
+        """Say why benign tissue may not be that of the lesion which it would answer for."""
+        if aimed := _OTHER_TARGET.search(f"{self.row['site']} {self.row['diagnosis']}"):
+            yield f'It may not be of the lesion that ultrasound showed: it says "{aimed[0]}".'
+        if not self.is_node:
+            return
+        sampled = "".join(term.kind for term in self._site)
+        if re.search("b.*a.*n|n.*a.*b", sampled) or (Kind.BREAST in sampled and Kind.NODE not in sampled):
+            yield "It names both the breast and a node."
+        elif self.row["diagnosis"] and not self.reading.finds_a_node:
+            yield "A node was sampled, but the words describe none."
+
+    def is_near(self, result: LabResult) -> bool:
+        """Tell whether it may be of the same breast and time as a result of its patient."""
+        is_other_side = self.side and result.side and self.side != result.side
+        return not is_other_side and (self.date is None or abs((self.date - result.date).days) <= _NEAR_DAYS)
+
+    def may_overturn(self, benign: LabResult) -> bool:
+        """Tell whether a benign result of its patient is in question for as long as this row waits."""
+        number = specimen_key(self.row["specimen number"] or self.row["accession"])
+        is_same = bool(number) and number == specimen_key(benign.specimen)
+        is_unlike = self.reading.result is not Result.BENIGN
+        if self.is_other_organ or not (is_same or self.is_near(benign)):
+            return False
+        is_correction = (self.is_amendment and (is_unlike or self.side != benign.side)) or self.is_withdrawn
+        return is_correction or (self.reading.may_be_cancer and self.side in (None, benign.side or self.side))
 
     @property
     def diagnosis(self) -> str:
@@ -145,6 +202,11 @@ class Specimen:
         if len(sides) > 1:
             raise BadInputError("It names both the left and the right.")
         return sides.pop() if sides else None
+
+
+def one_line(words: str) -> str:
+    """Join a diagnosis's lines, since a list would show only the first."""
+    return " / ".join(filter(None, map(str.strip, words.splitlines())))
 
 
 def read_size(cell: str) -> float | None:

@@ -34,7 +34,8 @@ FINDINGS = {
     Result.INADEQUATE: _terms(
         """inadequate, insufficient, unsatisfactory, non|not diagnostic|representative|sampled, nondiagnostic,
         unrepresentative, acellular, scant, scanty, blood clot|, crushed, crush artefact|artifact, uninterpretable,
-        no lesional|diagnostic|epithelial tissue|material|cell, no focal|discrete|mass| lesion"""
+        no lesional|diagnostic|epithelial tissue|material|cell, no focal|discrete|mass| lesion,
+        no breast|ductal epithelium|parenchyma|tissue"""
     ),
     Result.BENIGN: _terms(
         """complex|juvenile|giant| fibroadenoma, fibroadenomata, fibro adenoma, fibroadenosis,
@@ -46,12 +47,14 @@ FINDINGS = {
         hyperplasia, ductal|epithelial hyperplasia of| usual type, udh, ductal|epithelial hyperplasia,
         columnar cell| change|hyperplasia|alteration|metaplasia, pseudoangiomatous stromal| hyperplasia, pash,
         duct|ductal ectasia, ectatic|dilated duct, granulomatous|lymphocytic|periductal| mastitis, abscess,
-        granulomatous| inflammation, inflammatory change|cell, granulation tissue, granuloma,
+        granulomatous| inflammation, inflammatory change|cell, granulation tissue, foreign-body|suture granuloma,
         foreign body giant| cell| reaction, diabetic|fibrous|lymphocytic mastopathy, hamartoma, lipoma, angiolipoma,
         fibroadenolipoma, adenolipoma, tubular|lactating|lactational adenoma, galactocele, galactocoele,
         lactational|secretory|pseudolactational change|hyperplasia, gynaecomastia, gynecomastia, haematoma, hematoma,
         seroma, fibrous| scar tissue|, scarring, reactive lymphoid|follicular| hyperplasia|change|lymphadenopathy|,
-        sinus histiocytosis, collagenous spherulosis"""
+        sinus histiocytosis, collagenous spherulosis, siliconoma, dermatopathic lymphadenopathy|change,
+        hyperplasia of the| usual type, epitheliosis, inflammatory infiltrate, clustered apocrine| cyst|microcyst,
+        cohesive| sheet|cluster|group of benign ductal| epithelial| cell"""
     ),
     Result.HIGH_RISK: _terms(
         """high risk, uncertain malignant potential, atypia, atypical, adh, alh, lcis, fea, aidep, csl,
@@ -100,7 +103,7 @@ QUALIFIERS = _terms(
     architectural, histologic, histological, morphologic, morphological, cell, there"""
 )
 # Said to be there or not, to the same effect.
-INCIDENTALS = _terms("calcification, microcalcification, micro calcification, calcium oxalate|phosphate")
+INCIDENTALS = _terms("calcification, microcalcification, micro calcification, calcium oxalate|phosphate, granuloma")
 PLAIN = _terms(
     """a, an, the, of, in, on, at, to, from, for, with, w /, within, including, this, these, that, which, also, as, by,
     consistent|compatible with, in keeping with, c / w, diagnostic|typical|characteristic of, show, showing, contain,
@@ -110,7 +113,10 @@ PLAIN = _terms(
     stereotactic, guided, guidance, image, gauge, g, x, x1, x2, x3, x4, x5, x6, mm, cm, measuring, size, o'clock,
     oclock, position, quadrant, fn, cmfn, nipple, retroareolar, subareolar, periareolar, central, axillary tail, upper,
     lower, outer, inner, uoq, uiq, loq, liq, completely| excised, one, two, three, four, five, both, all, some,
-    concordant, checked, verified, routine, #, ", '"""
+    concordant, checked, verified, routine, #, ", ', uss, u / s, sonographic, sono, usg, ga, passes, pass,
+    site, region, greatest|maximum|largest linear| dimension|diameter|extent, microscopic, examination, examined, level,
+    deeper, slide, has, have, confirm, confirming, represent, representing, entirely, throughout,
+    ribbon|coil|wing|heart|hydromark|biopsy| clip|marker, placement, placed, palpable, hypoechoic, ultrasonography"""
 )
 # Plain beside a finding, but no finding by themselves.
 DESCRIPTIVE = _terms(
@@ -122,7 +128,11 @@ DESCRIPTIVE = _terms(
     myxoid, calcified, dystrophic, involuting, involutional, atrophic, intracanalicular, pericanalicular, pattern, type,
     like, formation, proliferative, nonproliferative, non proliferative, adjacent, surrounding, background, foamy, foam,
     macrophage, histiocyte, lymphocyte, neutrophil, plasma cell, haemosiderin, hemosiderin, organising, organizing,
-    multinucleated|foreign-body| giant cell, laden, luminal"""
+    multinucleated|foreign-body| giant cell, laden, luminal, well| circumscribed|defined, bare|bipolar|stripped
+    bipolar| nuclei, collagenous, collagen, paucicellular, hypocellular, elastosis,
+    acini, terminal duct lobular unit, histiocytic reaction, deposition, coarse, cholesterol cleft,
+    cystically, dilated, dilatation, dilation, compressed, old, healing, suture, silicone, minimal, numerous,
+    material"""
 )
 BREAST = _terms("breast, mammary, intramammary lymph| node")
 NODES = _terms("lymph|sentinel| node, sentinel lymph node, lymphoid tissue, axilla, axillary, sentinel, sln")
@@ -132,7 +142,7 @@ PROCEDURES = {
         "wide| local| excision, excisional, wle, lumpectomy, partial|total|simple| mastectomy, resection, re excision"
     ),
     "fna": _terms("fna, fnac, fine needle aspiration|aspirate, aspiration, aspirate, cytology"),
-    "core": _terms("core, cnb, ncb, trucut, tru cut"),
+    "core": _terms("core, cnb, ncb, trucut, tru cut, wbn, wide bore needle"),
 }
 SIDES = {"left": _terms("left, lt, l"), "right": _terms("right, rt, r")}
 AMENDED = _terms("amended|corrected|revised|supplementary|supplemental report|, amendment, addendum, correction")
@@ -146,21 +156,25 @@ DETAILS = _terms(
     estrogen, oestrogen, progesterone, hormone, receptor, status, her2, her 2, neu, ki67, ki 67, index, allred, fish,
     ihc, e cadherin, triple negative, positive, pos, strongly, weakly, amplified, not|non amplified, +, +ve, %, <, >, =,
     lymphovascular|vascular|lymphatic|perineural|angiolymphatic space| invasion, lvi, margin, clear, involved, closest,
-    greatest|maximum dimension|diameter, up to, tubule, mitoses, pleomorphism, pt1, pt1a, pt1b, pt1c, pt2, pt3, ptis,
+    see comment|note|below, up to, tubule, mitoses, pleomorphism, pt1, pt1a, pt1b, pt1c, pt2, pt3, ptis,
     pn0, pn1, pn1a, pn2, pn3, only, for diagnosis|assessment, nuclei, mitotic, count, rate, total, overall, increased,
     cellularity, desmoplastic, pleomorphic, basal, highly, proliferation index, staining, immunohistochemistry, weak,
-    strong, to follow, her2|her-2 equivocal|borderline|pending, receptor|ihc|fish|ish pending|awaited, ish"""
+    strong, to follow, her2|her-2 equivocal|borderline|pending, receptor|ihc|fish|ish pending|awaited, ish,
+    biomarker, marker study|studies, immunostain, p63, primary, quick score, h score, differentiation,
+    increased stromal| cellularity, measuring at least, her2|her-2|biomarker|marker pending|awaited, t1|t2|t3 p1|p2|p3
+    m1|m2|m3, will be reported in an addendum, infiltrated by"""
 )
 ADVICE = _terms(
     """advised, advise, recommended, recommend, suggested, required, repeat, rebiopsy, surgical, correlation, clinical,
-    radiological, radiologic, mdt, discussion, referral"""
+    radiological, radiologic, mdt, mdm, discussion, discuss, referral, consultation, consult"""
 )
 HEDGES = _terms(
     """?, not, non, cannot, can't, excluded, exclude, rule|ruled out, possible, possibly, probable, probably, likely,
     unlikely, suggestive, suggest, favour, favor, favoured, favored, favouring, favoring, versus, vs, query, may, might,
     could, uncertain, equivocal, indeterminate, borderline, bordering, concerning, worrisome, suspected, suspicion,
     differential, at least, definite, obvious, pending, awaited, preliminary, provisional, deferred, discordant, but,
-    however, although, except, see, history, previous, prior, residual"""
+    however, although, except, see, history, previous, prior, residual, wrong, disregard, error, cancelled, canceled,
+    a typical ductal|lobular|epithelial|cell"""
 )
 ORGANS = _terms(
     """colon, colonic, sigmoid, rectum, rectal, caecum, cecum, bowel, ileum, duodenum, duodenal, stomach, gastric,
@@ -175,4 +189,6 @@ CANCER_STEMS = (
     "carcin|karzin|karcin|malign|cancer|cancro|kanker|krebs|bosartig|sarcom|sarkom|lymphom|linfom|melanom|metasta|"
     "invasi|invaso|infiltran|neoplas|^ca$|^рак|карцином|癌|암"
 )
+# An unknown word that is nearly one of these may be a slip of the hand.
+GRAVE_WORDS = ("atypia", "atypical", "carcinoma", "malignant", "invasive", "suspicious", "dcis", "lcis", "papilloma")
 BENIGN_STEMS = "^benign|^benin|^gutartig|^goedaardig|^fibroadenom"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from itertools import chain
 
 from cadx.domain.clinic import lab_terms
@@ -16,7 +17,12 @@ BUILT_IN = Vocabulary()
 _LONGEST = 5_000
 _UNPLACED_DENIALS = (Kind.DENIAL, Kind.WIDE_DENIAL, Kind.LATE_DENIAL, Kind.NO, Kind.NEGATIVE, Kind.MINUS)
 _UNSURE = (Kind.HEDGE, Kind.SUSPICIOUS_FOR, *_UNPLACED_DENIALS)
-_PART = re.compile(r"(?:^|[.;\n]\s|(?:specimen|part) )\(?([a-f1-9])[.:)]\s", re.IGNORECASE)
+_PART = re.compile(r"(?:^|[.;\n]\s|(?:specimen|part) )\(?([a-f1-9])[.:)](?=\s|$)", re.IGNORECASE)
+# ICD-10's cancers and doubtful tumours, and SNOMED's morphologies that are not benign.
+CANCER_CODE = re.compile(r"\b(?:C\d\d|D0\d|D48)(?:\.?\d{1,3})?\b|\b(?:M-?[89]\d{3}/?|[89]\d{3}/)[1-9]\b", re.IGNORECASE)
+_CUT_OFF = re.compile(r"(\.\.\.|…|##|[,:&]|\b(and|with|of|in|to|by|the|is|are|show|shows|showing))\s*$", re.IGNORECASE)
+# Exports and old spreadsheets cut a text after so many characters.
+_CUT_AT = (250, 254, 255, 256)
 _OTHER_SIDES = {
     **dict.fromkeys(("links", "li", "gauche", "izquierda", "izquierdo", "esquerda", "sinistra"), Side.LEFT),
     **dict.fromkeys(("rechts", "re", "droite", "droit", "derecha", "derecho", "direita", "destra"), Side.RIGHT),
@@ -31,6 +37,8 @@ class Reading:
     doubt: str
     may_be_cancer: bool
     terms: Sequence[Term]
+    # Whether the diagnosis could be that of a lymph node: it names one, or nothing that only a breast has.
+    finds_a_node: bool = False
 
     def named(self, kind: Kind) -> list[str]:
         """List what the terms of one kind mean, or else say, each once."""
@@ -67,6 +75,10 @@ class _Statement:
     def is_hedged(self) -> bool:
         return any(term.kind in _UNSURE for term in self.asserted) or any(map(_offers_a_choice, self.sentences))
 
+    @property
+    def is_cut_off(self) -> bool:
+        return bool(_CUT_OFF.search(self.text[-20:])) or (len(self.text) in _CUT_AT and not self.text.endswith("."))
+
     def proposed(self) -> set[Result]:
         """Give what it claims or hints at. A cancer that stands in a hedged sentence is only suspected."""
         found = set(self.claims - MALIGNANT)
@@ -94,7 +106,7 @@ def read_words(verdicts: Sequence[str], diagnosis: str, site: str = "", vocabula
     unlike_benign = _unlike_benign(words, terms) if result is Result.BENIGN else ()
     doubt = next(chain(_unclear(cells), _disagreeing(cells, stated, claims), unlike_benign), "")
     if not doubt:
-        return Reading(result, "", result in POSSIBLE_CANCERS, terms)
+        return Reading(result, "", result in POSSIBLE_CANCERS, terms, _finds_a_node(words))
     return _proposal(cells, stated, words, doubt)
 
 
@@ -108,9 +120,15 @@ def _proposal(cells: Sequence[_Statement], stated: Sequence[_Statement], words: 
         kinds = {term.kind for term in terms}
         # Words of which nothing is understood may say anything, whatever the result beside them.
         is_opaque = any(term.kind is Kind.UNKNOWN for term in words.terms) and not words.proposed()
-        if is_opaque or not all(_could_be_benign(cell, cell in stated) for cell in cells):
+        if is_opaque or words.is_cut_off or not all(_could_be_benign(cell, cell in stated) for cell in cells):
             return Reading(None, doubt, Kind.ORGAN not in kinds or Kind.BREAST in kinds, terms)
     return Reading(result, doubt, result is None or result in POSSIBLE_CANCERS, terms)
+
+
+def _finds_a_node(words: _Statement) -> bool:
+    if any(re.search("lymph|node|reactive|sinus", term.text) for term in words.asserted):
+        return True
+    return not (words.findings or any(term.kind in (Kind.BREAST, Kind.DESCRIPTIVE) for term in words.asserted))
 
 
 def _worst(results: set[Result]) -> Result:
@@ -128,7 +146,10 @@ def _could_be_benign(cell: _Statement, is_verdict: bool) -> bool:
     is_beside_the_point = any(term.kind in (Kind.DETAIL, Kind.ADVICE) for term in cell.asserted)
     is_silent = is_verdict and not (cell.proposed() or cell.denied)
     is_too_long = len(cell.text) > _LONGEST
-    return not (cell.is_hedged or is_beside_the_point or is_silent or is_too_long or Result.BENIGN in cell.denied)
+    unknown = {term.text for term in cell.asserted if term.kind is Kind.UNKNOWN}
+    is_mistyped = any(get_close_matches(word, lab_terms.GRAVE_WORDS, cutoff=0.75) for word in unknown)
+    is_unsound = is_silent or is_too_long or is_mistyped
+    return not (cell.is_hedged or is_beside_the_point or is_unsound or Result.BENIGN in cell.denied)
 
 
 def _quoted(terms: Iterator[Term]) -> str:
@@ -178,6 +199,8 @@ def _unlike_benign(words: _Statement, terms: Sequence[Term]) -> Iterator[str]:
         yield f"A benign result does not usually say {odd}."
     if not (words.claims or words.denied) and any(term.kind is Kind.DESCRIPTIVE for term in words.terms):
         yield "The words name no benign finding."
+    if words.is_cut_off:
+        yield "The words seem to be cut off."
     if words.denied == {Result.INVASIVE} and not words.findings:
         yield "The words deny only invasion."
 
@@ -186,6 +209,10 @@ def is_alarming(text: str, vocabulary: Vocabulary = BUILT_IN) -> bool:
     """Tell whether some text, such as that of an unknown column, names another organ or anything but the benign."""
     cell = _Statement(text, vocabulary)
     return bool(cell.proposed() - {Result.BENIGN}) or any(term.kind is Kind.ORGAN for term in cell.terms)
+
+
+def names_cancer(text: str, vocabulary: Vocabulary) -> bool:
+    return bool(_Statement(text, vocabulary).proposed() & POSSIBLE_CANCERS)
 
 
 def read_result(result: str, diagnosis: str = "") -> Result:

@@ -14,6 +14,7 @@ from cadx.storage.records.outcomes import CASE_COLUMNS, as_summary
 from cadx.storage.records.studies import UNASKED
 from cadx.storage.store import Store
 from cadx.storage.tables import deliveries, exams, lesions, patients, reports, studies, versions
+from cadx.storage.tables import pathology_inbox as inbox
 
 INBOX_KINDS = ("possible cancer", "pathology inbox")
 KINDS = (
@@ -30,7 +31,7 @@ _LOGIN = func.coalesce(
 
 class Gap(NamedTuple):
     kind: str
-    # For a row of the pathology inbox, the study is 0 and the rest is as the laboratory wrote it.
+    # For a row of the pathology inbox, the study is 0, and the ID is as the laboratory wrote it.
     case: StudySummary
     detail: str
     fields: tuple[str, ...] = ()
@@ -58,11 +59,15 @@ def _gap(kind: str, row: Row[Any], detail: str, fields: tuple[str, ...] = ()) ->
 
 
 def _of_the_inbox(store: Store) -> Iterator[Gap]:
+    waiting = select(inbox.c.id, patients.c.name).join_from(inbox, patients).where(inbox.c.settled_at.is_(None))
+    with store.database.read() as db:
+        names = {row.id: row.name for row in db.execute(waiting.where(inbox.c.patient_id == patients.c.patient_id))}
     for received in pathology_inbox.waiting(store):
         row, day = received.row, received.received_at.astimezone().date()
-        case = StudySummary(0, Patient("", row.name).display_name, row["patient id"], day, "", None, None)
+        name = Patient("", row.name or names.get(received.id, "")).display_name
+        case = StudySummary(0, name, row["patient id"], None, "", None, None)
         kind = "possible cancer" if received.may_be_cancer else "pathology inbox"
-        yield Gap(kind, case, f"row {received.id} waits in the pathology inbox: {row.words[:80]}")
+        yield Gap(kind, case, f"in the pathology inbox since {day}, row {received.id}: {row.brief}")
 
 
 def _of_studies(db: Connection) -> Iterator[Gap]:
@@ -88,7 +93,7 @@ def _of_studies(db: Connection) -> Iterator[Gap]:
         if row.late_images:
             yield _gap("late images", row, f"{row.late_images} arrived after the report was signed")
         if row.corrected_images and row.status == Status.SIGNED:
-            yield _gap("corrected", row, f"the archive corrected {row.corrected_images} of its images after signing")
+            yield _gap("corrected", row, f"corrections by the archive after signing: {row.corrected_images}")
 
 
 def _of_drafts(db: Connection, before: datetime) -> Iterator[Gap]:

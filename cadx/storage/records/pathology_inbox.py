@@ -3,17 +3,21 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, insert, select, update
 
-from cadx.domain.clinic.lab_rows import LabRow
+from cadx.domain.clinic.lab_results import LabResult
+from cadx.domain.clinic.lab_rows import LabRow, Specimen
+from cadx.domain.clinic.lab_words import BUILT_IN
+from cadx.domain.clinic.outcomes import Result
 from cadx.domain.dates import now
 from cadx.domain.errors import NotFoundError
 from cadx.domain.written_dates import DateOrder
 from cadx.storage.crypto.sealing import subkey
 from cadx.storage.store import Store
+from cadx.storage.tables import pathology
 from cadx.storage.tables import pathology_inbox as inbox
 
 _RESULT, _DISMISSED = "result ", "dismissed: "
@@ -81,6 +85,24 @@ def with_digests(store: Store, wanted: list[str]) -> dict[str, Received]:
 def waiting(store: Store) -> list[Received]:
     """List the rows that wait: possible cancers first, then the oldest."""
     return sorted(_found(store, inbox.c.settled_at.is_(None)), key=lambda one: not one.may_be_cancer)
+
+
+def questioned(store: Store, patient: int | None = None) -> dict[int, int]:
+    """Find the benign results that a waiting row may overturn, of one patient or of all. Give each one's row."""
+    query = (
+        select(inbox.c.id.label("row"), inbox.c.content, *pathology.c["id", "patient", "date", "side", "specimen"])
+        .join_from(inbox, pathology, inbox.c.patient == pathology.c.patient)
+        .where(inbox.c.settled_at.is_(None), pathology.c.result == Result.BENIGN.value)
+    )
+    with store.database.read() as db:
+        pairs = db.execute(query.where(inbox.c.patient == patient) if patient else query).all()
+    return {
+        pair.id: pair.row
+        for pair in pairs
+        if Specimen(_as_row(pair.content), BUILT_IN, date.today()).may_overturn(
+            LabResult(pair.patient, pair.date, Result.BENIGN, side=pair.side, specimen=pair.specimen)
+        )
+    }
 
 
 def dismissed(store: Store) -> list[Received]:

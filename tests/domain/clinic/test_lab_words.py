@@ -36,12 +36,17 @@ PLAIN = {
         Benign | Reactive lymph node, negative for metastatic carcinoma
         B2 | Granulomatous mastitis - no atypia/malignancy
         benign | Specimen A: fibroadenoma
+        B2 | Sections show cores containing a well circumscribed fibroadenoma, 0.9 cm in greatest dimension
+        C2 | Cohesive sheets of benign ductal epithelial cells and bare nuclei
+        B2 | Lt breast USS guided WBN (ribbon clip): hyalinised fibroadenoma
+        B2 | Benign fibroepithelial lesion, consistent with fibroadenoma. No granulomas or malignancy.
         Category B2 | Lactating adenoma""",
     "inadequate": """
         B1 | Normal tissue
         B1 | Normal breast tissue only. Repeat biopsy advised.
         Inadequate | Insufficient for diagnosis
         | Non-diagnostic
+        B1 | Fibrofatty tissue only. No breast epithelium.
         B1 | Fibroadipose tissue, no lesional tissue""",
     "high risk": """
         B3 | Atypical ductal hyperplasia; excision advised
@@ -51,6 +56,7 @@ PLAIN = {
         B3 | Lobular carcinoma in situ, classic type
         B3 | Fibrocystic change with flat epithelial atypia. No DCIS or invasive carcinoma.
         B3 | Benign phyllodes tumour
+        | Atypical ductal hyperplasia (ADH). Surgical consultation is recommended.
         | Fibroadenoma with ADH""",
     "suspicious": """
         B4 | Suspicious
@@ -67,6 +73,7 @@ PLAIN = {
         B5 | Invasive carcinoma of no special type (NST), provisional grade 3, with associated DCIS
         B5b | Invasive lobular carcinoma, grade 2. ER+ PR+ HER2-. Ki-67 15%.
         | Mucinous carcinoma
+        | Invasive ductal carcinoma, 0.9 cm in greatest linear extent. See comment.
         Positive | Invasive ductal carcinoma, HER2 equivocal (2+)
         Invasive | IDC, Nottingham grade II, triple negative. No lymphovascular invasion.
         B5b | Infiltrating duct carcinoma, ER positive (Allred 8/8), PR negative, HER2 negative (1+)
@@ -111,6 +118,7 @@ DOUBTFUL = {
         B2 | No evidence that carcinoma is absent
         B2 | Malignancy is not ruled out
         B2 | No residual carcinoma
+        B2 | Fibrosis. Calcification: no Malignancy: present
         | ADH/DCIS
         B2/B5 |
         | Non-invasive
@@ -132,6 +140,8 @@ DOUBTFUL = {
         benigno |
         B2 | Fibroadenoma, myoid
         B2 | No invasive carcinoma
+        B2 | A. Fibroadenoma. B.
+        B2 | Fibrosis. Infiltrate of large cells in sheets
         B2 | Small fragments of fibrous tissue""",
     None: """
         |
@@ -146,6 +156,13 @@ DOUBTFUL = {
         B2 | Fibroadenoma, grade 3
         B2 | Benign but discordant
         | See attached
+        B2 | Fibroadenoma. See comment.
+        B2 | Fibroadenoma with atypcal hyperplasia
+        B2 | A typical ductal hyperplasia
+        B2 | Fibroadenoma. Wrong patient.
+        B2 | Fibroadenoma with...
+        B2 | Fibroadenoma and
+        B2 | ########
         B2 | Опухоль""",
 }
 

@@ -1,16 +1,19 @@
 from datetime import date
 
+import numpy as np
 from PySide6.QtTest import QTest
 
 from cadx.app.admin.accounts import add_account
-from cadx.app.clinic import pathology
+from cadx.app.clinic import concordance, lab_import, pathology
 from cadx.domain.access import Role
+from cadx.domain.clinic.lab_profile import Laboratory
 from cadx.domain.geometry import Box
 from cadx.domain.lesion import KeyImage
+from cadx.domain.progress import Progress
 from support.clinic import Clinic, a_lesion
-from support.cohort import add_plain_study
+from support.cohort import add_plain_study, plain_image
 from support.driver import Driver
-from support.samples import a_study
+from support.samples import a_study, with_overlay
 
 
 def test_a_file_is_imported_and_its_inbox_worked_by_keys(qapp, session, tmp_path):
@@ -62,6 +65,37 @@ def test_a_file_is_imported_and_its_inbox_worked_by_keys(qapp, session, tmp_path
         user.pick(tab.which, 1)
         user.click(tab.reopen)
         assert page.tabs.tabText(1) == "Pathology inbox (1)"
+
+
+def test_the_next_row_follows_and_a_double_press_leaves_it_alone(qapp, session, tmp_path, monkeypatch):
+    monkeypatch.setattr("cadx.ui.clinic.pathology_table.QApplication.doubleClickInterval", lambda: 600_000)
+    for who in "abc":
+        Clinic(session).exam(who, "2024-01-10", "4B")
+    rows = [f'{who},2024-01-20,left,B2,"Fibroadenoma\nDCIS"' for who in "abc"]
+    (path := tmp_path / "lab.csv").write_text("\n".join(["MRN,Date,Side,Result,Diagnosis", *rows]))
+    lab_import.import_file(session, path, Laboratory(), Progress())
+    with Driver(session) as user:
+        page = user.go("Clinic")
+        page.tabs.setCurrentWidget(tab := page.inbox)
+        user.settle()
+        assert tab.table.model().index(0, 6).data() == "B2 · Fibroadenoma / DCIS"
+        for key in ("Down", "Ctrl+Return", "Ctrl+Return"):
+            user.press(key)
+        assert len(pathology.list_results(session)) == 1 and tab.table.current[0].row["patient id"] == "c"
+        tab.lists.save(tmp_path / "inbox.csv")
+        user.settle()
+        assert (tmp_path / "inbox.csv").read_text("utf-8-sig").count("may be cancer") == 2
+
+
+def test_the_images_beside_a_result_are_in_their_true_shape_with_their_overlay(session, tmp_path):
+    header = a_study()
+    dataset = plain_image(header)
+    dataset.pop("SequenceOfUltrasoundRegions", None)
+    dataset.PixelAspectRatio = [2, 1]
+    study = add_plain_study(session, tmp_path, header, with_overlay(dataset, np.ones((16, 16), np.uint8)))
+    Clinic(session).sign(study.id, lesion := a_lesion("4A"))
+    (shown,) = concordance.key_images(session, study.id, lesion.track)
+    assert shown.pixels.shape[:2] == (2 * dataset.Rows, dataset.Columns) and shown.pixels[:24, :12].min() == 255
 
 
 def test_only_a_radiologist_signs_off_with_the_key_image_in_view(qapp, session, tmp_path):
