@@ -7,8 +7,8 @@ import numpy as np
 import zxingcpp
 
 from cadx.deid.bars import bar_patterns
-from cadx.domain.geometry import Box
-from cadx.imaging.picture import Array
+from cadx.domain.geometry import SQUARE, Box, Stretch
+from cadx.imaging.picture import Array, true_shape
 
 _SHRINKINGS = (1, 3)
 # In grey levels within three pixels of a row. The beam blurs tissue sideways, so edges this steep were mostly drawn.
@@ -16,6 +16,16 @@ _PRINTED, _FAINTEST = (110, 60), 45
 _SMALLEST, _QUIET_ZONE, _ENLARGED_TO = 11, 24, 240
 _MOST_PATCHES = 40
 _OUTLINES = cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+
+
+def barcodes_in(rgb: Array, settled: Array, stretch: Stretch, closely: bool = True) -> list[Box]:
+    """Find a frame's barcodes. One may have been drawn before the pixels were squeezed, or after."""
+    grey, find = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), find_barcodes if closely else read_barcodes
+    return [
+        shape.inverse.box(box).clipped(*grey.shape[::-1])
+        for shape in sorted({SQUARE, stretch})
+        for box in find(true_shape(grey, shape), true_shape(settled, shape))
+    ]
 
 
 def find_barcodes(grey: Array, settled: Array) -> list[Box]:

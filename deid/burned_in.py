@@ -5,18 +5,18 @@ import math
 import cv2
 import numpy as np
 
-from cadx.deid.barcodes import find_barcodes, read_barcodes
+from cadx.deid.barcodes import barcodes_in
 from cadx.deid.cores import brightest, widened
 from cadx.deid.identifiers import Identifiers
 from cadx.deid.lines import Kind, Line, find_lines, find_white_lines
 from cadx.deid.views import painted_over, strokes_of, views_of
 from cadx.deid.white_ink import ink_views, lengthened
 from cadx.domain.errors import BadInputError
-from cadx.domain.geometry import SQUARE, Box
+from cadx.domain.geometry import Box
 from cadx.domain.progress import Progress
 from cadx.imaging.dicom_file import number, text
 from cadx.imaging.dicom_picture import DicomPicture
-from cadx.imaging.picture import Array, true_shape
+from cadx.imaging.picture import Array
 
 # Small images are enlarged towards the first size, which finds small type. Huge ones shrink to the second.
 _SMALL, _HUGE, _MOST_ENLARGED = 400_000, 2_500_000, 1.5
@@ -142,11 +142,8 @@ class _Search:
                 settled[box.slices] = 1
 
     def _look_for_barcodes(self, rgb: Array, closely: bool = True) -> None:
-        grey, find = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), find_barcodes if closely else read_barcodes
-        # It may have been drawn before the pixels were squeezed, or after.
-        for stretch in sorted({SQUARE, self._picture.calibration.stretch}):
-            for box in find(true_shape(grey, stretch), true_shape(self._settled(), stretch)):
-                self._erase(stretch.inverse.box(box).clipped(self._picture.width, self._picture.height))
+        for box in barcodes_in(rgb, self._settled(), self._picture.calibration.stretch, closely):
+            self._erase(box)
 
     def _settled(self) -> Array:
         """Mark what is erased, and the labels that were read and have not changed since."""

@@ -19,8 +19,8 @@ _META_AT = _LENGTH_AT + _LENGTH.size
 _SIZE, _LONGEST_META = 32, 1024
 
 
-def write_with_checksum(stream: BinaryIO, blocks: Iterator[bytes], key: bytes) -> None:
-    """Write a DICOM file from its blocks, of which the first holds all of the file meta."""
+def write_with_checksum(stream: BinaryIO, blocks: Iterator[bytes], key: bytes) -> bytes:
+    """Write a DICOM file from its blocks, of which the first holds all of the file meta. Give the checksum."""
     head = next(blocks)
     end, creator = _META_AT + _LENGTH.unpack_from(head, _LENGTH_AT)[0], padded(IMPLEMENTATION, "UI")
     meta = head[_META_AT:end] + struct.pack("<HH2sH", 2, 0x100, b"UI", len(creator)) + creator
@@ -33,6 +33,7 @@ def write_with_checksum(stream: BinaryIO, blocks: Iterator[bytes], key: bytes) -
         checksum.update(block)
     stream.seek(len(before))
     stream.write(checksum.digest())
+    return checksum.digest()
 
 
 def is_intact(path: Path, key: bytes) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from cadx.deid.file_times import undate_folders
 from cadx.domain.errors import BadInputError
 from cadx.domain.progress import Progress
 from cadx.durable import remove_unfinished
@@ -49,10 +50,15 @@ class Destination:
             if path != but:
                 path.unlink(missing_ok=True)
 
-    def remove_empty_folders(self) -> None:
-        for folder in (*self._folder.glob(f"{_CODE}/{_CODE}"), *self._folder.glob(_CODE)):
+    def tidy_folders(self) -> None:
+        """Remove the patients' and studies' folders that are empty, and take the day of the run off the others."""
+        for folder in self._subfolders():
             with suppress(OSError):
                 folder.rmdir()
+        undate_folders(self._subfolders())
+
+    def _subfolders(self) -> list[Path]:
+        return [*self._folder.glob(f"{_CODE}/{_CODE}"), *self._folder.glob(_CODE)]
 
 
 def _describe(path: Path) -> tuple[bool, bool]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pydicom import Dataset
 from pydicom.datadict import dictionary_has_tag, dictionary_VR, keyword_for_tag
 
+from cadx.deid.word_lists import word_list
 from cadx.domain.study import folded
 from cadx.imaging.dicom_file import is_sequence, text
 
@@ -20,6 +21,13 @@ _WORD = re.compile(r"(?:[^\W_][\u0300-\u036f]{0,8})++")
 # Where two words meet with no space between them: AnnaSmith, Smith1970.
 _JOINT = re.compile(r"(?<=[a-z])(?=[A-Z\d])|(?<=\d)(?=[^\W\d])|(?<=[A-Z])(?=\d)")
 _LONGEST_PHRASE = 12
+# An ID without its letters and leading zeros, as it would stand in a field for numbers.
+_DIGITS = re.compile(r"[1-9]\d{4,}")
+_ANY_INSTITUTION = re.compile(
+    r"(?:hosp|cl?inic|klini|medic|health|cent[er]|univers|radiolog|imag|diagnos|depart|institut|infirmar|women|cancer"
+    r"|general|region|communit|count|city|memorial|nation|found|trust|group|servic|system|care|saint|north|south|east"
+    r"|west|main|unit|screen|ultras|mammo)"
+)
 
 Span = tuple[int, int]
 
@@ -41,10 +49,12 @@ class Identifiers:
 
     @classmethod
     def of(cls, header: Dataset, names: Iterable[str] = ()) -> "Identifiers":
-        found = list(_identifying(header))
+        found, day = list(_identifying(header)), text(header, "StudyDate")
+        others = [part for is_name, value in found if not is_name for part in value.split("\\")]
+        numbers = _DIGITS.findall(f"{text(header, 'PatientID')} {text(header, 'AccessionNumber')}")
         return cls(
             [*names, *(value for is_name, value in found if is_name)],
-            [part for is_name, value in found if not is_name for part in value.split("\\")],
+            [*others, *numbers, day, day[2:], *_institutions_own_words(header)],
         )
 
     def found_in(self, value: str) -> bool:
@@ -66,6 +76,17 @@ class Identifiers:
             for length in lengths:
                 if tuple(spelt[index : index + length]) in phrases:
                     yield from (each.span() for each in words[index : index + length])
+
+
+def _institutions_own_words(header: Dataset) -> list[str]:
+    """Give the words by which the institution is known for short: Brendan, of St Brendan's Breast Clinic."""
+    makers = folded(text(header, "Manufacturer")).split()
+    return [
+        word
+        for word in folded(text(header, "InstitutionName")).split()
+        if not (_ANY_INSTITUTION.match(word) or word in makers)
+        and not (word in word_list("clinical_words") or word.upper() in word_list("terms"))
+    ]
 
 
 def _identifying(header: Dataset) -> Iterator[tuple[bool, str]]:

@@ -22,7 +22,8 @@ _LONGEST_NAME = 5
 _TITLE = re.compile(
     r"\b(?:(?P<sure>drs?|dra|prof|mrs|mme|mlle|sra|srta|dott(?:\.ssa)?|frau|herr)"
     r"|(?<!\d )(?:mr|ms|mx|sr|mister|madame?|sir|(?<!\bto )miss|(?<!the )(?<!her )(?<!\ba )(?:doctor|professor|nurse))"
-    r"|(?P<role>miss|doctor|professor|nurse|sister|midwife|sonographer|technologist|radiologist|surgeon|pathologist))"
+    r"|(?P<role>miss|doctor|professor|nurse|sister|midwife|sonographer|technologist|radiologist|surgeon|pathologist"
+    r"|husband|wife|partner|daughter|son|friend|carer|interpreter))"
     r"(?:[.:]\s{0,2}|\s{1,2})(?:med\. )?",
     re.IGNORECASE,
 )

@@ -14,6 +14,7 @@ from cadx import __version__
 from cadx.deid.checksums import is_intact, write_with_checksum
 from cadx.deid.cleaning import Cleaning
 from cadx.deid.destination import Destination
+from cadx.deid.file_times import undate_file
 from cadx.deid.profile import Options
 from cadx.deid.pseudonyms import Pseudonyms
 from cadx.domain.errors import BadInputError
@@ -82,7 +83,7 @@ def _run(
                 progress.track("De-identifying", sources),
             )
         finally:
-            destination.remove_empty_folders()
+            destination.tidy_folders()
 
 
 def _one(
@@ -107,7 +108,8 @@ def _one(
                 return Outcome(source.path, target, texts=tuple(cleaning.texts))
             boxes = cleaning.find_text(progress)
             with whole_file(target, mode=0o666) as output:
-                write_with_checksum(output, cleaning.blocks(boxes, progress), key)
+                checksum = write_with_checksum(output, cleaning.blocks(boxes, progress), key)
+            undate_file(target, checksum)
     except BadInputError as error:
         destination.remove_copies(name)
         return Outcome(source.path, None, str(error))

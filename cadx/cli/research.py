@@ -46,7 +46,7 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a de-identified research data set. Run it again to add what is new: it keeps its cohort and profile."""
-    from cadx.app.research import releasing, reviewing
+    from cadx.app.research import releasing, reviewing, taking_out
     from cadx.app.research.history import history_of
     from cadx.app.research.scope import Scope, WideningError
     from cadx.domain.errors import RefusedError
@@ -64,6 +64,8 @@ def export(
                 raise RefusedError("Nothing was released. If the project may be widened, add --yes.") from None
             with progress_bar() as progress:
                 prepared = prepare(progress, widen=True)
+        if prepared.project.scope is None:
+            say("This is a new project, with pseudonyms of its own.")
         say(f"Cohort: {prepared.scope.cohort}. Profile: {prepared.scope.profile}.")
         if sheets:
             with progress_bar() as progress:
@@ -77,13 +79,16 @@ def export(
             finish(prepared.failures + unshown)
             return
         if not reviewed:
-            _confirm_texts({item.name: item.texts for item in prepared.items if prepared.has_new_text(item)})
+            with taking_out.on_refusal(session, prepared.project):
+                _confirm_texts({item.name: item.texts for item in prepared.items if prepared.has_new_text(item)})
         with progress_bar() as progress:
             result = releasing.release(session, prepared, progress)
     if as_json:
         print_json({"format": 1, **vars(result)})
     else:
         print(result.summary)
+    for warning in result.warnings:
+        say(warning)
     finish(result.failures)
 
 

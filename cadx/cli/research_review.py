@@ -48,7 +48,7 @@ def box(folder: Folder, name: Name, place: Place, project: ProjectName = None) -
 
 @review.command()
 def restore(folder: Folder, name: Name, place: Place, project: ProjectName = None) -> None:
-    """Put back the tissue that was taken for text within a box. It is for admins, since a name may lie beneath."""
+    """Put back the tissue that was taken for text within a box. Where writing may lie beneath, only admins can."""
     from cadx.app.analyse_files import parse_box
     from cadx.app.research import review_steps
 

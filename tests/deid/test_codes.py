@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pytest
@@ -86,6 +86,29 @@ def test_a_date_that_anyone_can_know_does_not_give_the_shift_away():
         "19000101",
         result.StudyDate,
     }
+
+
+@pytest.mark.parametrize("days", [0, 1])
+def test_a_report_does_not_tell_when_it_was_signed_even_by_the_next_day(days):
+    source = a_report()
+    signed = date.fromisoformat(source.StudyDate) + timedelta(days)
+    source.ContentDate, source.ContentTime = f"{signed:%Y%m%d}", "081317"
+    source.VerifyingObserverSequence[0].VerificationDateTime = f"{signed:%Y%m%d}081317"
+    source.ContentSequence.append(date_item(CONTAINS, codes.DCM.StudyDate, signed))
+    result = cleaned(source)
+    assert (result.ContentDate, result.ContentTime) == (result.StudyDate, "000000")
+    assert result.VerifyingObserverSequence[0].VerificationDateTime == f"{result.StudyDate}000000"
+    assert result.ContentSequence[-1].Date == "19000101"
+
+
+def test_the_ids_digits_the_exams_date_and_the_hospitals_short_name_go_from_other_fields():
+    planted = {"AcquisitionNumber": 4455661, "SeriesNumber": 260302, "ManufacturerModelName": "Sono 9 Brendan"}
+    source = an_image_with(PatientID="MRN004455661", InstitutionName="St Brendan's Acme Imaging Centre", **planted)
+    source.Manufacturer, source.SoftwareVersions, source.InstanceCreationDate = "Acme", "Imaging 2", "20260303"
+    result = cleaned(source, HEADERS)
+    assert [result[keyword].value for keyword in planted] == [0, 0, "REMOVED"]
+    kept = result.Manufacturer, result.SoftwareVersions, result.InstanceCreationDate
+    assert kept == ("Acme", "Imaging 2", "19000101")
 
 
 def test_our_own_report_keeps_every_code_as_it_is():

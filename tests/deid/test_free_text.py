@@ -24,6 +24,7 @@ KNOWN = Identifiers(["Muller^Ann=山田^花子"], ["Example General"])
         "<dr ngozi okafor> reviewed the mass with <prof. j. k. lindqvist> and <nurse adebayo>",
         "<Dr Okafor>. Mass is oval. <Dr Long> and <mr patel> saw <ms. kelly> and <dr.hand>.",
         "<Mrs Jones> dislikes needles, says her <surgeon Maria de Souza>.",
+        "Her <husband Tom> agrees, and her daughter had cancer.",
         "DISCUSSED WITH <DR NGOZI OKAFOR> AND <MR PATEL> TODAY",
         "Read by <J. Okafor>, MD at <St. Brendan's Hospital> and the <Riverside Breast Centre>.",
         "Lives at <12 Maple Street, Springfield, IL> <62704>, alone.",

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,11 @@ def source(tmp_path):
 
 def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_no_files_time_tells_the_day_of_the_run(source, tmp_path):
+    list(deidentify(source, tmp_path / "out", KEY, Options(pixels=False)))
+    assert {date.fromtimestamp(path.stat().st_mtime).year for path in (tmp_path / "out").rglob("*")} == {2000}
 
 
 def test_a_tree_comes_out_under_pseudonyms_and_bad_files_are_named(cadx, source, tmp_path):

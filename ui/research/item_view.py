@@ -29,7 +29,7 @@ class ItemView(QWidget):
 
     def __init__(self, session: Session, jobs: Jobs) -> None:
         super().__init__()
-        self._session, self._jobs, self._loading, self._may_restore = session, jobs, Progress(), False
+        self._session, self._jobs, self._loading, self._may_look = session, jobs, Progress(), False
         self._review: Review | None = None
         self.item: Item | None = None
         self.canvas, self.text = Canvas(), QPlainTextEdit(readOnly=True)
@@ -46,10 +46,10 @@ class ItemView(QWidget):
         whole.setStretch(0, 1)
         whole.setStretch(1, 1)
         self.setLayout(whole)
-        jobs.run(self, lambda _: session.user.may(Right.ADMINISTER), self._allow_restoring)
+        jobs.run(self, lambda _: session.user.may(Right.ADMINISTER), self._allow_looking)
 
-    def _allow_restoring(self, allowed: bool) -> None:
-        self._may_restore = allowed
+    def _allow_looking(self, allowed: bool) -> None:
+        self._may_look = allowed
 
     def open(self, review: Review | None, item: Item | None) -> None:
         self._review, self.item = review, item
@@ -66,8 +66,8 @@ class ItemView(QWidget):
             control.setVisible(item is not None)
         self.hold.setEnabled(bool(item and not item.held))
         self.put_back.setChecked(False)
-        self.put_back.setEnabled(is_shown and self._may_restore)
-        self.put_back.setVisible(is_shown and self._may_restore)
+        self.put_back.setEnabled(is_shown)
+        self.put_back.setVisible(is_shown)
         self._caption()
         if item is None:
             self.canvas.say("No study that may leave fits this cohort." if review else _BEGIN)
@@ -107,16 +107,17 @@ class ItemView(QWidget):
 
     def _boxed(self, box: Box) -> None:
         if self.put_back.isChecked():
-            self._ask_to_restore(box)
+            self._put_back(box)
         else:
             self._correct(self.item, lambda session, item: review_steps.add_box(session, item, box), held=False)
 
     def _clicked(self, point: Point) -> None:
         beneath = [box for box in self.canvas.boxes if box.holds(point)]
         if beneath and self.put_back.isChecked():
-            self._ask_to_restore(min(beneath, key=lambda box: box.area))
+            self._put_back(min(beneath, key=lambda box: box.area))
 
-    def _ask_to_restore(self, box: Box) -> None:
+    def _put_back(self, box: Box) -> None:
+        """Show an admin what lies beneath first. A researcher sees it once cadx has found no writing there."""
         item, frame = self.item, self.frame.value()
         assert item
 
@@ -135,7 +136,10 @@ class ItemView(QWidget):
 
         self.put_back.setChecked(False)
         self._caption()
-        self._jobs.run(self, lambda _: to_qimage(review_steps.uncovered(self._session, item, box, frame)), ask)
+        if self._may_look:
+            self._jobs.run(self, lambda _: to_qimage(review_steps.uncovered(self._session, item, box, frame)), ask)
+        else:
+            restore("")
 
     def _correct(self, item: Item | None, step: Callable[[Session, Item], None], held: bool) -> None:
         if item is None:

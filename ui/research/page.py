@@ -179,4 +179,4 @@ class ResearchPage(Page):
         self.summary.setText(result.summary.replace("\n", " "))
         self.bar.look_up()
         self.said.emit("The export was released.")
-        show_failures(self, "Set aside", result.failures)
+        show_failures(self, "Check before the hand-over", [*result.warnings, *result.failures])

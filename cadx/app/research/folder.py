@@ -1,10 +1,7 @@
 """Keep an export's folder in step with its manifest. `SHA256SUMS` is there only while all else is."""
 
-import os
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +14,7 @@ from cadx.app.research.manifest import MANIFEST, Manifest, Written
 from cadx.app.research.project import LABELS
 from cadx.app.research.scope import Layout
 from cadx.deid import contact_sheet
+from cadx.deid.file_times import undate_file, undate_folders
 from cadx.domain.geometry import Box, Stretch
 from cadx.durable import remove_unfinished
 from cadx.imaging.picture import Array, true_shape
@@ -26,8 +24,8 @@ _SHEETS, _DICTIONARY, _SUMS = "contact-sheets", "dictionary.csv", "SHA256SUMS"
 # The files that are drawn from the items' own.
 _DERIVED = (f"{_SHEETS}/sheet-*.png", *layouts.PATTERNS)
 _SUBFOLDERS = (*FOLDERS, _SHEETS, *Layout)
+_PSEUDONYM = re.compile(rb"[A-Z2-7]{16}")
 _OURS = re.compile(r"[A-Z2-7]{16}(-\d+(-[A-Z2-7]{16})?)?\.(dcm|png)")
-_UNDATED = int(datetime(2000, 1, 2, tzinfo=UTC).timestamp())
 
 Captioned = tuple[str, Array, Sequence[Box]]
 
@@ -49,8 +47,11 @@ def begin(folder: Path, manifest: Manifest, is_shrinking: bool) -> bytes:
 
 def finish(
     folder: Path, manifest: Manifest, table: Sequence[Row], wanted: Sequence[Layout], normal: set[str], sums: bytes
-) -> None:
-    """Leave the folder with exactly the manifest's items, and with what describes them. `sums` is from `begin`."""
+) -> list[str]:
+    """Leave the folder with exactly the manifest's items, and with what describes them. `sums` is from `begin`.
+
+    Give the files in it that are no part of the export.
+    """
     manifest.write(folder)
     _remove_others(folder, manifest)
     columns = labels.columns()
@@ -65,8 +66,39 @@ def finish(
         for layout in wanted:
             (layouts.write_nnunet if layout is Layout.NNUNET else layouts.write_coco)(folder, table, normal)
         checksums = _checksums(folder, manifest)
-    _undate(folder, checksums)
+    for name, digest in checksums.items():
+        undate_file(folder / name, bytes.fromhex(digest))
+    _remove_empty(folder)
+    undate_folders(_subfolders(folder))
     write_bytes(folder / _SUMS, _listed(checksums))
+    present = (path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*") if not path.is_dir())
+    return sorted(set(present) - {*checksums, _SUMS})
+
+
+def studies_in(folder: Path) -> set[str]:
+    """Name the studies that have files here, whether or not the manifest knows of them."""
+    return {path.parent.name for path in _item_files(folder)}
+
+
+def take_out(folder: Path, manifest: Manifest, studies: set[str]) -> None:
+    """Remove some studies' files and labels, and all that was drawn from the items. The manifest goes last."""
+    for path in (folder / _SUMS, *_derived(folder)):
+        path.unlink(missing_ok=True)
+    remove_unfinished(folder)
+    if (folder / LABELS).exists():
+        # By lines, since a spreadsheet may have saved the table with other columns or another separator.
+        lines, names = (folder / LABELS).read_bytes().splitlines(keepends=True), {name.encode() for name in studies}
+        write_bytes(folder / LABELS, b"".join(line for line in lines if names.isdisjoint(_PSEUDONYM.findall(line))))
+    for path in _item_files(folder):
+        if path.parent.name in studies:
+            path.unlink()
+    _remove_empty(folder)
+    manifest.write(folder)
+
+
+def _item_files(folder: Path) -> list[Path]:
+    """List only the files that are named as we name them: a researcher's own stay."""
+    return [path for name in FOLDERS for path in (folder / name).rglob("*") if _OURS.fullmatch(path.name)]
 
 
 def _derived(folder: Path) -> list[Path]:
@@ -87,11 +119,10 @@ def _listed(checksums: dict[str, str]) -> bytes:
 
 
 def _remove_others(folder: Path, manifest: Manifest) -> None:
-    """Remove the files that are not kept, but only those named as we name them: a researcher's own stay."""
     remove_unfinished(folder)
     kept = _of_items(manifest)
-    for path in [path for name in FOLDERS for path in (folder / name).rglob("*")]:
-        if _OURS.fullmatch(path.name) and path.relative_to(folder).as_posix() not in kept:
+    for path in _item_files(folder):
+        if path.relative_to(folder).as_posix() not in kept:
             path.unlink()
     _remove_empty(folder)
 
@@ -104,22 +135,6 @@ def _remove_empty(folder: Path) -> None:
     for path in sorted(_subfolders(folder), reverse=True):
         if not any(path.iterdir()):
             path.rmdir()
-
-
-def _undate(folder: Path, checksums: dict[str, str]) -> None:
-    """Date every file in the year 2000, since a nightly export writes each study on the day of its exam.
-
-    The time follows from the content, so programs that copy only what has a new time or size still see a change.
-    """
-    for name, digest in checksums.items():
-        moment = _UNDATED + 2 * (int(digest[:8], 16) % 15_000_000)
-        if (folder / name).stat().st_mtime != moment:
-            os.utime(folder / name, (moment, moment))
-    _remove_empty(folder)
-    for path in _subfolders(folder):
-        # Only its owner may date a folder, and it may be a colleague's.
-        with suppress(PermissionError):
-            os.utime(path, (_UNDATED, _UNDATED))
 
 
 def _as_released(folder: Path, name: str, item: Written) -> Captioned:

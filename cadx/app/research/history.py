@@ -27,7 +27,7 @@ class Release(Value):
     # The pseudonyms of the studies that came into the folder, and of those that were taken out.
     added: tuple[str, ...]
     removed: tuple[str, ...]
-    # False for a run that was killed or cancelled, or is still under way.
+    # False for a run that was killed, cancelled or refused, or is still under way.
     finished: bool
 
 

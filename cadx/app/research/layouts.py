@@ -14,11 +14,13 @@ from cadx.domain.clinic.outcomes import grouped
 
 _NNUNET = "nnunet/Dataset501_BreastUltrasound"
 _SPLITS = ("train", "validation", "test")
+# The start of the COCO files' names, and the column that each of their lesions has. Tools for masks fail on a bare box.
+_COCO = {"": "w", "outlines_": "mask"}
 # All that the two layouts write.
 PATTERNS = (
     *(f"{_NNUNET}/{name}" for name in ("dataset.json", "splits_final.json")),
     *(f"{_NNUNET}/{kind}T[rs]/{'[A-Z2-7]' * 16}-*.png" for kind in ("images", "labels")),
-    *(f"coco/{split}.json" for split in _SPLITS),
+    *(f"coco/{prefix}{split}.json" for prefix in _COCO for split in _SPLITS),
 )
 
 
@@ -60,10 +62,16 @@ def write_nnunet(folder: Path, table: Sequence[Row], normal: set[str]) -> None:
 
 
 def write_coco(folder: Path, table: Sequence[Row], normal: set[str]) -> None:
-    """Write a file for each split. Its images are the export's own PNGs, and its ids run on across the three."""
+    """Write the files for detection, and those for segmentation. Their images are the export's own PNGs."""
+    for prefix, mark in _COCO.items():
+        _write_splits(folder, prefix, _frames(table, normal, mark))
+
+
+def _write_splits(folder: Path, prefix: str, frames: dict[str, list[Row]]) -> None:
+    """Write a COCO file for each split. The ids run on across the three."""
     images = {split: list[dict[str, object]]() for split in _SPLITS}
     annotations = {split: list[dict[str, object]]() for split in _SPLITS}
-    for image, (png, rows) in enumerate(_frames(table, normal, "w").items(), 1):
+    for image, (png, rows) in enumerate(frames.items(), 1):
         split = str(rows[0]["split"])
         described = {name: rows[0][name] for name in ("width", "height", "patient", "study", "doppler", "calipers")}
         images[split].append({"id": image, "file_name": png, **described})
@@ -78,7 +86,7 @@ def write_coco(folder: Path, table: Sequence[Row], normal: set[str]) -> None:
             "annotations": annotations[split],
             "categories": [{"id": 1, "name": "lesion", "supercategory": "lesion"}],
         }
-        _write_json(folder / f"coco/{split}.json", content)
+        _write_json(folder / f"coco/{prefix}{split}.json", content)
 
 
 def _annotation(folder: Path, row: Row) -> dict[str, object]:
@@ -86,12 +94,17 @@ def _annotation(folder: Path, row: Row) -> dict[str, object]:
     polygons, area = [], box[2] * box[3]
     if row.get("mask"):
         mask = _mask(folder, row)
-        contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        # COCO counts from a pixel's corner, and a contour runs through the pixels' centres.
-        polygons = [(contour.ravel() + 0.5).tolist() for contour in contours if len(contour) >= 3]
-        area = int(mask.sum())
+        polygons, area = _polygons(mask), int(mask.sum())
     labels = {name: row.get(name) for name in ("lesion", "kind", "category", "pathology")}
     return {"category_id": 1, "bbox": box, "area": area, "segmentation": polygons, "iscrowd": 0, "attributes": labels}
+
+
+def _polygons(mask: np.ndarray) -> list[list[float]]:
+    """Trace a mask along its pixels' outer edges, so that COCO's tools draw the same mask again."""
+    # A contour runs through the centres of the border pixels, which in a finer grid lie next to those edges.
+    contours, _ = cv2.findContours(mask.repeat(4, 0).repeat(4, 1), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    corners = (((contour[:, 0] + 0.5) / 4).round() for contour in contours)
+    return [points[(points != np.roll(points, 1, 0)).any(axis=1)].ravel().tolist() for points in corners]
 
 
 def _write_json(path: Path, content: object) -> None:

@@ -75,7 +75,7 @@ class Project:
             return replace(self, scope=scope or _apparent_scope(folder), studies=frozenset(held))
         if (folder / MANIFEST).exists():
             raise BadInputError(f"{folder / MANIFEST} is damaged. Name its project, or export to a new folder.")
-        raise BadInputError(f"{folder} holds other files, which could leave with the export. Choose an empty folder.")
+        raise BadInputError(f"{folder} is no export, and holds other files. Choose an export, or an empty folder.")
 
     @property
     def is_begun(self) -> bool:

@@ -21,6 +21,8 @@ from cadx.storage.records import projects
 from cadx.storage.records.research import REPORT
 from cadx.storage.store import Store
 
+_MOST_NAMED = 10
+
 
 @dataclass
 class Released:
@@ -34,6 +36,14 @@ class Released:
     held_back: int = 0
     opted_out: int = 0
     failures: list[str] = field(default_factory=list)
+    # Files that someone else put in the folder. They are neither checked nor removed.
+    foreign: list[str] = field(default_factory=list)
+
+    @property
+    def warnings(self) -> list[str]:
+        named = ", ".join(self.foreign[:_MOST_NAMED]) + ", and more" * (len(self.foreign) > _MOST_NAMED)
+        words = f"The folder holds files that cadx did not de-identify. Move them out before you hand it over: {named}."
+        return [words] if self.foreign else []
 
     @property
     def summary(self) -> str:
@@ -65,7 +75,7 @@ def release(session: Session, review: Review, progress: Progress) -> Released:
             # A large export takes hours, in which a patient may opt out.
             plan, whole = plan_of(store, review), written
             written = _still_right(whole, plan)
-            _finish(store, review, plan, written, sums)
+            result.foreign = _finish(store, review, plan, written, sums)
         changed = sorted((whole.keys() - written.keys()) & plan.items.keys())
         result.failures += [f"{name} changed while the export was written. Export again." for name in changed]
         done = _release(review, before, [plan.items[name] for name in written], finished=True)
@@ -172,7 +182,7 @@ def _write(store: Store, review: Review, plan: Plan, planned: Planned, progress:
     )
 
 
-def _finish(store: Store, review: Review, plan: Plan, written: dict[str, Written], sums: bytes) -> None:
+def _finish(store: Store, review: Review, plan: Plan, written: dict[str, Written], sums: bytes) -> list[str]:
     project = review.project
     table: list[Row] = []
     for study, own in grouped((plan.items[name].item for name in written), lambda item: item.study).items():
@@ -180,4 +190,5 @@ def _finish(store: Store, review: Review, plan: Plan, written: dict[str, Written
         report = [name for item in own if item.image == REPORT for name in written[item.name].checksums]
         table += labels.rows(project, review.scope.options(), plan.studies[study], pictured, "".join(report))
     normal = {project.study_name(labelled.seeds) for labelled in plan.studies.values() if labelled.is_normal}
-    folder.finish(project.folder, _manifest(store, review, plan, written), table, review.scope.layouts, normal, sums)
+    manifest = _manifest(store, review, plan, written)
+    return folder.finish(project.folder, manifest, table, review.scope.layouts, normal, sums)

@@ -5,18 +5,16 @@ import io
 from pydicom import Dataset, dcmread
 
 from cadx.app.reporting import fixed
-from cadx.deid.dates import NO_DATE
 from cadx.domain.study import folded
-from cadx.imaging.dicom_file import DicomFile, read_dicom, text
+from cadx.imaging.dicom_file import DicomFile, read_dicom
 from cadx.storage.records import reports
 from cadx.storage.store import Store
 
 
 def for_research(store: Store, study: int, institution: str) -> DicomFile:
-    """Give the latest version's SR without who was told the result, and with no date but the exam's.
+    """Give the latest version's SR without who was told the result, whom no scrubbing could be trusted to find.
 
-    No scrubbing could be trusted to find her. A report is often signed on the day of its export, and a recheck falls
-    a known time after that, so either date would give away the shift.
+    The dates in its content go too, since cleaning would leave only dummies of them.
     """
     versions = reports.state(store, study).versions
     dataset = dcmread(io.BytesIO(fixed.content(store, study, len(versions), "sr", institution)))
@@ -24,9 +22,6 @@ def for_research(store: Store, study: int, institution: str) -> DicomFile:
     if told := versions[-1].report.told:
         texts = {folded(told.to), folded(f"Communication {dict(versions[-1].sections)['Communication']}")}
     _leave_out(dataset, texts)
-    dataset.ContentDate, dataset.ContentTime = text(dataset, "StudyDate") or NO_DATE, "000000"
-    for observer in dataset.VerifyingObserverSequence:
-        observer.VerificationDateTime = f"{dataset.ContentDate}000000"
     # The release that it was signed with dates it too.
     del dataset.SoftwareVersions
     stream = io.BytesIO()

@@ -3,21 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
-import numpy as np
-
 from cadx.app.research.items import Item, current_text_review, people
 from cadx.app.research.project import Project
 from cadx.app.session import Session
 from cadx.app.studies.stored import original_file, original_header
-from cadx.deid.barcodes import find_barcodes
+from cadx.deid.beneath import is_unwritten, shows_identity
 from cadx.deid.identifiers import Identifiers
 from cadx.domain.access import Right
-from cadx.domain.errors import BadInputError, NotFoundError, RefusedError
+from cadx.domain.errors import BadInputError, ConflictError, NotFoundError, RefusedError
 from cadx.domain.geometry import Box
 from cadx.imaging.dicom_picture import DicomPicture
-from cadx.imaging.markup.rows import sideways_edges
-from cadx.imaging.markup.text import read_text
 from cadx.imaging.picture import Array
 from cadx.storage.records import images, opt_outs, research, studies
 from cadx.storage.records.research import REPORT, Restored, TextReview
@@ -76,35 +71,33 @@ def uncovered(session: Session, item: Item, box: Box, frame: int = 0) -> Array:
 def restore(session: Session, item: Item, box: Box) -> None:
     """Put back, on every frame, what was taken for text within a box. The boxes that reviewers added stay.
 
-    It is for an admin alone, since a name may lie beneath.
+    A researcher may not see a name, so she can put back only a box with no trace of writing beneath it.
     """
-    user, store = session.require(Right.ADMINISTER), session.store
+    user, store = session.require(Right.EXPORT), session.store
     inside, seen = _inside(store, item, box), current_text_review(store, item)
-    revealed = [part for found in seen.found_still if (part := found.overlap(inside)).area]
-    if not revealed:
+    if not any(found.overlap(inside).area for found in seen.found_still):
         raise BadInputError("Nothing in this box was taken for text. A box that a reviewer added is taken off by undo.")
-    if _shows_identity(store, item, revealed):
-        raise RefusedError("This box would uncover a barcode, or the patient's names or numbers. Choose a smaller one.")
+    touched = [found for found in seen.found if found.overlap(inside).area]
+    _refuse_uncovering(store, item, touched, inside, user.may(Right.VIEW))
     with store.transaction():
         before = current_text_review(store, item)
+        if before.basis != seen.basis:
+            raise ConflictError("The image was searched anew meanwhile. Look at it again.")
         step = Restored(inside, user.login, len(before.added))
         research.put(store, item.study, item.image, replace(before, restored=(*before.restored, step)))
         session.log("put back an erased box for research", item.study)
 
 
-def _shows_identity(store: Store, item: Item, boxes: list[Box]) -> bool:
-    """Read the first and last frames, and tell whether a box touches a barcode or a known name or number."""
+def _refuse_uncovering(store: Store, item: Item, found: list[Box], inside: Box, may_view: bool) -> None:
+    """Refuse to uncover a part of the found boxes if that could show an identity."""
     with original_file(store, images.get(store, item.image)) as file:
         picture = DicomPicture(file)
         known = Identifiers.of(file.header, people(store, studies.get(store, item.study)))
-        frames = [picture.frame(index) for index in {0, picture.frames - 1}]
-    for frame in frames:
-        rgb = cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB) if frame.ndim == 2 else frame
-        naming = [line.box for line in read_text(rgb, sideways_edges(rgb)) if known.found_in(line.text)]
-        naming += find_barcodes(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.zeros(frame.shape[:2], np.uint8))
-        if any(box.overlap(other).area for box in boxes for other in naming):
-            return True
-    return False
+        # Each box is judged whole, or a name could be uncovered sliver by sliver.
+        if not (may_view or is_unwritten(picture, found)):
+            raise RefusedError("Text may lie beneath this box. Ask an admin, who can look beneath it, to put it back.")
+        if shows_identity(picture, [box.overlap(inside) for box in found], known):
+            raise RefusedError("This would uncover a barcode, or the patient's names or numbers. Choose a smaller box.")
 
 
 def hold_back(session: Session, item: Item) -> None:

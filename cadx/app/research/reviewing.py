@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from cadx.app.research import carried_steps
+from cadx.app.research import carried_steps, taking_out
 from cadx.app.research.cohort import Cohort, chosen, list_failures, pull_listed, with_images
 from cadx.app.research.folder import Captioned, draw_sheets
 from cadx.app.research.items import Item, Review, basis, current_text_review, opened
@@ -40,30 +40,36 @@ def prepare(
     layouts: Sequence[Layout] | None = None,
     widen: bool = False,
 ) -> Review:
-    """Find the text in a cohort's images, and in the studies that the folder holds already. Nothing is written there.
+    """Find the text in a cohort's images, and in the studies that the folder holds already. Nothing is added there.
 
     With None for the cohort, the options or the layouts, the project keeps its own. Asking for more than it has
     raises WideningError, unless `widen` says yes.
     """
     session.require(Right.EXPORT)
     store = session.store
-    opt_outs.require_confirmed(store)
-    store.vault.check_mounted()
-    project, listed = Project.open(store, folder, project_name), cohort.listed() if cohort else {}
-    scope = _with_profile(project.scope or Scope(), options)
-    if cohort:
-        scope = scope.but(criteria=cohort.criteria(project, listed))
-    if layouts is not None:
-        scope = scope.but(layouts=sorted(set(layouts)))
-    if not widen and (changes := _widening(store, project, scope, cohort)):
-        raise WideningError(changes)
-    pulled = pull_listed(session, cohort.archive, listed, progress) if cohort and cohort.archive else {}
+    project = Project.open(store, folder, project_name)
+    with taking_out.on_refusal(session, project):
+        opt_outs.require_confirmed(store)
+        store.vault.check_mounted()
+        scope, listed = _with_profile(project.scope or Scope(), options), cohort.listed() if cohort else {}
+        if cohort:
+            scope = scope.but(criteria=cohort.criteria(project, listed))
+        if layouts is not None:
+            scope = scope.but(layouts=sorted(set(layouts)))
+        if not widen and (changes := _widening(store, project, scope, cohort)):
+            raise WideningError(changes)
+        pulled = pull_listed(session, cohort.archive, listed, progress) if cohort and cohort.archive else {}
+        review, everyone = Review(project, scope, session.settings.institution), with_images(store)
+        review.failures += list_failures(project, everyone, listed, pulled)
+        _fill(store, review, everyone, progress)
+    session.log("prepared a research export", detail=project.id)
+    return review
 
-    everyone = with_images(store)
-    review = Review(project, scope, session.settings.institution)
-    review.failures += list_failures(project, everyone, listed, pulled)
+
+def _fill(store: Store, review: Review, everyone: Sequence[Study], progress: Progress) -> None:
+    """Enter the studies that belong in the export, and their items, each searched for text."""
     wanted = _items(store, review, _admit(store, review, everyone))
-    carried_steps.take_up(store, project, wanted)
+    carried_steps.take_up(store, review.project, wanted)
     looked = side_by_side(lambda item: _searched(store, review, item, progress), progress.track("Finding text", wanted))
     for item in looked:
         if isinstance(item, Item):
@@ -72,8 +78,6 @@ def prepare(
             review.failures.append(item)
     places = {study: place for place, study in enumerate(review.studies)}
     review.items.sort(key=lambda item: (places[item.study], not item.frames, item.image))
-    session.log("prepared a research export", detail=project.id)
-    return review
 
 
 def _with_profile(scope: Scope, options: Options | None) -> Scope:

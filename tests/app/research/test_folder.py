@@ -1,5 +1,6 @@
 """An export's folder comes right after damage, a kill or a second writer."""
 
+import json
 import shutil
 import sys
 from datetime import date
@@ -12,6 +13,7 @@ from cadx.app.studies import patients
 from cadx.deid import PLAIN
 from cadx.domain.errors import CancelledError, ConflictError
 from cadx.domain.progress import Progress
+from cadx.storage.records import opt_outs, preferences
 from support.cohort import BETH, add_plain_study, files, is_whole, labels
 from support.samples import a_study
 
@@ -45,7 +47,7 @@ def test_every_damaged_or_lost_file_is_written_again(searched, session, out):
         assert files(out) == sound, kinds
     shutil.rmtree(out / "masks")
     (out / "png" / "notes.txt").write_text("A researcher's own.")
-    releasing.release(session, prepared(session, out), Progress())
+    assert releasing.release(session, prepared(session, out), Progress()).foreign == ["png/notes.txt"]
     assert files(out) == sound | {"png/notes.txt": b"A researcher's own."}
 
 
@@ -76,6 +78,31 @@ def test_what_may_no_longer_leave_is_gone_before_anything_is_written(study, sess
         releasing.release(session, review, Progress(cancel))
     assert {name for name in seen if not name.startswith(".")} == {"dictionary.csv", "export.json"}
     assert set(files(out)) == TABLES
+
+
+@pytest.mark.parametrize("refusal", ["widening", "unread text", "restore"])
+def test_a_refused_export_adds_nothing_but_still_takes_out_who_opted_out(searched, export, cadx, out, session, refusal):
+    export("--date", "20200101-", "--layout", "coco")
+    annas, beths = sorted(labels(out), key=lambda row: row["study_category"], reverse=True)
+    before = files(out)
+    patients.set_opted_out(session, searched[1].id, True)
+    if refusal == "restore":
+        preferences.put_fact(session.store, opt_outs.RESTORED, "2026-01-01T00:00:00+00:00")
+    done = cadx("export", out, *{"widening": ["--all"], "unread text": ["--free-text", "--yes"]}.get(refusal, []))
+    assert (done.code, "taken out of the folder: 1" in done.err, labels(out)) == (1, True, [annas])
+    assert not [name for name in (beths["patient"], beths["study"], "sheet-", "SHA256SUMS") if name in str(files(out))]
+    assert all(files(out)[name] == content for name, content in before.items() if annas["study"] in name)
+    assert beths["study"] in json.loads(cadx("project", "show", out, "--json").out)["releases"][-1]["removed"]
+    opt_outs.confirm(session.store)
+    assert (export()["written"], is_whole(out)) == (0, True)
+
+
+def test_loose_files_cannot_be_written_into_an_export_and_others_are_named(study, export, cadx, out, tmp_path):
+    export()
+    assert "leave with the export" in cadx("deid", tmp_path / "in", out / "more", "--headers-only").err
+    assert is_whole(out)
+    (out / "links.csv").write_text("patient_id,patient")
+    assert "hand it over: links.csv" in cadx("export", out).err
 
 
 def test_an_opt_out_while_the_files_are_written_counts(study, session, out):

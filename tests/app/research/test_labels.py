@@ -84,10 +84,21 @@ def test_every_layout_shows_non_square_pixels_in_their_true_shape(
     (shown,), (lesion,) = coco["images"], coco["annotations"]
     assert (shown["file_name"], shown["width"], shown["id"]) == (row["png"], 128, lesion["image_id"])
     assert (lesion["bbox"], lesion["area"]) == ([40, 10, 40, 20], 800)
-    assert lesion["segmentation"] == [[40.5, 10.5, 40.5, 29.5, 79.5, 29.5, 79.5, 10.5]]
+    assert lesion["segmentation"] == [[40, 10, 40, 30, 80, 30, 80, 10]]
+    assert json.loads((out / f"coco/outlines_{split}.json").read_text()) == coco
 
     assert is_whole(out) and export("--layout", "none")["written"] == 0
     assert not [name for name in files(out) if name.startswith(("nnunet", "coco"))]
+
+
+def test_a_lesion_with_only_a_box_is_kept_from_the_files_for_segmentation(session, export, out, tmp_path):
+    study = add_plain_study(session, tmp_path, a_study())
+    boxed = CANCER.but(key_images=[KeyImage(image=study.image, box=Box(20, 10, 20, 20))])
+    signed(session, study.id, Report(indication="diagnostic", lesions=[boxed]))
+    export("--layout", "coco")
+    name = f"{labels(out)[0]['split']}.json"
+    counts = [len(json.loads((out / f"coco/{kind}{name}").read_text())["images"]) for kind in ("", "outlines_")]
+    assert counts == [1, 0]
 
 
 def test_doppler_and_calipers_are_unknown_where_a_frame_does_not_tell(tmp_path):

@@ -122,8 +122,9 @@ def test_after_a_restore_a_new_patient_gets_nobodys_pseudonym(cadx, export, out,
         assert add_plain_study(restored, tmp_path / "in", a_study(CORA)).id == beth.id
     ways_out = ["export", out], ["export", out, "--review", tmp_path / "s"], ["project", "link", out, tmp_path / "l"]
     assert all("confirm-opt-outs" in cadx(*command).err for command in ways_out)
+    assert labels(out) == [annas]
     assert cadx("patient", "confirm-opt-outs").code == 0
-    assert export()["removed"] == 2
+    export()
     (coras,) = (row for row in labels(out) if row != annas)
     assert (len(labels(out)), coras["date"], coras["report"]) == (2, "", "")
     assert not [name for name in ("patient", "study") if beths[name] in str(files(out))]

@@ -16,6 +16,7 @@ from cadx.storage.records import research
 from support.cleaned import tissue
 from support.cohort import add_plain_study, add_study, files, labels
 from support.samples import a_study, an_image
+from support.stamps import write
 from support.workspaces import PASSWORD, add_one_of_each_role
 
 
@@ -62,6 +63,21 @@ def test_tissue_can_be_put_back_but_not_the_patients_name(held, export, cadx, ou
     research.put(session.store, anna.id, anna.image, on_other_pixels)
     export()
     assert research.get(session.store, anna.id, anna.image).restored == ()
+
+
+def test_a_researcher_can_put_back_tissue_but_no_sliver_of_a_strangers_name(session, out, tmp_path):
+    header, pixels, mistaken, name = a_study(), tissue(96, 192), Box(100, 50, 60, 30), Box(4, 4, 90, 26)
+    write(pixels, "Okafor", (8, 6))
+    study = add_plain_study(session, tmp_path, header, an_image(header, pixels=pixels))
+    searched = research.get(session.store, study.id, study.image)
+    research.put(session.store, study.id, study.image, replace(searched, found=(name, mistaken)))
+    add_one_of_each_role(session)
+    session.log_in("researcher", PASSWORD)
+    review = reviewing.prepare(session, out, None, None, None, Progress())
+    with pytest.raises(RefusedError, match="Ask an admin"):
+        review_steps.restore(session, *review.items, Box(80, 4, 14, 26))
+    review_steps.restore(session, *review.items, mistaken)
+    assert reviewing.preview(session, review, *review.items)[1] == (name,)
 
 
 def test_free_text_leaves_only_after_it_was_shown(searched, export, cadx, out):
