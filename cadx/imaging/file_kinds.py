@@ -7,7 +7,7 @@ START_BYTES = 132
 _BARE_DICOM = re.compile(rb"(DICM)?\x02\0[\0-\x10]\0|\x08\0.\0|\0\x08\0.[A-Z]{2}", re.DOTALL)
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _HEIC = rb"....ftyp(heic|heix|mif1|msf1|hevc)"
-_RATED = "It names no patient, so it joins no study, but `cadx analyse` rates it."
+_RATED = "Only `cadx analyse` takes it."
 _RATED_OR_PHOTO = f"{_RATED} A photo of a report goes on the Photo page."
 _UNPACK = "Unpack it first."
 # The first that matches counts.
