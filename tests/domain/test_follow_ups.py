@@ -128,6 +128,14 @@ def test_what_each_result_leaves_to_chase(result, kinds, linked):
     assert chart.result("2024-01-20", result, "a" if linked else None).open == kinds
 
 
+@pytest.mark.parametrize(("category", "kinds"), [("4A", ["biopsy"]), ("5", ["biopsy", "discordant"])])
+def test_a_benign_result_that_the_inbox_questions_ends_nothing(category, kinds):
+    chart = Chart().exam("2024-01-10", category).result("2024-01-20", "benign")
+    found = work_out(History(Records(chart.exams, chart.lesions, chart.results), {}, questioned={1: 7}))
+    assert [one.follow_up.kind for one in found] == kinds
+    assert found[0].follow_up.awaited == "pathology (row 7 waits in the pathology inbox)"
+
+
 def test_a_result_of_the_other_breast_or_an_earlier_day_ends_nothing():
     assert Chart().exam("2024-01-10", "4B").result("2024-01-20", "benign", side="right").open == ["biopsy"]
     assert Chart().exam("2024-01-10", "4B").result("2022-01-20", "invasive").open == ["biopsy", "malignant"]

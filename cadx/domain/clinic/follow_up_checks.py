@@ -25,7 +25,7 @@ def of_signing(report: Report, study: Study, clock: str, history: History, moved
         [result._replace(track=moved.get(result.track or "", result.track)) for result in records.pathology],
     )
     withdrawn = [other for other in history.withdrawn if other.exam.study != study.id]
-    remaining = {_subject(one.follow_up, {}) for one in work_out(History(signed, history.notes, withdrawn))}
+    remaining = {_subject(one.follow_up, {}) for one in work_out(history._replace(records=signed, withdrawn=withdrawn))}
     days = {other.study: other.date for other in (*records.exams, *(one.exam for one in history.withdrawn))}
     for follow_up in (one.follow_up for one in work_out(history)):
         if _subject(follow_up, moved) not in remaining:

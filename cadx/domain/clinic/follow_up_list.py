@@ -1,6 +1,6 @@
 """Work out every follow-up from the records. That is done afresh each time, so none can go stale."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 
 from cadx.domain.clinic import follow_up_exams, follow_up_results
@@ -18,9 +18,12 @@ def work_out(history: History, *, closed: bool | None = False) -> list[Standing]
     lesions = grouped(records.lesions, attrgetter("study"))
     results = grouped(sorted(records.pathology, key=_gravest_of_a_day_first), attrgetter("patient"))
     withdrawn = grouped(history.withdrawn, attrgetter("exam.patient"))
+    questioned = {result.patient for result in records.pathology if result.id in history.questioned}
     for patient in exams.keys() | results.keys() | history.notes.keys() | withdrawn.keys():
         timeline, notes = Timeline(exams.get(patient, ()), lesions, records.blocked), history.notes.get(patient, ())
         hers = list(_asked_for(timeline, results.get(patient, ())))
+        if patient in questioned:
+            hers = _while_questioned(timeline, hers, results[patient], history.questioned)
         for report in withdrawn.get(patient, ()):
             hers += _of_withdrawn(timeline, report, results.get(patient, ()))
         if notes:
@@ -67,6 +70,19 @@ def _of_results(timeline: Timeline, history: Sequence[Sighting], results: Sequen
     for follow_up in follow_up_results.taken_back(timeline, history, results):
         by_id.setdefault(follow_up.id, follow_up)
     return by_id.values()
+
+
+def _while_questioned(
+    timeline: Timeline, asked: Sequence[FollowUp], results: Sequence[Pathology], rows: Mapping[int, int]
+) -> list[FollowUp]:
+    """Let no result end a follow-up while a row of the inbox may overturn it. What it asks for still stands."""
+    doubts = " and ".join(sorted({f"row {rows[result.id]}" for result in results if result.id in rows}))
+    by_id = {follow_up.id: follow_up for follow_up in asked}
+    for follow_up in _asked_for(timeline, [result for result in results if result.id not in rows]):
+        if (trusting := by_id.get(follow_up.id)) and trusting.endings and not follow_up.endings:
+            awaited = f"{follow_up.awaited} ({doubts} waits in the pathology inbox)"
+            by_id[follow_up.id] = trusting._replace(awaited=awaited, endings=())
+    return list(by_id.values())
 
 
 def _of_withdrawn(timeline: Timeline, report: Withdrawn, results: Sequence[Pathology]) -> Iterator[FollowUp]:

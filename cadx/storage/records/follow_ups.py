@@ -10,6 +10,7 @@ from cadx.domain.clinic.outcomes import Exam, LesionRow, Pathology, Records, Res
 from cadx.storage.records import outcomes, reports
 from cadx.storage.records import studies as study_records
 from cadx.storage.records.outcomes import rows
+from cadx.storage.records.pathology_inbox import questioned
 from cadx.storage.store import Store
 from cadx.storage.tables import exams, follow_up_notes, lesions, pathology, pathology_inbox, studies, versions
 
@@ -22,7 +23,9 @@ def of_patient(store: Store, patient: int) -> History:
     with store.database.read() as db:
         notes = _notes(db, _NOTED_PATIENT.in_([patient]))
         hers = versions.c.study.in_(select(studies.c.id).filter_by(patient=patient))
-        return History(outcomes.of_patient(store, patient), notes, _withdrawn(store, db, hers))
+        return History(
+            outcomes.of_patient(store, patient), notes, _withdrawn(store, db, hers), questioned(store, patient)
+        )
 
 
 def of_everyone(store: Store) -> History:
@@ -53,7 +56,7 @@ def of_everyone(store: Store) -> History:
             rows(db, Pathology, pathology, but=["diagnosis"]),
             frozenset(db.scalars(select(studies.c.id).where(studies.c.blocked.is_not(None)))),
         )
-        return History(records, _notes(db), _withdrawn(store, db))
+        return History(records, _notes(db), _withdrawn(store, db), questioned(store))
 
 
 def patient_of_result(store: Store, result: int) -> int | None:
