@@ -38,6 +38,7 @@ _DETAILS = (
     "InstanceCreationTime",
     "ImageComments",
 )
+_LOST_LETTERS = "The archive leaves some letters out of the names and IDs in this list. A retrieved study has them all."
 _KEY_LETTERS = 64
 _UID_KEYS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID")
 # How long an archive has to obey a cancel, in seconds, and to end a search, in time-outs.
@@ -51,6 +52,12 @@ class Found:
     cut_short: bool
     # Answers that fit, but that nothing can be retrieved by.
     without_uid: int = 0
+    # Whether some answers fit only without the letters that the archive cannot write.
+    lost_letters: bool = False
+
+    @property
+    def notes(self) -> list[str]:
+        return [_LOST_LETTERS] * self.lost_letters
 
     @property
     def warnings(self) -> list[str]:
@@ -237,7 +244,7 @@ def find(archive: Archive, query: Query, progress: Progress) -> Found:
             "retrieved. Ask the PACS administrator to return that key."
         )
     matches.sort(key=lambda study: (str(study.date or ""), study.time, study.uid), reverse=True)
-    return Found(matches, cut_short, without_uid)
+    return Found(matches, cut_short, without_uid, not all(answers(study, query) for study in matches))
 
 
 def _encodings(row: Dataset) -> list[str]:

@@ -13,7 +13,7 @@ from pynetdicom import build_role, evt
 
 from cadx.dicom_services.arrival import Arrival, Transfer, deliver
 from cadx.dicom_services.association import PENDING, RequestedAssociation, associated
-from cadx.dicom_services.contexts import FIND, GET, MOVE, USUAL_CLASSES, get_contexts, plain_context
+from cadx.dicom_services.contexts import FIND, GET, MOVE, USUAL_CLASSES, get_contexts, plain_context, retrieval_of
 from cadx.dicom_services.keeper import Flush, Keeper, Sink
 from cadx.dicom_services.query import ask, identifier, instances, instances_of, series_of
 from cadx.dicom_services.receiver import Awaited, awaiting
@@ -77,6 +77,7 @@ class _Retrieval:
     def run(self) -> list[str]:
         """Ask for the study, and give the failures."""
         try:
+            self._learn_contents()
             self._ask(None)
             failures = self._verdict()
         except ArchiveError as error:
@@ -85,6 +86,14 @@ class _Retrieval:
             # Only what is still missing is a failure now.
             return [] if self._arrival.is_answered else self._verdict() or failures
         return failures
+
+    def _learn_contents(self) -> None:
+        """Search on an association of its own, since C-GET must propose the study's classes before anything is sent."""
+        service = retrieval_of(self._archive)
+        with associated(self._archive, self._service, [*map(plain_context, (service, FIND))], self._progress) as asked:
+            if not asked.accepts(service):
+                raise asked.not_offered(self._service)
+            self._contents = _contents(asked, self._arrival.study_uid)
 
     def _ask_for_the_rest(self) -> bool:
         """Ask for each missing instance alone, since archives stop at the first that they cannot send.
@@ -111,11 +120,7 @@ class _Retrieval:
 
     def _move(self, only: Dataset | None) -> None:
         archive, arrival = self._archive, self._arrival
-        with associated(archive, "C-MOVE", [plain_context(MOVE), plain_context(FIND)], self._progress) as requested:
-            if not requested.accepts(MOVE):
-                raise requested.not_offered("C-MOVE")
-            if only is None:
-                self._contents = _contents(requested, arrival.study_uid)
+        with associated(archive, "C-MOVE", [plain_context(MOVE)], self._progress) as requested:
             with awaiting(requested, arrival) as awaited:
                 move = partial(requested.association.send_c_move, move_aet=archive.local_aet, query_model=MOVE)
                 before = arrival.offered.total()
@@ -142,12 +147,6 @@ class _Retrieval:
 
     def _get(self, only: Dataset | None) -> None:
         archive, arrival, progress = self._archive, self._arrival, self._progress
-        if only is None:
-            # The classes must be proposed before anything is sent, so finding them takes an association of its own.
-            with associated(archive, "C-GET", [plain_context(GET), plain_context(FIND)], progress) as requested:
-                if not requested.accepts(GET):
-                    raise requested.not_offered("C-GET")
-                self._contents = _contents(requested, arrival.study_uid)
         self._advice = f"Ask the PACS administrator whether AE title {archive.local_aet} may use C-GET."
         classes = (self._contents.classes or USUAL_CLASSES)[:100]
         roles = [build_role(sop_class, scp_role=True) for sop_class in classes]
@@ -211,7 +210,7 @@ def _contents(requested: RequestedAssociation, study_uid: str) -> _Contents:
         if text(row, "StudyInstanceUID") == study_uid:
             contents.count = int(number(row, "NumberOfStudyRelatedInstances") or 0) or None
             classes = text(row, "SOPClassesInStudy").split("\\")
-    must_list = not contents.count or (archive.method == "get" and not any(classes))
+    must_list = not (requested.is_aborted or (contents.count and (archive.method == "move" or any(classes))))
     if must_list or archive.by_series:
         listed = series_of(requested, study_uid)
         contents.series = list(dict.fromkeys(filter(None, (text(row, "SeriesInstanceUID") for row in listed.rows))))

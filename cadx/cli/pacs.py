@@ -121,6 +121,8 @@ def find(
     ]
     columns = ("date", "patient_name", "patient_id", "accession", "description", "instances", "study_uid")
     show(rows, as_json, columns, "No studies match.")
+    for note in found.notes:
+        say(note)
     finish(found.warnings)
 
 

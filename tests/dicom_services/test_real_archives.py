@@ -75,6 +75,7 @@ def test_a_search_finds_the_right_studies_under_their_own_names(archive, query, 
     names = [(one.uid, one.patient.name.encode(encoding, "ignore").decode(encoding)) for one in expected]
     assert [(one.uid, one.patient.name) for one in found.studies] == names
     assert not found.cut_short
+    assert found.lost_letters == (archive.name == "orthanc" and not repr(query).isascii())
 
 
 def test_our_own_limit_cuts_a_search_short(archive):

@@ -89,6 +89,7 @@ def test_a_search_that_never_ends_and_ignores_the_cancel_is_cut_short(limit, pau
     monkeypatch.setattr(query, "_CANCEL_SECONDS", 0.1)
     with scripted(IMAGES, find=for_ever, timeout=0.5, answer_limit=limit) as archive:
         found = find(archive, Query(name="test", modality="US"), Progress())
+        assert fetched(archive, STUDY.uid)[0].received == 4
     assert ([study.uid for study in found.studies], found.cut_short) == ([STUDY.uid], True)
 
 

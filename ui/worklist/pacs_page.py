@@ -81,7 +81,7 @@ class PacsPage(Page):
                 name=texts[0], patient_id=texts[1], accession=texts[2], since=since, until=until, modality=modality
             )
             found = archives.search(self.session, name, query, progress)
-            return found.studies, found.warnings, self._holdings(found.studies)
+            return found.studies, found.warnings + found.notes, self._holdings(found.studies)
 
         def show(answer: tuple[list[StudyHeader], list[str], dict[str, str]]) -> None:
             if not searching.cancelled:

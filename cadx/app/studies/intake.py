@@ -64,7 +64,7 @@ class Intake:
         )
         self._pseudonyms = Pseudonyms(session.store.key("pseudonyms"))
         self._ledger = ImportLedger.of(paths)
-        self._shelf = Shelf(self._store, Lacking(paths=self._ledger.unfinished, more=bool(archive)))
+        self._shelf = Shelf(self._store, Lacking(paths=frozenset(self._ledger.unfinished), more=bool(archive)))
         # New images that wait for the next flush, by UID, and what went wrong with some since the last.
         self._waiting: dict[str, Incoming] = {}
         self._failure: Exception | None = None
