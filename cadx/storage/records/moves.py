@@ -59,7 +59,8 @@ def move_study(store: Store, study: int, to: Patient | int) -> Moved:
         is_out = opt_outs.is_barred(store, source)
         results = [result for result, owner in tracks.studies_of_results(store, source).items() if owner == study]
         db.execute(update(pathology).where(pathology.c.id.in_(results)).values(patient=target))
-        is_one_woman = was.may_be(person) and bool(names.spellings(was.name))
+        # Women who share a first name and a birth date are the likeliest to be mixed up.
+        is_one_woman = was.may_be(person) and bool(names.spellings(was.name)) and names.are_equal(was.name, person.name)
         notes = 0 if is_one_woman else misdirected_notes.set_aside(store, [study], results)
         db.execute(update(studies).filter_by(id=study).values(patient_name=person.name))
         patients.refile(store, [study], target, no_longer=was.named(f"{was.name} {row.patient_name or ''}"))

@@ -271,6 +271,17 @@ def test_a_removed_results_follow_up_is_listed_as_closed_with_its_notes(cadx, se
     assert [one for one, _ in waiting()] == [kind, kind]
 
 
+def test_one_womans_closing_and_booking_hide_nothing_of_anothers(cadx, clinic):
+    first, second = (Patient(name, f"{name}^Eve", born=date(1970, 5, 17)) for name in ("First", "Second"))
+    study = clinic.exam(first, "2024-01-10", "4B", "3")
+    biopsy, recheck = listed(cadx)
+    cadx("follow-up", "close", biopsy["id"], "--reason", "She declines.")
+    cadx("follow-up", "book", recheck["id"], date.today() + timedelta(5))
+    assert listed(cadx, "--due") == []
+    cadx("patient", "move", study, "--to", clinic.study(second, "2023-01-10"))
+    assert [(row["patient_id"], row["state"]) for row in listed(cadx)] == [("Second", "overdue")] * 2
+
+
 def amend(session, clinic, study, result):
     pathology.enter(session, study, clinic.track(study), date(2024, 1, 20), Result(result), amends=1)
 
