@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from pydicom import uid
+from pydicom import Dataset, uid
 
 from cadx.deid.burned_in import boxes_to_erase
 from cadx.deid.codes import clean_codes
@@ -36,7 +36,10 @@ _SCANNED = {"SD", "SI", "DRW"}
 
 
 class Cleaning:
-    """One object on its way out. `names` are people known to be involved whom its header may not name."""
+    """One object on its way out.
+
+    `names` are people known to be involved whom its header may not name, and `related` are headers that may.
+    """
 
     def __init__(
         self,
@@ -45,13 +48,14 @@ class Cleaning:
         options: Options,
         alias: Alias | None = None,
         names: Sequence[str] = (),
+        related: Sequence[Dataset] = (),
     ) -> None:
         _refuse_unknown(file)
         self._file, self._options = file, options
         # A report's scrubbed free text, for review.
         self.texts: list[str] = []
         with _failing_closed():
-            self._known = Identifiers.of(file.header, names)
+            self._known = Identifiers.of(file.header, names, related)
             alias = alias or pseudonyms.patient(read_patient(file.header), text(file.header, "StudyInstanceUID"))
             cleaner = HeaderCleaner(pseudonyms, alias, options, self._narrate if options.free_text else None)
             self.header = cleaner.clean(file.header)

@@ -48,14 +48,15 @@ class Identifiers:
         self._unspaced = {phrase for phrase in known if _UNSPACED.search(phrase)}
 
     @classmethod
-    def of(cls, header: Dataset, names: Iterable[str] = ()) -> "Identifiers":
-        found, day = list(_identifying(header)), text(header, "StudyDate")
-        others = [part for is_name, value in found if not is_name for part in value.split("\\")]
-        numbers = _DIGITS.findall(f"{text(header, 'PatientID')} {text(header, 'AccessionNumber')}")
-        return cls(
-            [*names, *(value for is_name, value in found if is_name)],
-            [*others, *numbers, day, day[2:], *_institutions_own_words(header)],
-        )
+    def of(cls, header: Dataset, names: Iterable[str] = (), related: Iterable[Dataset] = ()) -> "Identifiers":
+        """Collect those of an object's header, and of the related headers of its study."""
+        people, others = list(names), list[str]()
+        for one in (header, *related):
+            for is_name, value in _identifying(one):
+                (people if is_name else others).extend(value.split("\\"))
+            others += _DIGITS.findall(f"{text(one, 'PatientID')} {text(one, 'AccessionNumber')}")
+            others += [day := text(one, "StudyDate"), day[2:], *_institutions_own_words(one)]
+        return cls(people, others)
 
     def found_in(self, value: str) -> bool:
         words = f" {folded(value)} "

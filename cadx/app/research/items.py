@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from pydicom import Dataset
+
 from cadx import __version__
 from cadx.app.research.project import Project
 from cadx.app.research.report_copy import for_research
 from cadx.app.research.scope import Scope
-from cadx.app.studies.stored import original_file
+from cadx.app.studies.stored import original_file, original_header
 from cadx.deid.cleaning import Cleaning
 from cadx.domain.errors import NotFoundError
 from cadx.domain.report import Status
@@ -76,7 +78,13 @@ def opened(store: Store, review: Review, item: Item, seeds: Seeds) -> Iterator[C
     study, project = studies.get(store, item.study), review.project
     with _source(store, study, item, review.institution) as file:
         options, names = review.scope.options(), people(store, study)
-        yield Cleaning(file, project.pseudonyms, options, project.alias(seeds), names)
+        related = _headers(store, study) if item.image == REPORT and options.free_text else []
+        yield Cleaning(file, project.pseudonyms, options, project.alias(seeds), names, related)
+
+
+def _headers(store: Store, study: Study) -> list[Dataset]:
+    """Give the images' headers, which name the sonographer and the hospital that a report's prose may speak of."""
+    return [original_header(store, image) for image in images.of_study(store, study.id)]
 
 
 @contextmanager

@@ -8,16 +8,18 @@ import pytest
 from pydicom import dcmread
 
 from cadx.app.research import links, releasing, review_steps, reviewing
+from cadx.deid import Options
 from cadx.domain.errors import RefusedError
 from cadx.domain.geometry import Box
 from cadx.domain.progress import Progress
 from cadx.storage import tables
 from cadx.storage.records import research
 from support.cleaned import tissue
-from support.cohort import add_plain_study, add_study, files, labels
+from support.cohort import add_plain_study, add_study, files, labels, plain_image
+from support.reports import NORMAL
 from support.samples import a_study, an_image
 from support.stamps import write
-from support.workspaces import PASSWORD, add_one_of_each_role
+from support.workspaces import PASSWORD, add_one_of_each_role, signed
 
 
 def test_a_review_releases_nothing_and_its_corrections_apply_to_every_project(searched, export, cadx, out, tmp_path):
@@ -92,6 +94,15 @@ def test_free_text_leaves_only_after_it_was_shown(searched, export, cadx, out):
     assert leaked(str(files(out))) == leaked(asked.out) == ["Quillfeather", "Featherstonehaugh", "Wobblethorpe"]
     assert export("--no-free-text")["written"] == 1 and "felt a lump" not in str(files(out))
     assert leaked(str(files(out)) + cadx("log", "--json", "--limit", 0).out) == []
+
+
+def test_a_reports_prose_loses_the_names_that_only_its_images_give(session, out, tmp_path):
+    image = plain_image(header := a_study())
+    image.OperatorsName, image.InstitutionName = "Lindqvist^Eva", "St Brendan Hospital"
+    study = add_plain_study(session, tmp_path, header, image)
+    signed(session, study.id, NORMAL.but(remarks="Scanned by lindqvist at St Brendan."))
+    report = reviewing.prepare(session, out, None, None, Options(free_text=True), Progress()).items[-1]
+    assert "Scanned by [removed] at St [removed]." in " ".join(report.texts)
 
 
 def test_a_researcher_cannot_uncover_what_another_covered(searched, session, out):

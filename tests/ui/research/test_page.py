@@ -11,6 +11,7 @@ from cadx.ui.research.page import ResearchPage
 from cadx.ui.widgets.dialogs import Notice, Question
 from support.cohort import add_plain_study, labels, two_patients
 from support.samples import a_study
+from support.workspaces import PASSWORD, add_one_of_each_role
 
 
 @pytest.fixture
@@ -81,6 +82,22 @@ def test_prepare_correct_read_and_release(page, qtbot, session, settle, tmp_path
 
     page.form.categories.setText("5")
     assert not page.publish.isEnabled()
+
+
+def test_a_researcher_puts_tissue_back_without_a_look_beneath(qtbot, session, jobs, settle, tmp_path):
+    study = add_plain_study(session, tmp_path / "in", a_study())
+    searched = research.get(session.store, study.id, study.image)
+    research.put(session.store, study.id, study.image, replace(searched, found=(Box(100, 50, 60, 30),)))
+    add_one_of_each_role(session)
+    session.log_in("researcher", PASSWORD)
+    qtbot.addWidget(page := ResearchPage(session, jobs))
+    page.form.folder.setText(str(tmp_path / "out"))
+    page.prepare.click()
+    settle()
+    page.view.put_back.click()
+    page.view.canvas.clicked.emit((120, 60))
+    settle()
+    assert page.view.canvas.picture.pixelColor(120, 60).value() > 0 and not page.findChildren(Question)
 
 
 def test_an_earlier_export_keeps_its_scope_until_a_yes(page, session, settle, cadx, tmp_path):
