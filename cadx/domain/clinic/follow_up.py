@@ -168,8 +168,6 @@ class History(NamedTuple):
     withdrawn: Sequence[Withdrawn] = ()
     # The benign results that a row of the pathology inbox may overturn, each with that row. They close nothing.
     questioned: Mapping[int, int] = {}
-    # The benign results that a row of the pathology inbox may overturn, each with that row.
-    questioned: Mapping[int, int] = {}
 
 
 def standing(follow_up: FollowUp, notes: Sequence[Note], blocked: bool) -> Standing:
