@@ -88,7 +88,7 @@ class Cleaning:
                 yield from self._with_frames(self.picture, boxes, progress)
             elif self._file.parts:
                 yield file_head(self.header, self._file.syntax, *map(bool, self.header.original_encoding))
-                yield from self._file.blocks(self._file.element)
+                yield from self._file.unpadded_element()
             else:
                 yield file_head(self.header, uid.ExplicitVRLittleEndian, implicit=False, little=True)
 

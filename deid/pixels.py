@@ -10,8 +10,9 @@ from cadx.domain.geometry import SQUARE, Box
 from cadx.imaging.dicom_file import text
 from cadx.imaging.dicom_picture import DicomPicture
 from cadx.imaging.picture import Array
+from cadx.imaging.syntaxes import RETIRED_JPEG
 
-_LOSSY = {uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, *uid.MPEGTransferSyntaxes}
+_LOSSY = {uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, *RETIRED_JPEG, *uid.MPEGTransferSyntaxes}
 
 
 def erased(picture: DicomPicture, index: int, boxes: Sequence[Box]) -> Array:

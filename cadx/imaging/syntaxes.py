@@ -16,12 +16,12 @@ PLUGINS = {
 }
 NATIVE = [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian, uid.ExplicitVRBigEndian]
 # JPEG with spectral selection, and progressive JPEG. Old discs have them, but an archive is not asked for them.
-_RETIRED_JPEG = ("1.2.840.10008.1.2.4.53", "1.2.840.10008.1.2.4.55")
+RETIRED_JPEG = ("1.2.840.10008.1.2.4.53", "1.2.840.10008.1.2.4.55")
 _JPEG_XL = "1.2.840.10008.1.2.4.11"
 
 
 def undecodable(syntax: uid.UID) -> str | None:
-    if syntax in (*PLUGINS, *NATIVE, *uid.MPEGTransferSyntaxes, *_RETIRED_JPEG):
+    if syntax in (*PLUGINS, *NATIVE, *uid.MPEGTransferSyntaxes, *RETIRED_JPEG):
         return None
     name = "JPEG XL" if syntax[:-1] == _JPEG_XL else syntax.name
     return f"There is no decoder for its compression, {name}. Ask the archive for another transfer syntax."

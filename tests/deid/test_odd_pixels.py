@@ -81,3 +81,9 @@ def test_pixels_that_are_not_square_stay_as_they_are_stored():
     assert result.PixelAspectRatio == [1, 2]
     assert not result.pixel_array[np.repeat(hidden, 2, axis=0)].any()
     assert np.array_equal(result.pixel_array[190:], pixels[190:])
+
+
+def test_what_follows_the_last_frame_is_not_copied_with_uncleaned_pixels():
+    dataset = an_image(pixels=tissue(16, 16))
+    dataset.PixelData += b"OKAFOR"
+    assert cleaned(dataset, Options(pixels=False)).PixelData == tissue(16, 16).tobytes()
