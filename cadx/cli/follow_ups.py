@@ -1,12 +1,12 @@
 """Work on follow-ups."""
 
 from datetime import date
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from cadx.cli.context import AsJson, StudyId, open_session, print_json, say, show
+from cadx.cli.lists import Out, save
 
 if TYPE_CHECKING:
     from cadx.app.clinic.follow_ups import Entry
@@ -53,7 +53,7 @@ def list_follow_ups(
     closed: Annotated[bool, typer.Option("--closed", help="The closed ones, each with what closed it.")] = False,
     kind: Annotated[KindName | None, typer.Option(help="Only this kind.")] = None,
     due: Annotated[bool, typer.Option("--due", help="Only those that are due or overdue, and not booked.")] = False,
-    out: Annotated[Path | None, typer.Option(help="Write the list to a .csv, .xlsx or .pdf file.")] = None,
+    out: Out = None,
     as_json: AsJson = False,
 ) -> None:
     """List follow-ups, soonest due first. The JSON has their notes."""
@@ -66,10 +66,9 @@ def list_follow_ups(
             if kind in (None, entry.follow_up.kind) and (not due or entry.standing.is_due(date.today()))
         ]
         if out:
-            from cadx.app.clinic.follow_up_lists import save_list
+            from cadx.app.clinic.follow_up_lists import of_follow_ups
 
-            save_list(session, entries, out, closed=closed)
-            say(f"Follow-ups written to {out}: {len(entries):,}.")
+            save(session, of_follow_ups(session, entries, closed=closed), out)
     if as_json or not out:
         show(list(map(as_row, entries)), as_json, _CLOSED_COLUMNS if closed else COLUMNS)
 

@@ -1,16 +1,15 @@
 """The list of follow-ups, and what can be done about one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date
-from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QKeySequence
-from PySide6.QtPrintSupport import QPrinter
 from PySide6.QtWidgets import QLineEdit, QMenu, QPlainTextEdit, QPushButton, QWidget
 
 from cadx.app.clinic import contacts, follow_up_lists, follow_ups
 from cadx.app.clinic.follow_ups import Entry
+from cadx.app.clinic.lists import ClinicList
 from cadx.domain.clinic.contact_details import ContactDetails
 from cadx.domain.clinic.follow_up import Action, Kind
 from cadx.domain.dates import local_minute
@@ -19,14 +18,14 @@ from cadx.ui import theme
 from cadx.ui.clinic import follow_up_forms
 from cadx.ui.clinic.follow_up_forms import KINDS, naming
 from cadx.ui.clinic.letters_dialog import LettersDialog
+from cadx.ui.clinic.list_buttons import ListButtons
 from cadx.ui.clinic.pathology_dialog import PathologyDialog
 from cadx.ui.clinic.templates_dialog import TemplatesDialog
 from cadx.ui.failures import Write
 from cadx.ui.jobs import Lane
 from cadx.ui.widgets.blocks import Choice, button, column, keyless, label, row
-from cadx.ui.widgets.dialogs import Question, ask_where_to_save
+from cadx.ui.widgets.dialogs import Question
 from cadx.ui.widgets.page import Page
-from cadx.ui.widgets.printing import ask_for_printer, print_apart
 from cadx.ui.widgets.table import Columns, Table
 
 _QUESTIONS = {
@@ -107,8 +106,8 @@ class FollowUpTab(QWidget):
         self.search.textChanged.connect(self._filter)
         self.table.selected.connect(self._describe)
         self.table.opened.connect(self._open_study)
-        lists = button("Print list…", self._print), button("Save list…", self._ask_file)
-        top = row(self.which, self.kind, self.search, self.counts, None, self.letters, *lists, self._more())
+        self.lists = ListButtons(page, self.table, "follow-ups", self._as_list)
+        top = row(self.which, self.kind, self.search, self.counts, None, self.letters, self.lists, self._more())
         acts = self.open, self.pathology, self.contact, self.book, self.letter, self.address
         below = row(*acts, None, self.end, self.reopen), row(self.details, self.notes)
         self.setLayout(column(top, self.table, *below, margin=10))
@@ -206,28 +205,5 @@ class FollowUpTab(QWidget):
         prompt = _CLOSING_PROMPTS.get(asked.kind, prompt) if action is Action.CLOSED else prompt
         Question(self, title, naming(entry), verb, note, prompt=prompt)
 
-    def _print(self) -> None:
-        session, shown, closed = self.page.session, self.table.rows, self._shows_closed
-
-        def start(printer: QPrinter) -> None:
-            self.page.jobs.run(
-                self,
-                lambda _: print_apart(printer, [follow_up_lists.list_to_print(session, shown, closed=closed)]),
-                lambda _: self.page.said.emit("The list went to the printer."),
-                lane=Lane.LONG,
-            )
-
-        ask_for_printer(self, "follow-ups", start)
-
-    def _ask_file(self) -> None:
-        ask_where_to_save(self, "Save the list", "follow-ups", ("xlsx", "csv", "pdf"), self.save_list)
-
-    def save_list(self, path: Path) -> None:
-        """Save the rows that are shown."""
-        session, shown, closed = self.page.session, self.table.rows, self._shows_closed
-        self.page.jobs.run(
-            self,
-            lambda _: follow_up_lists.save_list(session, shown, path, closed=closed),
-            lambda _: self.page.said.emit(f"Saved {path.name}."),
-            lane=Lane.LONG,
-        )
+    def _as_list(self, shown: Sequence[Entry]) -> ClinicList:
+        return follow_up_lists.of_follow_ups(self.page.session, shown, closed=self._shows_closed)

@@ -2,21 +2,15 @@
 
 from collections.abc import Sequence
 from datetime import date
-from pathlib import Path
 
 from cadx.app.clinic.follow_ups import Entry
+from cadx.app.clinic.lists import ClinicList
 from cadx.app.session import Session
 from cadx.domain.access import Right
 from cadx.domain.clinic.contact_details import ContactDetails
 from cadx.domain.dates import local_minute
-from cadx.domain.errors import BadInputError
-from cadx.durable import whole_file
-from cadx.reports import list_files
-from cadx.reports.layout import Printout
-from cadx.reports.list_files import Listing
 from cadx.reports.spreadsheets import Cell
 from cadx.storage.records import contact_details
-from cadx.storage.store import Store
 
 _WHO = ("due", "state", "kind", "patient", "patient ID", "phone", "email", "address")
 _WHAT = ("exam", "accession", "category", "finding", "awaited", "reader")
@@ -27,35 +21,14 @@ _OPEN_ON_PAPER = [(0.12, ("due", "state", "booked")), *_ON_PAPER, (0.22, ("last 
 _CLOSED_ON_PAPER = [(0.12, ("closed on",)), *_ON_PAPER, (0.22, ("closed by", "reason"))]
 
 
-def save_list(session: Session, entries: Sequence[Entry], path: Path, *, closed: bool = False) -> None:
-    """Write the list as CSV, xlsx or PDF, by the file's name."""
+def of_follow_ups(session: Session, entries: Sequence[Entry], *, closed: bool = False) -> ClinicList:
     session.require(Right.FOLLOW_UP)
-    check_place(session.store, path)
-    content = list_files.as_file(_listing(session, entries, closed), path.suffix)
-    with whole_file(path) as file:
-        file.write(content)
-    session.log("exported a list of follow-ups", detail=f"{len(entries)} rows")
-
-
-def list_to_print(session: Session, entries: Sequence[Entry], *, closed: bool = False) -> Printout:
-    session.require(Right.FOLLOW_UP)
-    printout = list_files.as_printout(_listing(session, entries, closed))
-    session.log("printed a list of follow-ups", detail=f"{len(entries)} rows")
-    return printout
-
-
-def check_place(store: Store, path: Path) -> None:
-    if store.contains(path):
-        raise BadInputError("The file is not encrypted, so it cannot lie inside the workspace. Choose another folder.")
-
-
-def _listing(session: Session, entries: Sequence[Entry], closed: bool) -> Listing:
     details = contact_details.of_patients(session.store, (entry.follow_up.patient for entry in entries))
     today, nothing = date.today(), ContactDetails()
     rows = [_row(entry, details.get(entry.follow_up.patient, nothing), today) for entry in entries]
     if closed:
-        return Listing("Closed follow-ups", _CLOSED, rows, _CLOSED_ON_PAPER, session.settings.institution, today)
-    return Listing("Open follow-ups", _OPEN, rows, _OPEN_ON_PAPER, session.settings.institution, today)
+        return ClinicList("Closed follow-ups", _CLOSED, _CLOSED_ON_PAPER, rows)
+    return ClinicList("Open follow-ups", _OPEN, _OPEN_ON_PAPER, rows)
 
 
 def _row(entry: Entry, details: ContactDetails, today: date) -> dict[str, Cell]:

@@ -7,8 +7,8 @@ from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
-from cadx.app.clinic.follow_up_lists import check_place
 from cadx.app.clinic.follow_ups import Entry, get_follow_up, list_follow_ups, record
+from cadx.app.clinic.lists import check_place
 from cadx.app.session import Session
 from cadx.app.studies.filed import filed_as
 from cadx.app.studies.stored import original_header

@@ -40,7 +40,7 @@ def of_inbox(waiting: Sequence[Waiting]) -> ClinicList:
         "specimen": lambda one: one.received.row["specimen number"],
         "site": lambda one: one.received.row["site"],
         "words": lambda one: one_line(one.received.row.words),
-        "proposed patient": lambda one: one.chart and str(one.chart),
+        "proposed patient": lambda one: str(one.chart or ""),
         "proposed lesion": lambda one: one.lesion,
         "proposed result": lambda one: one.match.filing.result,
         "why it waits": lambda one: one.why,

@@ -141,7 +141,10 @@ class Specimen:
     def may_overturn(self, benign: LabResult) -> bool:
         """Tell whether a benign result of its patient is in question for as long as this row waits."""
         number = specimen_key(self.row["specimen number"] or self.row["accession"])
-        is_same = bool(number) and number == specimen_key(benign.specimen)
+        if number and benign.specimen:
+            is_same = number == specimen_key(benign.specimen)
+        else:
+            is_same = self.is_amendment and self.date == benign.date
         is_unlike = self.reading.result is not Result.BENIGN
         if self.is_other_organ or not (is_same or self.is_near(benign)):
             return False

@@ -1,15 +1,20 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, date, datetime
 
 import pytest
+from openpyxl import Workbook
+from openpyxl.styles import Font
 
 from cadx.app.admin.accounts import add_account
 from cadx.app.clinic import concordance, follow_ups, lab_import, lab_inbox, laboratories, missing, pathology
 from cadx.app.studies.patients import erase_patient
+from cadx.app.tables import read_table
 from cadx.domain.access import Role
 from cadx.domain.clinic.lab_profile import Laboratory
-from cadx.domain.errors import BadInputError, ConflictError, NotFoundError
+from cadx.domain.errors import BadInputError, CancelledError, ConflictError, NotFoundError
+from cadx.domain.lesion import Lesion
 from cadx.domain.progress import Progress
 from cadx.domain.report import Report
 from cadx.domain.study import Patient
@@ -84,6 +89,125 @@ def test_nothing_closes_unless_result_words_organ_and_side_agree(session, clinic
     assert list(waiting)[:2] == ["words", "column"] and len(waiting) == 9
     assert (waiting["colon"].chart, waiting["other"].lesion) == (None, "no reported lesion")
     assert waiting["sideless"].match.filing.lacking == []
+
+
+def test_a_benign_row_waits_if_any_column_speaks_against_it(session, clinic, send):
+    against = {
+        "Malignant?": ("Y", "N"),
+        "Atypia": ("present", "absent"),
+        "SNOMED": ("M-85003", "M-90100"),
+        "ICD-10 diagnosis": ("C50.412", "D24.2"),
+        "Imaging concordance": ("Discordant", "Concordant"),
+        "Adequate": ("No", "Yes"),
+        "Recommendation": ("Surgical excision", "Routine screening"),
+        "Flag": ("CANCELLED", "OK"),
+        "Pathologist's comment": ("DCIS on deeper levels", "None"),
+        "Reason for amendment": ("Upgraded to DCIS", "n/a"),
+    }
+    clinic.exam("007", DAY, "4B")
+    header = ",".join(["Hosp No,Date of Service,Side,Result,Path Diagnosis,Clinical diagnosis", *against])
+    harmless = [cell for _, cell in against.values()]
+    rows = [[*harmless[:place], cell, *harmless[place + 1 :]] for place, (cell, _) in enumerate(against.values())]
+    found = send(
+        *(
+            ",".join([f"{who},2024-01-20,left,B2,Fibroadenoma,?carcinoma", *cells])
+            for who, cells in enumerate(rows, 10)
+        ),
+        ",".join(["007,2024-01-20,left,B2,Fibroadenoma,?carcinoma", *harmless]),
+        header=header,
+    )
+    assert fits(found) == [*["doubtful"] * len(against), "matched"] and found[-1].stored.diagnosis == "Fibroadenoma"
+    assert [match.filing.result for match in found].count("benign") == 1
+
+
+def test_benign_tissue_from_elsewhere_closes_nothing(session, clinic, send):
+    rows = {
+        "both": "Fibroadenoma,Breast and axillary node cores",
+        "missed": "Benign breast tissue with fibrosis,Axillary node core",
+        "stray": "Reactive lymph node,Breast core",
+        "calcium": "Fibrocystic change,Stereotactic breast biopsy",
+        "nipple": "Chronic inflammation,Nipple biopsy",
+        "node": "Reactive lymph node,Breast axilla core",
+        "mass": "Fibroadenoma,Breast 3 cm from the nipple core",
+    }
+    node = Lesion(kind="node", side="left", category="4B", descriptors={"station": ["axillary level I"]})
+    studies_ = {who: clinic.exam(who, DAY, "4B", node.but(track=who)) for who in rows}
+    found = send(*(f"{who},2024-01-20,left,B2,{row}" for who, row in rows.items()), header=f"{HEADER},Specimen")
+    assert [match.stored and match.stored.track for match in found] == [
+        *[None] * 5,
+        *("node", clinic.track(studies_["mass"])),
+    ]
+
+
+def test_a_row_that_is_struck_through_waits(session, clinic, tmp_path):
+    book = Workbook()
+    book.active.append(HEADER.split(","))
+    for who in ("kept", "struck"):
+        clinic.exam(who, DAY, "4B")
+        book.active.append([who, "2024-01-20", "left", "B2", "Fibroadenoma_x000D_\nNo atypia"])
+    book.active["D3"].font = Font(strike=True)
+    book.save(path := tmp_path / "lab.xlsx")
+    lab_import.import_file(session, path, Laboratory(), Progress())
+    assert chased(session) == ["struck"] and lab_inbox.waiting(session)[0].match.filing.result is None
+
+
+def test_a_benign_result_closes_nothing_while_a_later_row_may_overturn_it(session, clinic, send):
+    later = {
+        "addendum": "2024-01-20,left,,DCIS cannot be excluded,S1,Addendum",
+        "cancelled": "2024-01-20,left,B2,Fibroadenoma,S2,Cancelled",
+        "side": "2024-01-20,right,B2,Fibroadenoma,,Corrected",
+        "other breast": "2024-01-20,right,,DCIS cannot be excluded,S14,",
+        "years later": "2025-06-20,left,,DCIS cannot be excluded,S15,",
+        "cervix": "2024-01-20,,,Carcinoma of the cervix,S16,",
+    }
+    header = f"{HEADER},Specimen number,Status"
+    for who in later:
+        clinic.exam(who, DAY, "4B")
+    send(*(f"{who},2024-01-20,left,B2,Fibroadenoma,S{number}," for number, who in enumerate(later, 1)), header=header)
+    assert chased(session) == []
+    assert all(match.fit.waits for match in send(*(f"{who},{row}" for who, row in later.items()), header=header))
+    assert chased(session) == ["addendum", "cancelled", "side"]
+    assert all("pathology inbox" in entry.follow_up.awaited for entry in follow_ups.list_follow_ups(session))
+    assert sum("may overturn" in pairing.caution for pairing in concordance.awaiting(session)) == 3
+    for one in lab_inbox.waiting(session):
+        lab_inbox.dismiss(session, one.received.id, "The laboratory stands by its first report")
+    assert chased(session) == []
+
+
+def test_a_long_import_lets_others_write_and_heeds_what_they_wrote(session, clinic, table, monkeypatch):
+    monkeypatch.setattr(lab_import, "BATCH_ROWS", 1)
+    _, second, _ = (clinic.exam(who, DAY, "4B") for who in ("a", "b", "c"))
+    path = table(*(f"{who},2024-01-20,left,B2,Fibroadenoma" for who in "abca"))
+
+    def meanwhile(activity, done, _):
+        if (activity, done) == ("Storing pathology", 1):
+            with ThreadPoolExecutor() as other:
+                other.submit(clinic.result, second, "2024-01-20", "invasive").result()
+            progress.cancel()
+
+    progress = Progress(meanwhile)
+    with pytest.raises(CancelledError):
+        lab_import.import_file(session, path, Laboratory(), progress)
+    assert stored(session) == [("a", "benign"), ("b", "invasive")]
+    lines = lab_import.import_file(session, path, Laboratory(), Progress())
+    assert [line.match.fit for line in lines] == ["already entered", "doubtful", "matched", "already entered"]
+
+
+def test_the_lists_are_saved_by_command(cadx, session, clinic, send, tmp_path):
+    clinic.exam("007", DAY, "4B")
+    send("007,2024-01-20,left,B2,Fibroadenoma", '007,2024-06-20,left,B2,"Fibroadenoma\nDCIS"', "1,2024-01-20,,,Colon")
+    lab_inbox.dismiss(session, lab_inbox.waiting(session)[1].received.id, "Not ours")
+    for command, name, column, expected in [
+        ("missing", "a.csv", "missing", "Fibroadenoma / DCIS"),
+        ("missing", "a.xlsx", "patient", "Test, 007"),
+        ("pathology inbox", "b.csv", "proposed result", "dcis"),
+        ("pathology inbox --dismissed", "c.csv", "reason", "Not ours"),
+        ("pathology concordance", "d.csv", "lesion", "category 4B"),
+        ("pathology list", "e.csv", "patient ID", "007"),
+    ]:
+        assert cadx(*command.split(), "--out", tmp_path / name).code == 0
+        (row,) = read_table(tmp_path / name, {column: ()})
+        assert expected in row.cells[column]
 
 
 def test_a_row_is_held_by_what_stands_around_it(session, clinic, send):
