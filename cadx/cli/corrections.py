@@ -50,14 +50,17 @@ def list_(
 def follow(study: StudyId) -> None:
     """Move a blocked study to the patient whom the archive names, with its draft, follow-ups and pathology."""
     from cadx.app.studies.corrections import follow_archive
+    from cadx.domain.filing import HAVE_IT_DELETED
 
     with open_session(create=False) as session:
-        _settled(follow_archive(session, study))
+        _settled(moved := follow_archive(session, study))
+    if moved.blocked:
+        say(HAVE_IT_DELETED)
 
 
 @corrections.command()
 def keep(study: StudyId) -> None:
-    """Leave a blocked study with its patient. Its report waits until the archive has it under her too."""
+    """Leave a blocked study with its patient. Its report waits while the archive has it under another."""
     from cadx.app.studies.corrections import keep_as_filed
 
     with open_session(create=False) as session:

@@ -146,6 +146,7 @@ def withdraw(study: StudyId, reason: Annotated[str, typer.Option()], revision: R
 
     with open_session() as session:
         drafts.withdraw(session, study, _revision(session, study, revision), reason)
+        say("Withdrawn.")
         _deliver(session, study)
 
 

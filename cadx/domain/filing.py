@@ -49,11 +49,23 @@ class FiledAs(Value):
 
     @property
     def at_source(self) -> Filing:
-        return self.listed or self.in_files
+        return self.with_letters(self.listed) if self.listed else self.in_files
+
+    def with_letters(self, answer: Filing) -> Filing:
+        """Give an answer back the letters that it lost to Latin-1. Without them it would fit many women."""
+        said, written = answer.patient, self.in_files.patient
+        is_lossy = _is_latin_1(said) and not _is_latin_1(written)
+        if not (is_lossy and said.is_same_in_one_study(written) and said.is_spelt_like(written)):
+            return answer
+        return answer.but(patient=replace(said, name=written.name, patient_id=written.patient_id))
 
     def disowns(self, patient: Patient) -> bool:
         """Tell whether a person has said that the study is not this patient's."""
         return is_among(patient, (*self.former, *self.overruled))
+
+
+def _is_latin_1(patient: Patient) -> bool:
+    return not re.search(r"[^\x00-\xff\ufffd]", patient.name + patient.patient_id)
 
 
 def is_among(named: Patient, known: Iterable[Patient]) -> bool:
@@ -77,9 +89,11 @@ def is_same_code(one: str, other: str) -> bool:
 
 class Kind(StrEnum):
     MOVED = "moved"
+    MOVED_BACK = "moved back"
     MISMATCHED = "mismatched"
     MIXED = "mixed"
     SUCCEEDED = "succeeded"
+    VANISHED = "vanished"
     EMPTIED = "emptied"
     REISSUE = "reissue"
     REFILED = "refiled"
@@ -90,15 +104,18 @@ class Kind(StrEnum):
     AMENDED = "amended"
     REJECTED = "rejected"
     REMOVED = "removed"
+    PARTED = "parted"
     RETURNED = "returned"
 
 
 # These name nobody, since they also go into logs and lists.
 DOUBTS = {
     Kind.MOVED: "Its source now files it under another patient.",
+    Kind.MOVED_BACK: "Its source filed it under another patient, and has since moved it back.",
     Kind.MISMATCHED: "Its images name someone other than the archive's search did.",
     Kind.MIXED: "The archive has more than one patient under its Study UID.",
     Kind.SUCCEEDED: "The archive no longer has it, and has the same exam under another patient.",
+    Kind.VANISHED: "The archive no longer has it, and may have taken it from this patient.",
     Kind.EMPTIED: "All its images were rejected.",
 }
 BLOCKING = {**DOUBTS, Kind.REISSUE: "Its report was signed under another identity, and must be withdrawn or reissued."}
@@ -111,8 +128,16 @@ NOTED = {
     Kind.AMENDED: "{} was corrected, as in its side, scale or content.",
     Kind.REJECTED: "{} was rejected, and has left the study.",
     Kind.REMOVED: "{} is no longer in the archive, and has left the study.",
+    Kind.PARTED: "{} is now another patient's, and has left the study.",
     Kind.RETURNED: "{} is back in the archive, and in the study.",
 }
+
+
+# Many archives store a rejection note, and go on showing what it rejects.
+HAVE_IT_DELETED = (
+    "If the report has reached the archive, ask the PACS administrator to delete it there, since its PDF names "
+    "the first patient."
+)
 
 
 def blocked_message(study: Study) -> str:
@@ -123,6 +148,11 @@ def blocked_message(study: Study) -> str:
     else:
         remedy = f"Settle it on the worklist, or see `cadx corrections list {study.id}`."
     return f"Study {study.id} is blocked. {study.blocked} {remedy}"
+
+
+def about_study(study: int, message: str) -> str:
+    """Say which study a message is about, unless it does so itself."""
+    return message if message.startswith(f"Study {study} ") else f"Study {study}: {message}"
 
 
 class Change(Value):
@@ -150,6 +180,11 @@ class Correction:
     noticed_at: datetime.datetime
     settled_at: datetime.datetime | None
     settled_by: str | None
+
+    @property
+    def other(self) -> Filing | None:
+        """The other patient, whose the study is said to be."""
+        return self.change.after if self.kind in DOUBTS and self.kind is not Kind.MOVED_BACK else None
 
     @property
     def text(self) -> str:

@@ -82,7 +82,7 @@ class Banner(QWidget):
         doubt = next((one for one in opened.corrections if one.kind in DOUBTS), None)
         to_note = [one.text for one in opened.corrections if one.kind in NOTED]
         if blocked:
-            other = f" The other patient is {doubt.change.after}." if doubt and doubt.change.after else ""
+            other = f" The other patient is {doubt.other}." if doubt and doubt.other else ""
             text = f"BLOCKED. {blocked}{other}"
         else:
             more = [f"And {len(to_note) - _MOST_CORRECTIONS} more."] * (len(to_note) > _MOST_CORRECTIONS)

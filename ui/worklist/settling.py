@@ -5,7 +5,7 @@ from functools import partial
 
 from cadx.app.studies import corrections, patients, worklist
 from cadx.domain.access import Right
-from cadx.domain.filing import DOUBTS, Correction, Filing
+from cadx.domain.filing import DOUBTS, HAVE_IT_DELETED, Correction, Filing, Kind
 from cadx.domain.report import Status
 from cadx.domain.study import Study
 from cadx.ui.failures import Write
@@ -48,23 +48,31 @@ def offer_to_settle(page: Page, study_id: int, removing: Callable[[Study], objec
             choices["Remove…"] = partial(ask_to_remove, study)
         keep = partial(corrections.keep_as_filed, session, study.id, doubt)
         choices["Keep it here"] = partial(settle, study, keep, "the study stays with her.")
-        if doubt.change.after:
+        if doubt.other:
             follow = partial(corrections.follow_archive, session, study.id, doubt)
-            choices["Follow the archive"] = partial(settle, study, follow, "the study follows the archive.")
+            choices["Follow the archive"] = partial(settle, study, follow, f"moved to {doubt.other}.")
         Notice(page, "Whose study is this?", _explained(study, doubt), choices)
 
     page.jobs.run(page, load, show)
 
 
 def _explained(study: Study, doubt: Correction) -> str:
-    here, there = Filing.of(study), doubt.change.after
+    here, there = Filing.of(study), doubt.other
     lines = [f"The exam of {study.date or 'no date'} is blocked. {doubt.text}", f"Here:\t{here}"]
     if there:
-        signed = f" Its signed report then no longer holds. {_REISSUE}" * (study.status is Status.SIGNED)
+        signed = f" Its signed report then no longer holds. {_REISSUE} {HAVE_IT_DELETED}" * (
+            study.status is Status.SIGNED
+        )
         lines[-1] += f"\nArchive:\t{there}"
         lines += [
             f"Following the archive moves the study to {there.patient.display_name}, with its draft, follow-ups and "
             f"pathology. The draft loses its history and its links to earlier exams.{signed}",
             f"Keeping it leaves it with {study.patient.display_name}. Its report waits until the archive agrees.",
+        ]
+    if doubt.kind is Kind.SUCCEEDED:
+        lines += ["Retrieve the archive's new study and read that one. An admin then removes this one."]
+    if doubt.kind is Kind.VANISHED:
+        lines += [
+            "Ask the PACS administrator why. Keeping it sends its report there under this patient, without images."
         ]
     return "\n\n".join(lines)

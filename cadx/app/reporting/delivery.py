@@ -12,6 +12,7 @@ from cadx.domain.access import Right
 from cadx.domain.archive import Archive
 from cadx.domain.clinic.outcomes import grouped
 from cadx.domain.errors import ArchiveError, CancelledError, NotFoundError, NotOfferedError, describe
+from cadx.domain.filing import about_study
 from cadx.domain.progress import Progress
 from cadx.domain.study import Study
 from cadx.storage.records import deliveries, reports, studies
@@ -58,7 +59,7 @@ def send_waiting(
             failures.append(f"Study {study_id}: there is no archive called '{name}' on this workstation.")
             continue
         errors = [_attempt(session, known[name], queued, progress) for queued in _in_order(queue)]
-        failures += [f"Study {study_id}: {error}" for error in dict.fromkeys(errors) if error]
+        failures += [about_study(study_id, error) for error in dict.fromkeys(errors) if error]
     return failures
 
 

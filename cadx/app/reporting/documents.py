@@ -11,7 +11,7 @@ from cadx.app.reporting import fixed
 from cadx.app.session import Session
 from cadx.domain.access import Right
 from cadx.domain.errors import BadInputError, CadxError, ConflictError, NotFoundError, describe
-from cadx.domain.filing import blocked_message
+from cadx.domain.filing import about_study, blocked_message
 from cadx.domain.progress import Progress
 from cadx.durable import whole_file
 from cadx.imaging.picture import Array
@@ -73,7 +73,7 @@ def save_all(session: Session, chosen: Sequence[int], form: str, folder: Path, p
         try:
             save(session, study, form, folder / f"report-{study:06d}{SUFFIXES[form]}")
         except (CadxError, OSError) as error:
-            failures.append(f"Study {study}: {describe(error)}")
+            failures.append(about_study(study, describe(error)))
     return failures
 
 

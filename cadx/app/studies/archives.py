@@ -15,6 +15,7 @@ from cadx.app.studies.triage import hold_priors
 from cadx.domain.access import Right
 from cadx.domain.archive import Archive, Query
 from cadx.domain.errors import ArchiveError, NotFoundError
+from cadx.domain.filing import Kind
 from cadx.domain.progress import Progress
 from cadx.domain.study import Study, StudyHeader, folded
 from cadx.imaging.dicom_file import DicomFile
@@ -117,7 +118,7 @@ def _retrieve_study(
 ) -> list[int]:
     """Add to the result, and give the new studies that may yet prove to be priors."""
     store, archive = session.store, recheck.archive
-    intake = Intake(session, archive, for_study, listed=answers)
+    intake, last_correction = Intake(session, archive, for_study, listed=answers), corrections.newest(store)
     unshown: list[str] = []
     grown: set[int] = set()
 
@@ -140,7 +141,7 @@ def _retrieve_study(
         result.failures.append(str(error))
         return []
     finally:
-        result.studies += intake.studies
+        result.studies += [study for study in intake.studies if study not in result.studies]
     result.instances += transfer.received
     result.failures += [*transfer.failures, *unshown]
     with store.transaction():
@@ -150,6 +151,11 @@ def _retrieve_study(
                 filed.update(store, studies.get(store, study), contents=verdict.contents, outdated=False)
             session.log("retrieved", study, archive.name)
     result.studies += [study for study in intake.studies if study not in result.studies]
+    if any(
+        one.kind is Kind.PARTED and one.study in intake.studies for one in corrections.since(store, last_correction)
+    ):
+        # The other patient's study is made from the files, now that they are known to be hers.
+        return intake.undecided + _retrieve_study(session, recheck, uid, answers, verdict, arrived, result, for_study)
     if len(intake.studies) > 1:
         result.failures.append("The study's images name different patients, so each patient got a study of her own.")
     return intake.undecided

@@ -7,7 +7,7 @@ from cadx.app.studies.filed import filed_as
 from cadx.app.studies.recheck import Recheck
 from cadx.domain.access import Right
 from cadx.domain.errors import ArchiveError, ConflictError
-from cadx.domain.filing import DOUBTS, NOTED, Correction, as_answered, blocked_message, is_among
+from cadx.domain.filing import DOUBTS, NOTED, Correction, Kind, as_answered, blocked_message, is_among
 from cadx.domain.progress import Progress
 from cadx.domain.study import Study
 from cadx.storage.records import corrections, moves, reports, studies
@@ -78,9 +78,17 @@ def confirm_with_archive(session: Session, study_id: int, number: int, name: str
     A blocked study's withdrawal may go, if it names the patient whom the archive has.
     """
     login, store = session.require(Right.VIEW).login, session.store
-    uid = studies.get(store, study_id).uid
-    found = Recheck(store, archives.get_archive(session, name), login, progress).patients([uid])
     study, version = studies.get(store, study_id), reports.state(store, study_id).versions[number - 1]
+    uid, recheck = study.uid, Recheck(store, archives.get_archive(session, name), login, progress)
+    found = recheck.patients([uid])
+    if found and uid in found and study.archive == name:
+        if found[uid]:
+            _learn_lost_letters(session, recheck, study)
+        # A report would bring a lost study back to life there, under a patient whose it may not be.
+        must_be_there = version.kind != "withdrawal" and not _is_kept_without_archive(store, study)
+        if must_be_there and recheck.has_lost(study, found[uid]):
+            filing.doubt(store, study, Kind.VANISHED, None, login)
+    study = studies.get(store, study_id)
     if study.blocked and version.kind != "withdrawal":
         raise ConflictError(blocked_message(study))
     if number <= corrections.void_through(store, study_id):
@@ -88,10 +96,28 @@ def confirm_with_archive(session: Session, study_id: int, number: int, name: str
     if found is not None and uid not in found:
         raise ArchiveError(f"{name} would not say whose study it is. Ask the PACS administrator to allow C-FIND.")
     known, signed_for = filed_as(store, study), fixed.patient_of(store, study, version, session.settings.institution)
-    listed = [as_answered(header, known.at_source).patient for header in (found or {}).get(uid, ())]
+    listed = [known.with_letters(as_answered(header, known.at_source)).patient for header in (found or {}).get(uid, ())]
     if not listed or is_among(signed_for, listed):
         return
     # What is left is one woman under two identities, as after a merge here, unless someone has said otherwise.
     if study.blocked or known.disowns(signed_for) or all(map(known.disowns, listed)):
         remedy = "Withdraw it again" if version.kind == "withdrawal" else "Have the study corrected there first"
         raise ConflictError(f"{name} files the study under another patient than this version names. {remedy}.")
+
+
+def _learn_lost_letters(session: Session, recheck: Recheck, before: Study) -> None:
+    """Retrieve a study again where the archive's answer, which may have lost letters, cannot say whose it is now.
+
+    A withdrawal under what is left of an ID would go to a third patient.
+    """
+    name, is_hidden = recheck.archive.name, recheck.hides_a_change(before)
+    if is_hidden or (studies.get(session.store, before.id).blocked and not before.blocked):
+        result = archives.retrieve(session, name, [before.uid], recheck.progress)
+        if is_hidden and result.failures and not result.instances:
+            raise ArchiveError(f"{name} must send the study again, to show whose it is. {result.failures[0]}")
+
+
+def _is_kept_without_archive(store: Store, study: Study) -> bool:
+    """Tell whether a person has kept the study with its present patient, knowing that the archive lacks it."""
+    steps = [one for one in corrections.of_study(store, study.id) if one.kind in (Kind.VANISHED, Kind.REFILED)]
+    return bool(steps) and steps[-1].kind is Kind.VANISHED and steps[-1].settled_at is not None

@@ -48,7 +48,14 @@ class Destinations:
         return self._by_uid[uid]
 
     def choose(self, header: StudyHeader, scanner: str, new: NewImage) -> HeldStudy:
-        known, patient = self.with_uid(header.uid), header.patient
+        held = self._choose(header, scanner, new)
+        if new.frames:
+            held.came_as[new.uid].add(Filing.of(header))
+        return held
+
+    def _choose(self, header: StudyHeader, scanner: str, new: NewImage) -> HeldStudy:
+        patient = header.patient
+        known = [one for one in self.with_uid(header.uid) if not one.has_parted_with(new.uid, patient)]
         if len(known) == 1 and patient in known[0].named:
             return known[0]
         self._check_is_wanted(patient)
@@ -67,6 +74,7 @@ class Destinations:
     def part_strangers(self) -> None:
         """Where a study seemed to have moved, but its own patient's images came too, give the others their own."""
         for held in list(self.met.values()):
+            held.part_with_others()
             strangers = {patient for patient in held.named if not held.was_hers(patient)}
             for image in list(held.added.values()) if strangers and held.named - strangers else ():
                 original = original_header(self.store, image)

@@ -47,6 +47,9 @@ def notice_listing(
         strangers = [one for one in listed if not is_among(one.patient, expected)]
         if strangers:
             kind = Kind.MIXED if own else Kind.MISMATCHED if is_new else Kind.MOVED
+            if kind is Kind.MIXED and not corrections.unsettled(store, study.id, DOUBTS):
+                # Only the files can say which images are whose.
+                filed.update(store, study, outdated=True)
             doubt(store, study, kind, strangers[0], login)
         if study.archive not in (None, archive) or (now := (own or listed)[0]) == known.listed:
             return
@@ -54,7 +57,9 @@ def notice_listing(
         if is_moved:
             _retarget(store, study, now)
         is_corrected = not (is_new or now.is_like(known.in_files)) and take_details(store, study, before, now, login)
-        filed.update(store, study, listed=now, outdated=known.outdated or is_corrected or (is_moved and not is_new))
+        filed.update(store, study, listed=now)
+        if is_corrected or (is_moved and not is_new):
+            filed.update(store, study, outdated=True)
 
 
 def notice_file(store: Store, study_id: int, named: Filing, login: str, before: Filing | None = None) -> None:
@@ -64,7 +69,8 @@ def notice_file(store: Store, study_id: int, named: Filing, login: str, before: 
         known = filed_as(store, study)
         expected = [known.in_files.patient, known.at_source.patient, *known.overruled, *known.former]
         if not is_among(named.patient, [*her_identities(store, study), *expected]):
-            doubt(store, study, Kind.MISMATCHED if known.listed else Kind.MOVED, named, login)
+            fits_search = not known.listed or named.patient.is_same_in_one_study(known.listed.patient)
+            doubt(store, study, Kind.MOVED if fits_search else Kind.MISMATCHED, named, login)
         elif any(named.patient.is_same_in_one_study(one.patient) for one in _offered(store, study)):
             # A file has the letters that an answer to a search may have lost.
             _retarget(store, study, named)
@@ -76,6 +82,8 @@ def notice_file(store: Store, study_id: int, named: Filing, login: str, before: 
 def doubt(store: Store, study: Study, kind: Kind, named: Filing | None, login: str) -> None:
     """Block a study until a person says whose it is. `named` is whose a source says that it is."""
     with store.transaction():
+        if named:
+            forget_vanishing(store, study)
         if corrections.unsettled(store, study.id, DOUBTS):
             if named:
                 _retarget(store, study, named)
@@ -84,14 +92,22 @@ def doubt(store: Store, study: Study, kind: Kind, named: Filing | None, login: s
         accounts.log(store, login, "blocked a study", study.id, DOUBTS[kind])
 
 
+def forget_vanishing(store: Store, study: Study) -> None:
+    """Lift the block of a study that its archive lacked, now that the archive has said whose it is."""
+    for vanished in corrections.unsettled(store, study.id, [Kind.VANISHED]):
+        corrections.remove(store, vanished)
+
+
 def _offered(store: Store, study: Study) -> list[Filing]:
     return [one.change.after for one in corrections.unsettled(store, study.id, DOUBTS) if one.change.after]
 
 
 def _retarget(store: Store, study: Study, named: Filing) -> None:
     """Make an open doubt offer the source's latest word."""
+    is_hers = is_among(named.patient, her_identities(store, study))
     for open_doubt in corrections.unsettled(store, study.id, DOUBTS):
-        corrections.rewrite(store, open_doubt, open_doubt.change.but(after=named))
+        kind = Kind.MOVED_BACK if is_hers else Kind.MOVED if open_doubt.kind is Kind.MOVED_BACK else open_doubt.kind
+        corrections.rewrite(store, open_doubt, open_doubt.change.but(after=named), kind)
 
 
 def take_details(store: Store, study: Study, before: Filing, now: Filing, login: str) -> bool:
@@ -188,17 +204,3 @@ def _ends_in_a_fit_withdrawal(store: Store, study: Study) -> bool:
     if latest is None or latest.kind != "withdrawal":
         return False
     return fixed.is_addressed_rightly(store, study, latest, _institution(store))
-
-
-def forget(store: Store, record: int) -> None:
-    """Take a patient who is being erased out of the corrections of studies that are no longer hers."""
-    with store.transaction():
-        hers = list(patients.with_aliases(store, record).values())
-        for correction in corrections.of_kinds(store, [*DOUBTS, Kind.REFILED, Kind.REISSUE]):
-            change = correction.change
-            named = [
-                side for side in ("before", "after") if (one := getattr(change, side)) and is_among(one.patient, hers)
-            ]
-            # An open doubt needs its other patient, and repeats only what the archive says.
-            if named and (correction.settled_at or correction.kind is Kind.REISSUE):
-                corrections.rewrite(store, correction, change.but(**dict.fromkeys(named)))

@@ -24,6 +24,7 @@ class HeldStudy:
         self.id, self.study = study_id, studies.get(store, study_id)
         known = filed_as(store, self.study)
         self._hers = filing.her_identities(store, self.study)
+        self._known = known
         self._once_named, self._listed = [known.in_files.patient, *known.former], known.at_source.patient
         earlier = images.of_study(store, study_id, retired=True)
         by_uid = defaultdict(list)
@@ -38,6 +39,8 @@ class HeldStudy:
         self.has_rejected = False
         # Whom its arriving files have named.
         self.named: set[Patient] = set()
+        # Whom each arriving picture has named, by its UID. An archive may have one under two patients.
+        self.came_as = defaultdict[str, set[Filing]](set)
 
     def is_hers(self, patient: Patient) -> bool:
         return is_among(patient, self._hers)
@@ -54,6 +57,28 @@ class HeldStudy:
         """Tell whether a file is one of its images, whomever it names."""
         same = self._namesakes.get(uid)
         return same is not None and (same.has_pixels(digest) or (from_archive and same.correctable is not None))
+
+    def has_parted_with(self, uid: str, patient: Patient) -> bool:
+        """Tell whether a file is a picture that has left it for another patient, and still names another."""
+        same = self._namesakes[uid].images.values() if uid in self._namesakes else ()
+        return any(image.retired == Kind.PARTED for image in same) and not self.is_hers(patient)
+
+    def part_with_others(self) -> None:
+        """Where its source has split it, retire the pictures that went to another patient."""
+        named = {uid: [one.patient for one in came] for uid, came in self.came_as.items()}
+        hers = next((uid for uid, patients in named.items() if all(map(self.is_hers, patients))), None)
+        others = [uid for uid, patients in named.items() if hers and all(map(self._is_anothers, patients))]
+        gone = [image for uid in others for image in self.namesakes(uid).images.values() if not image.retired]
+        gone = [image for image in gone if image.id not in self.added]
+        if hers and gone:
+            with self._store.transaction():
+                for image in gone:
+                    self._retire(image, Kind.PARTED)
+                filed.update(self._store, self.study, in_files=next(iter(self.came_as[hers])))
+
+    def _is_anothers(self, patient: Patient) -> bool:
+        """An identity that an admin has only corrected here is still hers."""
+        return not self.is_hers(patient) and (self._known.disowns(patient) or not self.was_hers(patient))
 
     def namesakes(self, uid: str) -> Namesakes:
         return self._namesakes.get(uid) or self._namesakes.setdefault(uid, Namesakes(self._store, ()))

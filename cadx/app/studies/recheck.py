@@ -18,7 +18,7 @@ from cadx.dicom_services.listing import listings
 from cadx.domain.archive import Archive, Query
 from cadx.domain.dates import now
 from cadx.domain.errors import ArchiveError, BadInputError
-from cadx.domain.filing import Filing, Kind, as_answered, is_among, is_same_code
+from cadx.domain.filing import DOUBTS, Filing, Kind, as_answered, is_among, is_same_code
 from cadx.domain.progress import Progress
 from cadx.domain.study import Image, Study, StudyHeader
 from cadx.imaging.dicom_file import text
@@ -62,14 +62,50 @@ class Recheck:
             for study in studies.with_uid(self.store, uid):
                 if study.archive == self.archive.name:
                     filing.read_in(self.store, study, self.archive.character_set, self.login)
+                if study.blocked == DOUBTS[Kind.VANISHED] and self._is_source_of(study, answers):
+                    filing.forget_vanishing(self.store, study)
                 filing.notice_listing(self.store, study.id, self.archive.name, answers, self.login)
                 if not answers and study.archive == self.archive.name:
                     self._look_for_successor(study)
         return found
 
+    def _is_source_of(self, study: Study, answers: Sequence[StudyHeader]) -> bool:
+        return bool(answers) and study.archive == self.archive.name and not self.has_lost(study, answers)
+
+    def has_lost(self, study: Study, answers: Sequence[StudyHeader]) -> bool:
+        """Tell whether the archive has nothing left of a study, or only our own reports on it.
+
+        It must once have listed the study, since some archives find none by its UID.
+        """
+        if not answers:
+            return filed_as(self.store, study).listed is not None
+        if not 0 < _count(answers) <= studies.objects_sent(self.store, study.id, self.archive.name):
+            return False
+        listed, own = self._instances(study.uid), retiring.own_uids(self.store, study.id)
+        return bool(listed) and all(instance.uid in own for instance in listed)
+
+    def hides_a_change(self, study: Study) -> bool:
+        """Tell whether the patient may have changed in the letters that the archive's answers lose.
+
+        Such an archive still searches by those letters, so it is asked for the study under the name in its files.
+        """
+        known = filed_as(self.store, study)
+        if study.archive != self.archive.name or known.listed in (None, known.at_source):
+            return False
+        patient = known.in_files.patient
+        with suppress(ArchiveError, BadInputError):
+            query = Query(name=patient.name, patient_id=patient.patient_id, study_uid=study.uid)
+            return not dicom_services.find(self.archive, query, self.progress).studies
+        return False
+
+    def _instances(self, uid: str) -> list[Instance]:
+        with suppress(ArchiveError):
+            return dicom_services.instances(self.archive, uid, self.progress) or []
+        return []
+
     def _look_for_successor(self, study: Study) -> None:
         """Some archives give a study new UIDs when they move it. One that was only purged is no cause for doubt."""
-        if study.date is None or study.blocked:
+        if study.date is None or study.blocked not in (None, DOUBTS[Kind.VANISHED]):
             return
         time, known = studies.field(self.store, study.id, "time"), filed_as(self.store, study)
         expected = [*filing.her_identities(self.store, study), known.at_source.patient, *known.overruled]
@@ -96,28 +132,32 @@ class Recheck:
 
     def contents(self, uid: str, answers: Sequence[StudyHeader]) -> Verdict:
         """List a study's instances. It becomes partial if it lacks any, and loses those that the archive has lost."""
-        store, listed = self.store, None
-        with suppress(ArchiveError):
-            listed = dicom_services.instances(self.archive, uid, self.progress)
-        held, count = studies.with_uid(store, uid), sum(header.expected or 0 for header in answers)
+        store, listed = self.store, self._instances(uid)
+        held, count = studies.with_uid(store, uid), _count(answers)
         own = {name for study in held for name in retiring.own_uids(store, study.id)}
         # An archive with a limit on its answers may end a short list with Success.
         if not listed or len(listed) < count:
             return self._by_count(held, count)
         theirs = [instance for instance in listed if instance.uid not in own]
-        said = sorted((one.uid, sorted(one.details.items() - _of_series(one))) for one in theirs)
-        digest = hashlib.sha256(repr((said, sorted(set().union(*map(_of_series, theirs))))).encode()).hexdigest()
+        if not theirs:
+            return Verdict()
+        is_renamed = any(map(self.hides_a_change, held))
+        # An archive that never finds such a name is thus asked for the files only once.
+        digest = _digest(theirs) + " renamed" * is_renamed
         if not held:
             return Verdict(True, digest)
         here = [image for study in held for image in images.of_study(store, study.id)]
         rejected, have = retiring.rejected_by(store, here), Counter(image.uid for image in here)
         missing = {one.uid for one in theirs if one.uid not in have} - rejected
-        is_replaced = any(filed_as(store, study).contents != digest for study in held) and self._differ(theirs, here)
+        is_news = any(filed_as(store, study).contents != digest for study in held)
+        is_replaced = is_news and self._differ(theirs, here)
         with store.transaction():
             for study in held:
                 self._retire_unlisted(study, {one.uid for one in theirs}, here)
                 if missing or is_replaced:
                     completeness.mark_partial(store, study.id, uids=missing, more=is_replaced)
+                elif is_news and is_renamed:
+                    filed.update(store, study, outdated=True)
                 elif study.archive == self.archive.name and len(held) == 1:
                     studies.change(store, study.id, expected=len(listed))
                     filed.update(store, study, contents=digest)
@@ -156,6 +196,15 @@ class Recheck:
             if any(side not in sides[instance.series_uid] for _, side in _of_series(instance)):
                 return True
         return False
+
+
+def _count(answers: Sequence[StudyHeader]) -> int:
+    return sum(header.expected or 0 for header in answers)
+
+
+def _digest(listed: Sequence[Instance]) -> str:
+    said = sorted((one.uid, sorted(one.details.items() - _of_series(one))) for one in listed)
+    return hashlib.sha256(repr((said, sorted(set().union(*map(_of_series, listed))))).encode()).hexdigest()
 
 
 def _of_series(instance: Instance) -> set[tuple[str, str]]:

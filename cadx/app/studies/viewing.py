@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from cadx.app.reporting import drafts
+from cadx.app.reporting import drafts, fixed
 from cadx.app.session import Session
 from cadx.app.studies import pictures
 from cadx.domain.access import Right
@@ -16,7 +16,7 @@ from cadx.domain.filing import Correction, Kind
 from cadx.domain.lesion import Earlier, Lesion
 from cadx.domain.linking import signed_lesions
 from cadx.domain.marks import Mark
-from cadx.domain.report import Report, ReportState
+from cadx.domain.report import Report, ReportState, Status
 from cadx.domain.study import Image, Study, StudyFilter
 from cadx.imaging.dicom_picture import DicomPicture
 from cadx.storage.records import corrections, findings, follow_ups, images, reports, studies
@@ -49,6 +49,8 @@ class OpenStudy:
     follow_ups: tuple[FollowUp, ...] = ()
     # Those that wait for a person.
     corrections: tuple[Correction, ...] = ()
+    # Whether its withdrawal names another patient than the archive now has.
+    may_withdraw_again: bool = False
 
     @property
     def priors(self) -> list[Prior]:
@@ -66,18 +68,21 @@ def reload_study(session: Session, study_id: int) -> OpenStudy:
     """Load again a study that is already on screen, without logging a second viewing."""
     user = session.require(Right.VIEW)
     store = session.store
-    study = studies.get(store, study_id)
+    study, state = studies.get(store, study_id), reports.state(store, study_id)
     hers = studies.matching(store, StudyFilter(patient_row_id=study.patient_row_id))
+    withdrawal = state.latest if state.status is Status.WITHDRAWN else None
+    institution = session.settings.institution
     return OpenStudy(
         study,
         list_images(session, study_id),
-        reports.state(store, study_id),
+        state,
         drafts.blank_report(session, study_id),
         [Prior(other, reports.state(store, other.id)) for other in hers if other.id != study_id and not other.blocked],
         # A prior is reported only once someone has put it on the list.
         user.may(Right.REPORT) and not (study.is_prior and study.for_comparison),
         _open_follow_ups(store, study.patient_row_id),
         tuple(corrections.unsettled(store, study_id)),
+        withdrawal is not None and not fixed.is_addressed_rightly(store, study, withdrawal, institution),
     )
 
 

@@ -65,10 +65,13 @@ def add(store: Store, study: int, kind: Kind, change: Change, settled_by: str | 
         _repeat(db, study)
 
 
-def rewrite(store: Store, correction: Correction, change: Change) -> None:
+def rewrite(store: Store, correction: Correction, change: Change, kind: Kind | None = None) -> None:
     content = change.model_dump_json(exclude_defaults=True)
     with store.database.write() as db:
-        db.execute(update(corrections).filter_by(id=correction.id).values(content=content))
+        db.execute(
+            update(corrections).filter_by(id=correction.id).values(kind=kind or correction.kind, content=content)
+        )
+        _repeat(db, correction.study)
 
 
 def remove(store: Store, correction: Correction) -> None:

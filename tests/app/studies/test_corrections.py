@@ -9,14 +9,14 @@ import pytest
 
 from cadx.app.admin import disk, identities
 from cadx.app.reporting import delivery, documents, drafts
-from cadx.app.studies import archives, corrections, priors, viewing, worklist
+from cadx.app.studies import archives, corrections, filed, priors, viewing, worklist
 from cadx.domain.checks import WarningsError
 from cadx.domain.errors import ArchiveError, ConflictError
 from cadx.domain.lesion import Earlier, KeyImage
 from cadx.domain.marks import Mark
 from cadx.domain.progress import Progress
 from cadx.domain.study import Patient, StudyFilter
-from cadx.storage.records import findings
+from cadx.storage.records import findings, images
 from support.archives import free_port
 from support.corrections import BERTA, corrected_orthanc, rejection_note, with_other_pixels
 from support.reading import a_lesion, drafted, imported, signed
@@ -333,3 +333,126 @@ def test_a_grown_study_whose_move_fails_is_partial_until_the_new_image_comes(ses
     # The imported image was never the archive's to lose.
     assert [image.number for image in viewing.list_images(session, study)] == [1, 2, 3, 7]
     assert worklist.get_study(session, study).complete
+
+
+def kinds_open(session, study):
+    return [one.kind for one in corrections.list_corrections(session, study) if not one.settled_at]
+
+
+def test_an_image_that_goes_to_another_woman_under_the_same_study_uid_leaves_for_a_study_of_hers(session, pacs):
+    header = a_study()
+    study = retrieved(session, pacs, header)
+    pacs.delete(an_image(header, 2))
+    pacs.store(an_image(replace(header, patient=BERTA), 2))
+    archives.fetch_day(session, DAY, Progress())
+    assert kinds_open(session, study) == ["mixed", "parted"]
+    for held in worklist.list_studies(session, StudyFilter()):
+        corrections.keep_as_filed(session, held.id)
+    assert fetched(session).instances == 0
+    assert archives.retrieve(session, "orthanc", [header.uid], Progress()).news.blocked == []
+    assert {
+        held.patient: [image.number for image in viewing.list_images(session, held.id)]
+        for held in worklist.list_studies(session, StudyFilter())
+    } == {ANNA: [1], BERTA: [2]}
+
+
+@pytest.mark.parametrize("noticed_by", ["fetch", "sending"])
+def test_a_move_that_shows_only_in_the_letters_that_the_archive_drops_is_noticed(session, pacs, noticed_by):
+    header = a_study(replace(ANNA, name="Иванова^Мария"))
+    study = retrieved(session, pacs, header, 1)
+    signed(session, study)
+    pacs.empty()
+    pacs.store(an_image(replace(header, patient=replace(ANNA, name="Петрова^Ольга"))))
+    if noticed_by == "fetch":
+        assert (len(fetched(session).news.blocked), fetched(session).instances) == (1, 0)
+        corrections.keep_as_filed(session, study)
+    assert "under another patient" in delivery.send_waiting(session, Progress())[0]
+    assert len(pacs.held(header)) == 1
+
+
+def test_a_withdrawal_has_every_letter_of_the_patient_whom_the_archive_has(session, pacs):
+    header, olga = a_study(), replace(BERTA, patient_id="Ж4", name="Петрова^Ольга")
+    study = retrieved(session, pacs, header, 1)
+    state = signed(session, study)
+    pacs.empty()
+    pacs.store(an_image(replace(header, patient=olga)))
+    assert delivery.send_waiting(session, Progress())
+    drafts.withdraw(session, study, state.revision, "Wrong patient")
+    assert delivery.send_waiting(session, Progress()) == []
+    assert [(one.PatientID, one.PatientName) for one in pacs.held(header).values()] == [("Ж4", olga.name)] * 3
+
+
+def test_a_report_does_not_bring_a_deleted_study_back_to_life_unless_a_person_says_so(session, pacs):
+    header = a_study()
+    study = retrieved(session, pacs, header, 1)
+    state = signed(session, study)
+    pacs.empty()
+    assert delivery.send_waiting(session, Progress())[0].startswith(f"Study {study} is blocked. The archive no longer")
+    assert pacs.held(header) == {}
+    pacs.store(an_image(header))
+    assert (delivery.send_waiting(session, Progress()), kinds_open(session, study)) == ([], [])
+
+    # Now our first report is all that the archive has of it.
+    pacs.delete(an_image(header))
+    drafts.sign(session, study, drafts.start_addendum(session, study, state.revision).revision, reason="Second look")
+    assert (len(delivery.send_waiting(session, Progress())), kinds_open(session, study)) == (1, ["vanished"])
+    corrections.keep_as_filed(session, study)
+    assert (delivery.send_waiting(session, Progress()), len(pacs.held(header))) == ([], 4)
+    # No transfer of our own reports could bring the files up to date.
+    filed.update(session.store, worklist.get_study(session, study), outdated=True)
+    assert fetched(session).instances == 0
+
+
+def test_quick_rounds_see_a_move_and_say_truly_that_the_study_was_moved_back(session, pacs):
+    header = a_study()
+    study = retrieved(session, pacs, header, 1)
+    assert archives.fetch_day(session, DAY, Progress(), quick=True).instances == 0
+    for patient, kind in [(BERTA, "moved"), (ANNA, "moved back")]:
+        pacs.move(header, patient)
+        archives.fetch_day(session, DAY, Progress(), quick=True)
+        assert kinds_open(session, study) == [kind]
+    assert corrections.keep_as_filed(session, study).blocked is None
+
+
+def test_pixels_that_the_archive_puts_back_have_their_marks_again(session, pacs):
+    header = a_study()
+    study = retrieved(session, pacs, header, 1)
+    (first,) = viewing.list_images(session, study)
+    viewing.save_mark(session, first.id, CALIPER)
+    for dataset, marks in [(with_other_pixels(header), []), (an_image(header), [CALIPER])]:
+        pacs.empty()
+        pacs.store(dataset)
+        archives.retrieve(session, "orthanc", [header.uid], Progress())
+        assert [viewing.list_marks(session, image.id) for image in viewing.list_images(session, study)] == [marks]
+
+
+def test_an_image_that_was_dropped_with_no_digest_keeps_neither_marks_nor_answers(session, pacs):
+    header = a_study()
+    study = retrieved(session, pacs, header)
+    signed(session, study)
+    marked, rated = viewing.list_images(session, study)
+    viewing.save_mark(session, marked.id, CALIPER)
+    findings.put_suggestion(session.store, rated.id, "", "a model", "0.024")
+    disk.drop_old_images(session, date(2100, 1, 1), Progress())
+    for image in (marked, rated):
+        images.put_digest(session.store, image.id, None)
+    archives.retrieve(session, "orthanc", [header.uid], Progress())
+    assert [
+        (viewing.list_marks(session, image.id), findings.suggestion(session.store, image.id, "", "a model"))
+        for image in viewing.list_images(session, study)
+    ] == [([], None)] * 2
+    assert kinds_open(session, study) == ["uncompared"]
+
+
+def test_an_archive_that_lists_no_instances_is_followed_by_its_count(session):
+    def only_studies(steps, event):
+        return steps if event.identifier.QueryRetrieveLevel == "STUDY" else iter([(0xA900, None)])
+
+    header = a_study()
+    with scripted([an_image(header)], find=only_studies) as archive:
+        archives.save_archive(session, archive)
+        signed(session, *fetched(session).studies)
+        assert (delivery.send_waiting(session, Progress()), fetched(session).instances) == ([], 0)
+    with scripted([an_image(header, number) for number in range(1, 5)], find=only_studies) as archive:
+        archives.save_archive(session, archive)
+        assert worklist.get_study(session, *fetched(session).studies).instances == 4

@@ -100,7 +100,7 @@ class SigningBar(QWidget):
             "copy": state.locked,
             "print": state.locked,
             "history": bool(state.versions),
-            "withdraw": may_report and state.locked and (not withdrawn or bool(opened.study.blocked)),
+            "withdraw": may_report and state.locked and (not withdrawn or opened.may_withdraw_again),
             "delete": may_report and state.draft is not None,
         }
         for name, enabled in allowed.items():
