@@ -31,8 +31,11 @@ def on_refusal(session: Session, project: Project) -> Iterator[None]:
 def _unfit(store: Store, project: Project) -> set[str]:
     """Name the folder's studies that are barred, or that the workspace does not know."""
     barred = opt_outs.barred_studies(store)
-    fit = {project.study_name(seeds) for study, seeds in research.seeds(store).items() if study not in barred}
-    return (folder.studies_in(project.folder) | project.studies) - fit
+    names = {project.study_name(seeds): study for study, seeds in research.seeds(store).items()}
+    held = folder.studies_in(project.folder) | project.studies
+    # After a restore the folder may have the only copy of a later study, so that stays until an admin has looked.
+    unknown = set() if opt_outs.unconfirmed_restore(store) else held - names.keys()
+    return unknown | {name for name in held & names.keys() if names[name] in barred}
 
 
 def _take_out(session: Session, opened: Project) -> int:
