@@ -2,32 +2,11 @@
 
 import numpy as np
 import pypdfium2
-import pytest
-from PySide6.QtCore import QCoreApplication
-from PySide6.QtPrintSupport import QPrinter
 
 from cadx.app.reporting import documents
 from cadx.storage.records import audit_log
-from cadx.ui.widgets import printing
 from support.driver import Driver
 from support.workspaces import NEGATIVE, imported, signed
-
-
-@pytest.fixture
-def paper(qapp, tmp_path, monkeypatch):
-    """A file that stands for the printer. Qt is kept from its CUPS plug-in, and so from the machine's printers."""
-    path, plug_ins = tmp_path / "tray" / "paper.pdf", QCoreApplication.libraryPaths()
-    path.parent.mkdir()
-
-    class Printer(QPrinter):
-        def __init__(self, mode):
-            QCoreApplication.setLibraryPaths([])
-            super().__init__(mode)
-            self.setOutputFileName(str(path))
-
-    monkeypatch.setattr(printing, "QPrinter", Printer)
-    yield path
-    QCoreApplication.setLibraryPaths(plug_ins)
 
 
 def ink(pdf):
