@@ -2,6 +2,8 @@ VENV ?= .venv
 PYTHON ?= python3
 BIN = $(abspath $(VENV))/bin
 PIP = $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# Many tests start Python anew, which would compile the source each time.
+unexport PYTHONDONTWRITEBYTECODE
 
 WINDOW_PACKAGES = libegl1 libgl1 libglib2.0-0 libdbus-1-3 libfontconfig1 libxkbcommon-x11-0 libxcb-cursor0 \
 	libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-render-util0 libxcb-shape0 libxcb-xinerama0 fonts-dejavu-core
@@ -12,7 +14,7 @@ TEST_PACKAGES = orthanc dcmtk dicom3tools libpixelmed-java postgresql iproute2 g
 QUICK_TESTS = tests/domain tests/imaging tests/reports/test_prose.py tests/app/clinic tests/app/test_roles.py \
 	tests/app/test_tables.py tests/storage/workspace/test_folder.py tests/integration/test_docs.py
 
-.PHONY: demo quick test lint bench faults test-setup
+.PHONY: demo quick test lint bench faults test-setup test-packages
 
 demo: $(VENV)/.run
 	@sh .ci/debian-packages $(WINDOW_PACKAGES) || echo "Going on without them."
@@ -24,7 +26,7 @@ quick: test-setup
 
 test: test-setup lint
 	$(BIN)/pytest -q -n 2 -m download
-	sh .ci/isolated $(BIN)/pytest -q -n 2 --dist loadfile -m "not download"
+	sh .ci/isolated $(BIN)/pytest -q -n 3 --dist loadfile -m "not download"
 
 # mypy and import-linter do not follow setuptools' package-dir, so they check a linked view of the package.
 lint: $(VENV)/.test
@@ -43,7 +45,10 @@ bench: test-setup
 faults: test-setup
 	CADX_KILLS=100 sh .ci/isolated $(BIN)/pytest -q tests/integration/test_faults.py
 
-test-setup: $(VENV)/.test
+test-setup:
+	@$(MAKE) --no-print-directory -s -j 2 $(VENV)/.test test-packages
+
+test-packages:
 	@sh .ci/debian-packages $(WINDOW_PACKAGES) $(TEST_PACKAGES)
 
 $(VENV)/pyvenv.cfg:

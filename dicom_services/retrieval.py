@@ -107,11 +107,11 @@ class _Retrieval:
                 if instance.uid in arrival.offered:
                     continue
                 keys = {"SeriesInstanceUID": instance.series_uid, "SOPInstanceUID": instance.uid}
-                try:
+                with suppress(ArchiveError):
                     self._ask(identifier("IMAGE", StudyInstanceUID=arrival.study_uid, **keys))
-                except ArchiveError:
-                    if not self._gave_up:
-                        raise
+                if not (self._gave_up or instance.uid in arrival.offered):
+                    # The archive no longer reaches us, and each try would wait for its time-out.
+                    break
         return len(arrival.offered) > before
 
     def _ask(self, only: Dataset | None) -> None:

@@ -16,6 +16,22 @@ def nothing_left_behind():
         yield
 
 
+@pytest.fixture(autouse=True, scope="session")
+def networks_loaded_once():
+    """Each command would load the same weights again, which takes longer than most tests. A session holds no state."""
+    import onnxruntime
+
+    load, loaded = onnxruntime.InferenceSession, {}
+
+    def shared(model, options, *rest, **named):
+        key = hash(model), options.intra_op_num_threads
+        return loaded.get(key) or loaded.setdefault(key, load(model, options, *rest, **named))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(onnxruntime, "InferenceSession", shared)
+        yield
+
+
 @pytest.fixture(autouse=True)
 def private_home(tmp_path_factory, monkeypatch):
     """No test can reach the user's own workspace or key."""

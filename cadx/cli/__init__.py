@@ -37,14 +37,23 @@ def _root(
         open_window(workspace)
 
 
-def build() -> typer.Typer:
-    """Assemble the program from the `commands` of each module in this package."""
+def build(command: str = "") -> typer.Typer:
+    """Assemble the program from the `commands` of each module in this package.
+
+    Typer takes time over every command that it is given, so only the module that has `command` is added, if one does.
+    """
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(invoke_without_command=True)(_root)
-    for module in pkgutil.iter_modules(__path__):
-        if commands := getattr(importlib.import_module(f"{__name__}.{module.name}"), "commands", None):
-            app.add_typer(commands)
+    modules = [importlib.import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)]
+    every = [module.commands for module in modules if hasattr(module, "commands")]
+    for commands in [one for one in every if command in _names(one)] or every:
+        app.add_typer(commands)
     return app
+
+
+def _names(commands: typer.Typer) -> list[str | None]:
+    named = [one.name or (one.callback and one.callback.__name__) for one in commands.registered_commands]
+    return [*named, *(group.name for group in commands.registered_groups)]
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -55,8 +64,10 @@ def main(arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    words = sys.argv[1:] if arguments is None else arguments
+    command = words[2:3] if words[:1] == ["--workspace"] else words[:1]
     try:
-        build()(arguments, prog_name="cadx")
+        build(*command)(arguments, prog_name="cadx")
     except Exception as error:
         if os.environ.get("CADX_DEBUG"):
             raise

@@ -19,7 +19,7 @@ from cadx.domain.progress import Progress
 from cadx.domain.study import Patient
 from support.archives import dcmqrscp, free_port, orthanc
 from support.samples import a_study, an_image
-from support.scripted import fetched
+from support.scripted import fetched, relay
 from support.shared import shared
 
 JANE = a_study(Patient("007", "Doe^Jane"), date(2026, 1, 5), "A1")
@@ -193,6 +193,16 @@ def test_an_instance_that_we_refuse_does_not_end_orthancs_move(tmp_path, monkeyp
         store(archive, [an_image(study, number, frames=3 if number % 2 else 1) for number in range(1, 7)])
         transfer, _ = fetched(archive, study.uid)
     assert (transfer.received, transfer.failures[0]) == (3, "3 not kept: 3 frames are past the limit of 2.")
+
+
+def test_an_archive_that_can_no_longer_reach_us_is_not_asked_for_each_missing_instance(tmp_path):
+    with orthanc(tmp_path) as archive:
+        store(archive, JANES)
+        behind = archive.but(local_port=free_port())
+        with relay(archive.local_port, behind.local_port, cut_after=40_000):
+            transfer, _ = fetched(behind, JANE.uid)
+    assert 0 < transfer.received < 4
+    assert next(tmp_path.glob("*/log")).read_text().count("IMoveRequestHandler Failed") == 2
 
 
 def test_a_move_that_orthanc_answers_before_it_sends_arrives_whole(tmp_path):

@@ -42,6 +42,8 @@ def relay(port, onward, cut_after):
 
     def serve():
         with suppress(OSError), listener.accept()[0] as near, socket.create_connection(("127.0.0.1", onward)) as far:
+            # Any later caller is refused, and not left waiting.
+            listener.shutdown(socket.SHUT_RDWR)
             back = threading.Thread(target=pump, args=[far, near, 2**40])
             back.start()
             pump(near, far, cut_after)
@@ -53,7 +55,8 @@ def relay(port, onward, cut_after):
         try:
             yield
         finally:
-            listener.shutdown(socket.SHUT_RDWR)
+            with suppress(OSError):
+                listener.shutdown(socket.SHUT_RDWR)
             thread.join()
 
 
