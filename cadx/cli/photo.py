@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from cadx.cli.context import AsJson, StudyId, finish, open_session, progress_bar, say, show
+from cadx.cli.json_files import read_object
 from cadx.cli.studies import study_fields
 
 commands = typer.Typer()
@@ -32,7 +33,7 @@ def attach(
     exam, paper = photos.exam_day(day), open_paper(file)
     with open_session() as session, progress_bar() as progress:
         if panels:
-            placements: tuple[Placement, ...] = Placements.parse(panels.read_text("utf-8-sig")).panels
+            placements: tuple[Placement, ...] = Placements.parse(read_object(panels)).panels
         else:
             analysis = photos.read_paper(session, paper, None, progress)
             if not (placements := analysis.panels):
