@@ -14,7 +14,7 @@ TEST_PACKAGES = orthanc dcmtk dicom3tools libpixelmed-java postgresql iproute2 g
 QUICK_TESTS = tests/domain tests/imaging tests/reports/test_prose.py tests/app/clinic tests/app/test_roles.py \
 	tests/app/test_tables.py tests/storage/workspace/test_folder.py tests/integration/test_docs.py
 
-.PHONY: demo quick test lint bench faults test-setup test-packages
+.PHONY: demo quick test lint bench faults test-setup test-packages test-training
 
 demo: $(VENV)/.run
 	@sh .ci/debian-packages $(WINDOW_PACKAGES) || echo "Going on without them."
@@ -24,9 +24,13 @@ quick: test-setup
 	sh .ci/isolated $(BIN)/pytest -q -x -m "not download" $(or $(ARGS),$(QUICK_TESTS))
 	$(BIN)/ruff check .
 
-test: test-setup lint
-	$(BIN)/pytest -q -n 2 -m download
+test: test-setup
+	@$(MAKE) --no-print-directory -j 2 --output-sync lint test-training
 	sh .ci/isolated $(BIN)/pytest -q -n 3 --dist loadfile -m "not download"
+
+# These fetch pretrained weights, so they run outside the network namespace.
+test-training: $(VENV)/.test
+	$(BIN)/pytest -q -n 2 -m download
 
 # mypy and import-linter do not follow setuptools' package-dir, so they check a linked view of the package.
 lint: $(VENV)/.test
@@ -59,5 +63,5 @@ $(VENV)/.run: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
 	touch $@
 
 $(VENV)/.test: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
-	$(PIP) --editable ".[train,postgres,dev]"
+	$(PIP) --no-compile --editable ".[train,postgres,dev]"
 	touch $@ $(VENV)/.run

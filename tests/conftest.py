@@ -5,6 +5,7 @@ import pytest
 
 from cadx.app.session import Session
 from cadx.cli import main
+from cadx.storage import migrations
 from support.leaks import no_leaks
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -29,6 +30,27 @@ def networks_loaded_once():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(onnxruntime, "InferenceSession", shared)
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def schema_migrated_once():
+    """The first new workspace runs the migrations. Later ones get the statements that those left behind."""
+    migrate, head, statements = migrations.migrate, migrations.REVISIONS[-1], []
+
+    def replayed(db, target):
+        is_new = db.dialect.name == "sqlite" and target == head and not migrations.revision(db)
+        if is_new and statements:
+            for statement in statements:
+                db.exec_driver_sql(statement)
+            return
+        migrate(db, target)
+        if is_new:
+            schema = "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL AND name != 'sqlite_sequence' ORDER BY rowid"
+            statements.extend([*db.exec_driver_sql(schema).scalars(), f"INSERT INTO alembic_version VALUES ('{head}')"])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(migrations, "migrate", replayed)
         yield
 
 
