@@ -14,7 +14,6 @@ _NO_NAME = re.compile(
     r"(un(known|identified|named)|unk|anon(ym\w*)?|noname|no|name|none|null|n|a|nn|na|x+|temp(orary)?|patient|"
     r"emergency|trauma|female|male|first|last|firstname|lastname|unbekannt|inconnue?|desconocid[oa]|removed)?\d*"
 )
-_NOBODY = ({"doe", "jane"}, {"doe", "john"})
 _LEAST_LIKENESS = 0.75
 
 
@@ -48,7 +47,7 @@ def spellings(name: str) -> list[Spelling]:
     for script in name.split("="):
         family, given, middle, *_ = f"{script}^^".split("^")
         spelling = Spelling(_words(family), _words(given) + _words(middle))
-        if spelling.words not in _NOBODY and not all(map(_NO_NAME.fullmatch, spelling.words)):
+        if not all(map(_NO_NAME.fullmatch, spelling.words)):
             found.append(spelling)
     return found
 

@@ -49,7 +49,7 @@ def test_a_placeholder_birth_date_does_not_vouch_for_a_changed_surname(born):
         ("Ruiz^Maria Jose", "Ruiz^Maria Luisa", False),
         ("Ng^Anna", "Roy^A", False),
         ("Unknown^Female", "Trauma^Female", False),
-        ("Doe^Jane", "Roy^Jane", False),
+        ("Doe^Jane", "Roy^Jane", True),
     ],
 )
 def test_a_surname_may_change_but_twins_stay_apart(one, other, same):
