@@ -22,7 +22,7 @@ from cadx.domain.geometry import Box
 from cadx.domain.progress import Progress
 from cadx.durable import sole_writer, whole_file
 from cadx.imaging.dicom_file import read_dicom, text
-from cadx.imaging.folders import Source, sources_under
+from cadx.imaging.folders import Source, root_of, sources_under
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -60,9 +60,7 @@ def deidentify(
 def _sources(source: Path, destination: Path) -> list[Source]:
     if not source.exists():
         raise BadInputError(f"{source} does not exist.")
-    # A disc's index stands for the whole disc.
-    root = source.parent if source.name.upper() == "DICOMDIR" and source.is_file() else source
-    if destination.resolve().is_relative_to(root.resolve()):
+    if destination.resolve().is_relative_to(root_of(source).resolve()):
         raise BadInputError("The destination lies inside the source, which is never changed. Choose another folder.")
     if destination.exists() and not destination.is_dir():
         raise BadInputError(f"{destination} is a file. The destination is a folder.")

@@ -37,9 +37,8 @@ class Source:
         """Read the Study and SOP Instance UIDs from the start of a file that cannot be read whole."""
         with suppress(Exception), self.open() as stream:
             start = read_partial(io.BytesIO(stream.read(2**20)), lambda tag, *_: tag > 0x0020000D, force=True)
-            return text(start, "StudyInstanceUID") or self.listed_study, text(
-                start, "SOPInstanceUID"
-            ) or self.listed_uid
+            study, image = text(start, "StudyInstanceUID"), text(start, "SOPInstanceUID")
+            return study or self.listed_study, image or self.listed_uid
         return self.listed_study, self.listed_uid
 
     @property
@@ -78,15 +77,20 @@ def files_under(paths: Iterable[Path]) -> list[Path]:
     return [source.path for source in _sources(paths, in_zips=False)]
 
 
+def root_of(path: Path) -> Path:
+    """Give what a chosen path stands for: a disc's index stands for the whole disc."""
+    return path.parent if _is_index(path) and path.is_file() else path
+
+
 def _sources(paths: Iterable[Path], *, in_zips: bool) -> list[Source]:
-    found: dict[Path, None] = {}
+    found: set[Path] = set()
     sources = []
     for path in paths:
-        root = path.parent if _is_index(path) and path.is_file() else path
+        root = root_of(path)
         listed = _without_extras(list(_walk(root, root.resolve(), set())), root)
         for source in listed:
             if source.path not in found:
-                found[source.path] = None
+                found.add(source.path)
                 sources += _unzipped(source.path) if in_zips and _is_meant_as_zip(source, root) else [source]
     return sources
 

@@ -18,7 +18,7 @@ from cadx.domain.panels import Placement
 from cadx.domain.study import Patient
 from cadx.imaging.dicom_file import read_dicom, text
 from cadx.imaging.dicom_picture import DicomPicture
-from cadx.imaging.file_kinds import looks_like_dicom
+from cadx.imaging.file_kinds import START_BYTES, looks_like_dicom
 from cadx.imaging.identity import read_patient
 from cadx.imaging.picture import Array, Squared
 from cadx.imaging.picture_files import PictureFile
@@ -87,7 +87,7 @@ def read_paper(stream: BinaryIO) -> Paper:
         raise BadInputError(f"The file is larger than the limit of {limits.PAPER_BYTES >> 20} MB for a paper report.")
     stream.seek(0)
     content = stream.read()
-    if not looks_like_dicom(content[:132]):
+    if not looks_like_dicom(content[:START_BYTES]):
         if content[:1024].lstrip().startswith(b"%PDF"):
             return Paper(_pages_of_pdf(content))
         photos = PictureFile(io.BytesIO(content))
