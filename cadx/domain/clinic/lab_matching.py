@@ -103,11 +103,11 @@ class Matcher:
         Benign rows come last, so that they meet whatever else was said of their lesion. Those that share a specimen
         number keep their order, since a later one may amend an earlier.
         """
-        numbers = Counter(specimen_key(one.row["specimen number"] or one.row["accession"]) for one in specimens)
+        numbers = Counter(one.row.number_key for one in specimens)
 
         def is_last(place: int) -> bool:
             one = specimens[place]
-            number = specimen_key(one.row["specimen number"] or one.row["accession"])
+            number = one.row.number_key
             return one.reading.result is Result.BENIGN and not (one.is_amendment or (number and numbers[number] > 1))
 
         for one in specimens:

@@ -60,6 +60,11 @@ class LabRow:
         return next(filter(None, map(self.__getitem__, DATES)), "")
 
     @property
+    def number_key(self) -> str:
+        """Its specimen number, or else its accession, as numbers are compared."""
+        return specimen_key(self["specimen number"] or self["accession"])
+
+    @property
     def words(self) -> str:
         return " · ".join(filter(None, (self[name] for name in ("code", "result", "diagnosis"))))
 
@@ -140,7 +145,7 @@ class Specimen:
 
     def may_overturn(self, benign: LabResult) -> bool:
         """Tell whether a benign result of its patient is in question for as long as this row waits."""
-        number = specimen_key(self.row["specimen number"] or self.row["accession"])
+        number = self.row.number_key
         if number and benign.specimen:
             is_same = number == specimen_key(benign.specimen)
         else:
