@@ -20,3 +20,11 @@ def paper(qapp, tmp_path, monkeypatch):
     monkeypatch.setattr(printing, "QPrinter", Printer)
     yield path
     QCoreApplication.setLibraryPaths(plug_ins)
+
+
+@pytest.fixture
+def settle(qtbot, jobs):
+    failures = []
+    jobs.failed.connect(failures.append)
+    yield lambda: qtbot.waitUntil(lambda: jobs.idle, timeout=60_000)
+    assert failures == []

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import cast
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from cadx.app.clinic import past_reports
 from cadx.app.session import Session
@@ -19,7 +19,7 @@ from cadx.ui import theme
 from cadx.ui.failures import Write
 from cadx.ui.jobs import Jobs, Lane
 from cadx.ui.widgets.blocks import Choice, button, column, keyless, label, row
-from cadx.ui.widgets.dialogs import Question
+from cadx.ui.widgets.dialogs import Question, ask_which_to_open
 from cadx.ui.widgets.table import Columns, Table
 
 _COLOURS = {Standing.NEW: theme.TEXT, Standing.FAILED: theme.DANGER}
@@ -80,11 +80,7 @@ class PastReportsDialog(QDialog):
         self._preview()
 
     def _ask_file(self) -> None:
-        dialog = QFileDialog(self, "Past reports", "", "Tables (*.csv *.tsv *.txt *.xlsx);;All files (*)")
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.fileSelected.connect(lambda name: self.read(Path(name)))
-        dialog.open()
+        ask_which_to_open(self, "Past reports", "Tables (*.csv *.tsv *.txt *.xlsx);;All files (*)", self.read)
 
     def _preview(self) -> None:
         if self.path:

@@ -1,8 +1,7 @@
 """Enter or remove the pathology of one lesion."""
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from cadx.app.clinic import pathology
 from cadx.app.session import Session
@@ -14,8 +13,7 @@ from cadx.ui.clinic.pathology_form import ResultForm
 from cadx.ui.failures import Write
 from cadx.ui.jobs import Jobs
 from cadx.ui.widgets.blocks import Choice, button, column, keyless, label, row
-from cadx.ui.widgets.dialogs import Question
-from cadx.ui.widgets.keys import is_confirmation
+from cadx.ui.widgets.dialogs import ConfirmingDialog, Question
 from cadx.ui.widgets.table import Columns, Table
 
 _COLUMNS: Columns = {
@@ -28,7 +26,7 @@ _COLUMNS: Columns = {
 }
 
 
-class PathologyDialog(QDialog):
+class PathologyDialog(ConfirmingDialog):
     """Enters and lists one lesion's pathology.
 
     Opens itself. An empty track is for a result that belongs to no reported lesion, such as one found elsewhere.
@@ -63,13 +61,8 @@ class PathologyDialog(QDialog):
         self._enable()
         self._load()
         self.form.day.setFocus()
+        self.confirming = self.add
         self.open()
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if is_confirmation(event):
-            self.add.click()
-        else:
-            super().keyPressEvent(event)
 
     def _enable(self) -> None:
         self.add.setEnabled(bool(self.patient.text() and self.form.is_filled))

@@ -3,8 +3,7 @@
 from typing import cast
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
 from cadx.app.clinic import lab_inbox, pathology
 from cadx.app.clinic.lab_inbox import Waiting
@@ -18,7 +17,7 @@ from cadx.ui.clinic.pathology_form import ResultForm
 from cadx.ui.failures import Write
 from cadx.ui.jobs import Jobs
 from cadx.ui.widgets.blocks import Choice, button, column, keyless, label, row
-from cadx.ui.widgets.keys import is_confirmation
+from cadx.ui.widgets.dialogs import ConfirmingDialog
 
 _FIRST = ("diagnosis", "result", "code", "site", "side")
 
@@ -29,7 +28,7 @@ def as_written(lab_row: LabRow) -> str:
     return "\n".join(f"{name.capitalize().replace(' id', ' ID')}: {lab_row[name]}" for name in names if lab_row[name])
 
 
-class FilingDialog(QDialog):
+class FilingDialog(ConfirmingDialog):
     """Opens itself, filled with the row's proposal."""
 
     def __init__(self, parent: QWidget, session: Session, jobs: Jobs, waiting: Waiting) -> None:
@@ -62,13 +61,8 @@ class FilingDialog(QDialog):
         self._offer_patients(waiting)
         fields = {"patient": self.number, "date": self.form.day, "result": self.form.outcome, "lesion": self.lesion}
         fields[next(iter(filing.lacking), "result")].setFocus()
+        self.confirming = self.store
         self.open()
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if is_confirmation(event):
-            self.store.click()
-        else:
-            super().keyPressEvent(event)
 
     def _offer_patients(self, waiting: Waiting) -> None:
         self.problem.clear()

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import cast
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from cadx.app.clinic import lab_import, laboratories
 from cadx.app.clinic.lab_import import Line
@@ -20,7 +19,7 @@ from cadx.ui.clinic.pathology_table import ChordlessTable
 from cadx.ui.failures import Write
 from cadx.ui.jobs import Jobs, Lane
 from cadx.ui.widgets.blocks import Choice, button, column, keyless, label, row
-from cadx.ui.widgets.keys import is_confirmation
+from cadx.ui.widgets.dialogs import ConfirmingDialog
 from cadx.ui.widgets.table import Columns
 
 _COLUMNS: Columns = {
@@ -47,7 +46,7 @@ def _counts(lines: list[Line]) -> tuple[int, int]:
     return fits[Fit.MATCHED] + fits[Fit.AMENDED], sum(count for fit, count in fits.items() if fit.waits)
 
 
-class PathologyImport(QDialog):
+class PathologyImport(ConfirmingDialog):
     # Says what was done.
     imported = Signal(str)
 
@@ -71,13 +70,8 @@ class PathologyImport(QDialog):
         foot = row(None, keyless(button("Cancel", self.reject)), self.store)
         self.setLayout(column(top, self.counts, self.table, self.detail, foot, margin=14, spacing=8))
         self._load()
+        self.confirming = self.store
         self.open()
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if is_confirmation(event):
-            self.store.click()
-        else:
-            super().keyPressEvent(event)
 
     @property
     def _chosen(self) -> Laboratory:

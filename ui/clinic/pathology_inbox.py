@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QFileDialog, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from cadx.app.clinic import lab_inbox, pathology_lists
 from cadx.app.clinic.lab_inbox import Received, Waiting
@@ -21,7 +21,7 @@ from cadx.ui.clinic.pathology_table import ChordlessTable, DoublePress
 from cadx.ui.failures import Write
 from cadx.ui.jobs import Lane
 from cadx.ui.widgets.blocks import Choice, button, column, keyless, label, panel, restyle, row
-from cadx.ui.widgets.dialogs import Question
+from cadx.ui.widgets.dialogs import Question, ask_which_to_open
 from cadx.ui.widgets.keys import is_confirmation
 from cadx.ui.widgets.page import Page
 from cadx.ui.widgets.table import Columns
@@ -173,8 +173,4 @@ class InboxTab(QWidget):
         LaboratoryDialog(self, self.page.session, self.page.jobs).accepted.connect(self.refresh)
 
     def _ask_file(self) -> None:
-        dialog = QFileDialog(self, "Import pathology", "", "Tables (*.csv *.xlsx *.tsv *.txt)")
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.fileSelected.connect(lambda name: self.preview(Path(name)))
-        dialog.open()
+        ask_which_to_open(self, "Import pathology", "Tables (*.csv *.xlsx *.tsv *.txt)", self.preview)

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import cast
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QFormLayout, QLineEdit, QPlainTextEdit, QWidget
 
 from cadx.app.clinic import laboratories
 from cadx.app.session import Session
@@ -15,13 +14,12 @@ from cadx.domain.errors import describe
 from cadx.domain.written_dates import DateOrder
 from cadx.ui.jobs import Jobs
 from cadx.ui.widgets.blocks import Choice, button, column, keyless, label, row
-from cadx.ui.widgets.dialogs import Question
-from cadx.ui.widgets.keys import is_confirmation
+from cadx.ui.widgets.dialogs import ConfirmingDialog, Question
 
 DATE_ORDERS = [("As the file shows", None), *((order.capitalize(), order) for order in DateOrder)]
 
 
-class LaboratoryDialog(QDialog):
+class LaboratoryDialog(ConfirmingDialog):
     """Opens itself, on the laboratory that is named or else on the first."""
 
     def __init__(self, parent: QWidget, session: Session, jobs: Jobs, name: str = "") -> None:
@@ -54,13 +52,8 @@ class LaboratoryDialog(QDialog):
         jobs.run(
             self, lambda _: laboratories.list_laboratories(session), lambda kept: self._offer(kept, name), self._fail
         )
+        self.confirming = self.save
         self.open()
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if is_confirmation(event):
-            self.save.click()
-        else:
-            super().keyPressEvent(event)
 
     def _offer(self, kept: list[Laboratory], name: str) -> None:
         self.which.offer([*((one.name, one) for one in kept), ("A new laboratory", Laboratory())])

@@ -9,7 +9,6 @@ from PySide6.QtCore import QDate, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import (
     QDateEdit,
-    QFileDialog,
     QHeaderView,
     QListWidget,
     QListWidgetItem,
@@ -32,7 +31,7 @@ from cadx.ui.clinic.chart import ChartView
 from cadx.ui.clinic.past_reports_dialog import PastReportsDialog
 from cadx.ui.jobs import Jobs, Lane
 from cadx.ui.widgets.blocks import Choice, button, column, label, row
-from cadx.ui.widgets.dialogs import Question
+from cadx.ui.widgets.dialogs import Question, ask_where_to_save
 from cadx.ui.widgets.page import Page
 
 _TABLE_NAME = Qt.ItemDataRole.UserRole
@@ -224,14 +223,7 @@ class StatisticsPage(Page):
             Question(self, "Delete this saved run?", self.runs.currentText(), "Delete", partial(delete, run))
 
     def _ask_file(self) -> None:
-        kinds = {"PDF (*.pdf)": "pdf", "Excel workbook (*.xlsx)": "xlsx", "CSV (*.csv)": "csv"}
-        dialog = QFileDialog(self, "Export statistics", "statistics", ";;".join(kinds))
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setDefaultSuffix("pdf")
-        dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(kinds[kind]))
-        dialog.fileSelected.connect(lambda name: self.export_to(Path(name)))
-        dialog.open()
+        ask_where_to_save(self, "Export statistics", "statistics", ("pdf", "xlsx", "csv"), self.export_to)
 
     def export_to(self, path: Path) -> None:
         def work(found: Statistics, progress: Progress) -> None:

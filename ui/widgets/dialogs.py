@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QPushButton, QWidget
 
 from cadx.ui.widgets.blocks import button, column, keyless, label, row
 from cadx.ui.widgets.keys import is_confirmation
@@ -17,7 +17,19 @@ from cadx.ui.widgets.keys import is_confirmation
 _FORMATS = {"pdf": "PDF", "xlsx": "Excel workbook", "csv": "CSV"}
 
 
-class Question(QDialog):
+class ConfirmingDialog(QDialog):
+    """A dialog in which Ctrl+Enter presses the button `confirming`."""
+
+    confirming: QPushButton
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if is_confirmation(event):
+            self.confirming.click()
+        else:
+            super().keyPressEvent(event)
+
+
+class Question(ConfirmingDialog):
     """Asks whether to go on. With a `prompt`, the answer needs a line of text, which `yes` receives."""
 
     def __init__(
@@ -47,13 +59,8 @@ class Question(QDialog):
         self.accepted.connect(lambda: yes(self.answer.text() if secret else self.answer.text().strip()))
         buttons = row(label("Ctrl+Enter confirms", "muted"), None, keyless(button("Cancel", self.reject)), self.yes)
         self.setLayout(column(label(title, "heading"), self.text, self.answer, buttons, margin=16, spacing=12))
+        self.confirming = self.yes
         self.open()
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if is_confirmation(event):
-            self.yes.click()
-        else:
-            super().keyPressEvent(event)
 
 
 class Notice(QDialog):
@@ -75,6 +82,14 @@ class Notice(QDialog):
     def _choose(self, act: Callable[[], object]) -> None:
         self.accept()
         act()
+
+
+def ask_which_to_open(parent: QWidget, title: str, kinds: str, chosen: Callable[[Path], object]) -> None:
+    dialog = QFileDialog(parent, title, "", kinds)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.fileSelected.connect(lambda path: chosen(Path(path)))
+    dialog.open()
 
 
 def ask_where_to_save(

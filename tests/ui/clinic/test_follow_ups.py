@@ -20,14 +20,6 @@ from support.clinic import Clinic
 
 
 @pytest.fixture
-def settle(qtbot, jobs):
-    failures = []
-    jobs.failed.connect(failures.append)
-    yield lambda: qtbot.waitUntil(lambda: jobs.idle, timeout=60_000)
-    assert failures == []
-
-
-@pytest.fixture
 def tab(qtbot, session, jobs):
     qtbot.addWidget(page := Page(session, jobs))
     made = FollowUpTab(page)

@@ -10,14 +10,6 @@ from support.clinic import Clinic, a_lesion
 
 
 @pytest.fixture
-def settle(qtbot, jobs):
-    failures = []
-    jobs.failed.connect(failures.append)
-    yield lambda: qtbot.waitUntil(lambda: jobs.idle, timeout=60_000)
-    assert failures == []
-
-
-@pytest.fixture
 def shown(qtbot, session, jobs, settle):
     def show(kind):
         qtbot.addWidget(page := kind(session, jobs))

@@ -3,10 +3,7 @@ from cadx.ui.clinic.statistics_page import StatisticsPage
 from cadx.ui.widgets.dialogs import Question
 
 
-def test_preview_import_and_remove(qtbot, session, jobs, tmp_path):
-    def settle():
-        qtbot.waitUntil(lambda: jobs.idle, timeout=60_000)
-
+def test_preview_import_and_remove(qtbot, session, jobs, settle, tmp_path):
     table = tmp_path / "past.csv"
     table.write_text("ID,Name,Date,Category\n7,Test^Anna,03/04/2024,3\n8,Test^Berta,2024-05-06,9\n")
     qtbot.addWidget(page := StatisticsPage(session, jobs))
