@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from cadx.cli.context import AsJson, finish, open_session, progress_bar, say, show
+from cadx.cli.laboratories import Dates
 
 commands = typer.Typer()
 past = typer.Typer(help="Reports from before cadx, which give recalls and count in the audit.", no_args_is_help=True)
@@ -19,9 +20,7 @@ _LESION_FIELDS = ("side", "place", "category", "diameter_mm", "recheck_on")
 def import_table(
     file: Annotated[Path, typer.Argument(help="A CSV or xlsx table, with a row for each exam or lesion.")],
     preview: Annotated[bool, typer.Option("--preview", help="Store nothing.")] = False,
-    dates: Annotated[
-        Literal["day-first", "month-first", "year-first"] | None, typer.Option(help="How to read 03/04/2026.")
-    ] = None,
+    dates: Dates = None,
     indication: Annotated[
         Literal["screening", "diagnostic"] | None, typer.Option(help="For the rows that give none.")
     ] = None,

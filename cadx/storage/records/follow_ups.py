@@ -54,7 +54,7 @@ def of_everyone(store: Store) -> History:
             # Most lesions are theirs, so to read all is quicker than to pick them.
             rows(db, LesionRow, lesions, last="recheck_on"),
             rows(db, Pathology, pathology, but=["diagnosis"]),
-            frozenset(db.scalars(select(studies.c.id).where(studies.c.blocked.is_not(None)))),
+            outcomes.blocked_studies(db),
         )
         return History(records, _notes(db), _withdrawn(store, db), questioned(store))
 
@@ -73,8 +73,7 @@ def with_possible_cancer_in_inbox(store: Store) -> set[int]:
 
 
 def time_of_study(store: Store, study: int) -> str:
-    with store.database.read() as db:
-        return db.scalar(select(studies.c.time).filter_by(id=study)) or ""
+    return study_records.field(store, study, "time") or ""
 
 
 def _withdrawn(store: Store, db: Connection, *conditions: ColumnElement[bool]) -> list[Withdrawn]:

@@ -62,7 +62,7 @@ def seen_in(store: Store, selection: Selection) -> Records:
             rows(db, Exam, exams, *theirs, but=["advice"]),
             rows(db, LesionRow, lesions, *reported, last="terms", but=["recheck_on"]),
             rows(db, Pathology, pathology, last="positive_nodes", but=["diagnosis", "specimen", "procedure"]),
-            _blocked(db),
+            blocked_studies(db),
             _biopsy_closed(db),
         )
 
@@ -85,12 +85,12 @@ def of_patient(store: Store, patient: int) -> Records:
             rows(db, Exam, exams, exams.c.patient == patient),
             rows(db, LesionRow, lesions, lesions.c.study.in_(hers)),
             rows(db, Pathology, pathology, pathology.c.patient == patient),
-            _blocked(db, studies.c.patient == patient),
+            blocked_studies(db, studies.c.patient == patient),
             _biopsy_closed(db, follow_up_notes.c.study.in_(hers)),
         )
 
 
-def _blocked(db: Connection, *conditions: ColumnElement[bool]) -> frozenset[int]:
+def blocked_studies(db: Connection, *conditions: ColumnElement[bool]) -> frozenset[int]:
     return frozenset(db.scalars(select(studies.c.id).where(studies.c.blocked.is_not(None), *conditions)))
 
 

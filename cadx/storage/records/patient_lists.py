@@ -10,23 +10,22 @@ from cadx.domain.duplicates import Duplicate, likely_duplicates, likeness, stran
 from cadx.domain.placeholders import loose_id
 from cadx.domain.study import Patient, PatientRecord, folded
 from cadx.storage.records import merges
+from cadx.storage.records.outcomes import batches
 from cadx.storage.records.patients import as_patient, identities, kept, known_as, study_names, with_aliases
 from cadx.storage.store import Store
 from cadx.storage.tables import patients, studies
 
 _PEOPLE = select(*patients.c["id", "patient_id", "name", "issuer", "born", "sex"])
-# Below both databases' limit on a statement's parameters.
-_BATCH = 10_000
 
 
 def records(store: Store, chosen: Collection[int]) -> dict[int, PatientRecord]:
     counts = func.count(studies.c.id).label("studies"), func.max(studies.c.date).label("last_exam")
-    query, ids = select(patients, *counts).outerjoin(studies).group_by(patients.c.id), sorted(chosen)
+    query = select(patients, *counts).outerjoin(studies).group_by(patients.c.id)
     with store.database.read() as db:
         return {
             row.id: PatientRecord(row.id, as_patient(row), row.opted_out, row.studies, row.last_exam)
-            for start in range(0, len(ids), _BATCH)
-            for row in db.execute(query.where(patients.c.id.in_(ids[start : start + _BATCH])))
+            for ids in batches(chosen)
+            for row in db.execute(query.where(patients.c.id.in_(ids)))
         }
 
 
