@@ -8,12 +8,17 @@ from http.client import HTTPConnection
 
 from pydicom import dcmread, uid
 
+from cadx.app.studies import archives, corrections
+from cadx.domain.marks import Mark
+from cadx.domain.progress import Progress
 from cadx.domain.study import Patient
 from cadx.reports.instance import item, reference, references
 from support.archives import free_port, orthanc
 from support.samples import an_image, encoded
 
 BERTA = Patient("99", "Sample^Berta", born=date(1961, 1, 9), sex="F")
+DAY = date(2026, 3, 2)
+CALIPER = Mark(kind="caliper", points=((1, 1), (9, 9)))
 
 
 class CorrectedOrthanc:
@@ -86,3 +91,20 @@ def rejection_note(header, *rejected, title="113037"):
     note.CurrentRequestedProcedureEvidenceSequence = references(rejected, header.uid)
     note.ContentSequence = [item(ValueType="IMAGE", ReferencedSOPSequence=[reference(one)]) for one in rejected]
     return note
+
+
+def retrieved(session, pacs, header, count=2):
+    pacs.store(*(an_image(header, number) for number in range(1, count + 1)))
+    result = archives.retrieve(session, "orthanc", [header.uid], Progress())
+    assert result.failures == result.news.blocked == []
+    return result.studies[0]
+
+
+def fetched(session, day=DAY):
+    result = archives.fetch_day(session, day, Progress())
+    assert result.failures == []
+    return result
+
+
+def kinds_open(session, study):
+    return [one.kind for one in corrections.list_corrections(session, study) if not one.settled_at]

@@ -19,16 +19,11 @@ from cadx.reports.prose import sections
 from cadx.storage.migrations.versions import r0005_follow_ups
 from cadx.storage.records import deliveries, gaps, reports, studies
 from cadx.storage.tables import exams, versions
-from support.clinic import Clinic, a_lesion
+from support.clinic import a_lesion
 from support.samples import ANNA, a_study
 from support.workspaces import all_rows, imported
 
 CANCER = "malignant-result-1"
-
-
-@pytest.fixture
-def clinic(session):
-    return Clinic(session)
 
 
 @pytest.fixture

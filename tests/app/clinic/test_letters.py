@@ -14,16 +14,10 @@ from cadx.domain.errors import BadInputError, CadxError
 from cadx.domain.progress import Progress
 from cadx.domain.study import Patient
 from cadx.storage.records import patients, studies
-from support.clinic import Clinic
 from support.samples import ANNA, a_study, an_image, saved
 from support.workspaces import all_rows
 
 BORN = date(1970, 5, 17)
-
-
-@pytest.fixture
-def clinic(session):
-    return Clinic(session)
 
 
 def pages(path):
