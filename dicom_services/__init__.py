@@ -2,7 +2,8 @@
 
 from cadx.dicom_services.arrival import Transfer
 from cadx.dicom_services.embedded import EmbeddedArchive
-from cadx.dicom_services.query import Found, Instance, body_parts, find, held_instances, instances
+from cadx.dicom_services.listing import Instance, instances
+from cadx.dicom_services.query import Found, body_parts, find, held_instances
 from cadx.dicom_services.retrieval import retrieve
 from cadx.dicom_services.sending import echo, store
 

@@ -2,14 +2,14 @@
 
 import math
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from pydicom import Dataset
 from pydicom.charset import convert_encodings
 
 from cadx.dicom_services.association import PENDING, RequestedAssociation, associated
-from cadx.dicom_services.contexts import FIND, plain_context, retrieval_of
+from cadx.dicom_services.contexts import FIND, plain_context
 from cadx.dicom_services.matching import answers, fits, name_keys
 from cadx.domain.archive import Archive, Query
 from cadx.domain.errors import ArchiveError, BadInputError
@@ -26,17 +26,6 @@ _RETURN_KEYS = (
     "StudyTime",
     "StudyDescription",
     "NumberOfStudyRelatedInstances",
-)
-_DETAILS = (
-    "InstanceNumber",
-    "Rows",
-    "Columns",
-    "ImageLaterality",
-    "ContentDate",
-    "ContentTime",
-    "InstanceCreationDate",
-    "InstanceCreationTime",
-    "ImageComments",
 )
 _LOST_LETTERS = "The archive leaves some letters out of the names and IDs in this list. A retrieved study has them all."
 _KEY_LETTERS = 64
@@ -57,24 +46,19 @@ class Found:
 
     @property
     def notes(self) -> list[str]:
-        return [_LOST_LETTERS] * self.lost_letters
+        return [_LOST_LETTERS] if self.lost_letters else []
 
     @property
     def warnings(self) -> list[str]:
         """Why the list may lack studies."""
-        return ["The search was cut short, so there may be more studies."] * self.cut_short + [
-            f"{self.without_uid} of the archive's answers have no Study Instance UID, and are not listed."
-        ] * bool(self.without_uid)
-
-
-@dataclass(frozen=True)
-class Instance:
-    uid: str
-    series_uid: str
-    # Not every archive says.
-    sop_class: str
-    # What else the archive says of it, by keyword, which may show that it was replaced.
-    details: Mapping[str, str]
+        warnings = []
+        if self.cut_short:
+            warnings.append("The search was cut short, so there may be more studies.")
+        if self.without_uid:
+            warnings.append(
+                f"{self.without_uid} of the archive's answers have no Study Instance UID, and are not listed."
+            )
+        return warnings
 
 
 @dataclass(frozen=True)
@@ -148,40 +132,20 @@ def series_of(requested: RequestedAssociation, study_uid: str) -> Answers:
     return ask(requested, "SERIES", StudyInstanceUID=study_uid, SeriesInstanceUID="", Modality="", Laterality="")
 
 
-def instances_of(requested: RequestedAssociation, study_uid: str, series_uid: str, **more_keys: str) -> list[Dataset]:
+def instances_of(requested: RequestedAssociation, study_uid: str, series_uid: str, **more_keys: str) -> Answers:
     keys = {"StudyInstanceUID": study_uid, "SeriesInstanceUID": series_uid, "SOPInstanceUID": ""}
-    return ask(requested, "IMAGE", **keys, **more_keys).rows
+    return ask(requested, "IMAGE", **keys, **more_keys)
 
 
 def held_instances(archive: Archive, study_uid: str, series_uids: Iterable[str], progress: Progress) -> set[str]:
     """The SOP Instance UIDs that the archive lists, and does not call unavailable."""
     with associated(archive, "C-FIND", [plain_context(FIND)], progress) as requested:
         rows = [
-            row for series in series_uids for row in instances_of(requested, study_uid, series, InstanceAvailability="")
+            row
+            for series in series_uids
+            for row in instances_of(requested, study_uid, series, InstanceAvailability="").rows
         ]
     return {text(row, "SOPInstanceUID") for row in rows if text(row, "InstanceAvailability") != "UNAVAILABLE"}
-
-
-def instances(archive: Archive, study_uid: str, progress: Progress) -> list[Instance] | None:
-    """List a study's instances, or give None if the archive does not list them to the end."""
-    with associated(archive, "C-FIND", [plain_context(FIND), plain_context(retrieval_of(archive))], progress) as asked:
-        return list_instances(asked, study_uid) if asked.accepts(FIND) else None
-
-
-def list_instances(requested: RequestedAssociation, study_uid: str) -> list[Instance] | None:
-    listed, found = series_of(requested, study_uid), []
-    for series in listed.rows if listed.code == 0 else ():
-        keys = {"StudyInstanceUID": study_uid, "SeriesInstanceUID": text(series, "SeriesInstanceUID")}
-        said = ask(requested, "IMAGE", **keys, SOPInstanceUID="", SOPClassUID="", **dict.fromkeys(_DETAILS, ""))
-        if said.code != 0 or not said.rows:
-            return None
-        for row in said.rows:
-            details = {keyword: text(row, keyword) for keyword in _DETAILS} | {"Laterality": text(series, "Laterality")}
-            stated = {keyword: value for keyword, value in details.items() if value}
-            found.append(
-                Instance(text(row, "SOPInstanceUID"), keys["SeriesInstanceUID"], text(row, "SOPClassUID"), stated)
-            )
-    return found if listed.code == 0 and all(instance.uid for instance in found) else None
 
 
 def body_parts(archive: Archive, study_uid: str, progress: Progress) -> list[str]:

@@ -15,7 +15,8 @@ from cadx.dicom_services.arrival import Arrival, Transfer, deliver
 from cadx.dicom_services.association import PENDING, RequestedAssociation, associated
 from cadx.dicom_services.contexts import FIND, GET, MOVE, USUAL_CLASSES, get_contexts, plain_context, retrieval_of
 from cadx.dicom_services.keeper import Flush, Keeper, Sink
-from cadx.dicom_services.query import ask, identifier, instances, instances_of, series_of
+from cadx.dicom_services.listing import instances
+from cadx.dicom_services.query import ask, identifier, instances_of, series_of
 from cadx.dicom_services.receiver import Awaited, awaiting
 from cadx.domain.archive import Archive
 from cadx.domain.errors import ArchiveError
@@ -217,7 +218,9 @@ def _contents(requested: RequestedAssociation, study_uid: str) -> _Contents:
         if archive.by_series and listed.code != 0:
             raise ArchiveError(f"{archive.name} would not list the study's series. Retrieve it as a whole.")
     if must_list:
-        rows = [row for series in contents.series for row in instances_of(requested, study_uid, series, SOPClassUID="")]
+        rows = [
+            row for series in contents.series for row in instances_of(requested, study_uid, series, SOPClassUID="").rows
+        ]
         contents.count = contents.count or len({text(row, "SOPInstanceUID") for row in rows}) or None
         classes += [text(row, "SOPClassUID") for row in rows]
     contents.classes = [UID(one) for one in dict.fromkeys(classes) if one and UID(one).is_valid]
