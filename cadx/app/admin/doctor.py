@@ -14,7 +14,7 @@ from cadx.app.admin.backup import backup_warning
 from cadx.app.admin.disk import size_text
 from cadx.app.session import Session
 from cadx.domain.access import Right
-from cadx.domain.errors import ModelError, RefusedError, WorkspaceError, describe
+from cadx.domain.errors import ModelError, WorkspaceError, describe
 from cadx.domain.progress import Progress
 from cadx.storage.crypto.keyfile import key_path, load_key
 from cadx.storage.records import images, lost_images, opt_outs, patient_lists, studies
@@ -124,10 +124,8 @@ def check_workspace(session: Session, progress: Progress, *, mend: bool = False)
     if mixed := patient_lists.mixed(session.store):
         text = f"{len(mixed)} patients' records may hold several women's studies."
         findings.append(Finding("database", "warning", text, "`cadx patient mixed` lists them."))
-    try:
-        opt_outs.require_confirmed(session.store)
-    except RefusedError as error:
-        findings.append(Finding("backup", "warning", str(error)))
+    if warning := opt_outs.restore_warning(session.store):
+        findings.append(Finding("backup", "warning", warning))
     return findings
 
 

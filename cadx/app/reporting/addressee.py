@@ -46,13 +46,8 @@ def in_headers(store: Store, study: Study, patient: Patient) -> Patient:
 
 def others_named(store: Store, study: Study, patient: Patient) -> list[Patient]:
     """List the other women whom a study has been said to belong to."""
-    known, doubts = filed_as(store, study), corrections.unsettled(store, study.id, DOUBTS)
-    named = [
-        *known.former,
-        *known.overruled,
-        study.patient,
-        *(one.change.after.patient for one in doubts if one.change.after),
-    ]
+    known = filed_as(store, study)
+    named = [*known.former, *known.overruled, study.patient, *(one.patient for one in filing.offered(store, study))]
     return [other for other in named if not other.is_same_in_one_study(patient)] if named[1:] else []
 
 

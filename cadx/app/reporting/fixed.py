@@ -182,8 +182,9 @@ def _render(store: Store, document: Document, basis: Basis, form: str) -> bytes:
         with suppress(UnreadableError):
             if image.id in basis.images:
                 evidence[image.id] = original_header(store, image)
-    for header in evidence.values() if basis.in_headers else ():
-        addressee.readdress(header, basis.in_headers or basis.patient, basis.accession)
+    if basis.in_headers:
+        for header in evidence.values():
+            addressee.readdress(header, basis.in_headers, basis.accession)
     if form == "sr":
         from cadx.reports.sr import as_sr
 

@@ -178,13 +178,14 @@ def fetch_day(
     """
     login, store = session.require(Right.FETCH).login, session.store
     rounds = Counter() if rounds is None else rounds
+    words = folded(session.settings.fetch_words).split()
     result, last_correction = Retrieved(), corrections.newest(store)
     for archive in list_archives(session):
         recheck = Recheck(store, archive, login, progress)
         try:
             found = dicom_services.find(archive, Query(since=day, until=day, modality="US"), progress)
             result.failures += [f"{archive.name}: {warning}" for warning in found.warnings]
-            of_the_day = {one.uid: one for one in found.studies if _is_worth_a_look(session, recheck, one, quick)}
+            of_the_day = {one.uid: one for one in found.studies if _is_worth_a_look(recheck, one, words, quick)}
             earlier = {} if quick else recheck.watched()
             listed = recheck.patients(list({**of_the_day, **earlier})) or {}
             for uid in {**of_the_day, **earlier}:
@@ -206,9 +207,9 @@ def fetch_day(
     return result
 
 
-def _is_worth_a_look(session: Session, recheck: Recheck, header: StudyHeader, quick: bool) -> bool:
-    words, description = folded(session.settings.fetch_words).split(), folded(header.description)
-    if held := studies.with_uid(session.store, header.uid):
+def _is_worth_a_look(recheck: Recheck, header: StudyHeader, words: list[str], quick: bool) -> bool:
+    if held := studies.with_uid(recheck.store, header.uid):
         return not quick or recheck.looks_changed(held, header)
+    description = folded(header.description)
     is_breast = not (words and description) or any(word in description for word in words)
-    return is_breast and studies.is_wanted(session.store, header)
+    return is_breast and studies.is_wanted(recheck.store, header)

@@ -71,7 +71,7 @@ def notice_file(store: Store, study_id: int, named: Filing, login: str, before: 
         if not is_among(named.patient, [*her_identities(store, study), *expected]):
             fits_search = not known.listed or named.patient.is_same_in_one_study(known.listed.patient)
             doubt(store, study, Kind.MOVED if fits_search else Kind.MISMATCHED, named, login)
-        elif any(named.patient.is_same_in_one_study(one.patient) for one in _offered(store, study)):
+        elif any(named.patient.is_same_in_one_study(one.patient) for one in offered(store, study)):
             # A file has the letters that an answer to a search may have lost.
             _retarget(store, study, named)
         if before:
@@ -98,7 +98,8 @@ def forget_vanishing(store: Store, study: Study) -> None:
         corrections.remove(store, vanished)
 
 
-def _offered(store: Store, study: Study) -> list[Filing]:
+def offered(store: Store, study: Study) -> list[Filing]:
+    """List whose a study is said to be, by the doubts that are still open."""
     return [one.change.after for one in corrections.unsettled(store, study.id, DOUBTS) if one.change.after]
 
 

@@ -58,8 +58,7 @@ class Traces:
         self._headers = [image for image in named if image.retired and not image.file and image.uid in current]
         signed = {number for number, one in fixed.signed_for(store, study.id).items() if self._is_her(one)}
         self._versions = signed - self._versions_in_use()
-        doubts = [one.change.after for one in corrections.unsettled(store, study.id, DOUBTS) if one.change.after]
-        sources = [*doubts, *filter(None, [self._filed.listed])]
+        sources = [*filing.offered(store, study), *filter(None, [self._filed.listed])]
         places = {
             "the headers of its original files": len(named) > len(self._headers),
             "its archive's entry, as last seen": any(self._is_her(source.patient) for source in sources),
