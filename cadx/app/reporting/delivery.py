@@ -2,8 +2,6 @@
 
 from operator import attrgetter
 
-from pydicom import Dataset
-
 from cadx import dicom_services
 from cadx.app.reporting import documents, rejections
 from cadx.app.session import Session
@@ -91,9 +89,10 @@ def _send_objects(session: Session, archive: Archive, queued: Delivery, progress
     if not any(_is_owed(session, queued, form, again) for form in forms):
         return []
     corrections.confirm_with_archive(session, queued.study, queued.version, archive.name, progress)
-    errors = []
+    sr, pdf = documents.dicom_objects(session, queued.study, queued.version)
+    objects, errors = {"sr": sr, "pdf": pdf}, []
     for form in forms:
-        dataset = _object(session, queued, form)
+        dataset = rejections.note(session.store, queued, sr) if form == rejections.FORM else objects[form]
         # Asked at the last moment, since another workstation may be sending too.
         if not _is_owed(session, queued, form, again):
             continue
@@ -120,8 +119,3 @@ def _is_owed(session: Session, queued: Delivery, form: str, again: bool) -> bool
         if held.archive == queued.archive and held.version > queued.version and held.taken:
             return False
     return True
-
-
-def _object(session: Session, queued: Delivery, form: str) -> Dataset:
-    sr, pdf = documents.dicom_objects(session, queued.study, queued.version)
-    return rejections.note(session.store, queued, sr) if form == rejections.FORM else {"sr": sr, "pdf": pdf}[form]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cadx.app.studies.held import HeldStudy
 from cadx.domain.lacking import Lacking, lies_under
+from cadx.imaging.folders import root_of
 from cadx.storage.records import images, lost_images, studies
 from cadx.storage.store import Store
 
@@ -53,10 +54,7 @@ class ImportLedger:
 
     @classmethod
     def of(cls, paths: Iterable[Path]) -> "ImportLedger":
-        # A DICOMDIR stands for its disc.
-        roots = {
-            (path.parent if path.name.upper() == "DICOMDIR" and path.is_file() else path).absolute() for path in paths
-        }
+        roots = {root_of(path).absolute() for path in paths}
         return cls({root.parent for root in roots} if len(roots) > _MOST_PATHS else roots)
 
     @property

@@ -215,14 +215,6 @@ def names_cancer(text: str, vocabulary: Vocabulary) -> bool:
     return bool(_Statement(text, vocabulary).proposed() & POSSIBLE_CANCERS)
 
 
-def read_result(result: str, diagnosis: str = "") -> Result:
-    """Read a result that is plain, or say why it is not."""
-    reading = read_words([result], diagnosis)
-    if reading.doubt or reading.result is None:
-        raise BadInputError(f"{reading.doubt} A plain result is one of: {', '.join(Result)}, or B1 to B5.")
-    return reading.result
-
-
 def read_side(cell: str, vocabulary: Vocabulary = BUILT_IN) -> Side | None:
     if not cell:
         return None

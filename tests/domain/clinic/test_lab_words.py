@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from cadx.domain.clinic.lab_phrases import Vocabulary
 from cadx.domain.clinic.lab_profile import Laboratory
 from cadx.domain.clinic.lab_rows import read_nodes, read_size
-from cadx.domain.clinic.lab_words import read_result, read_side, read_words
+from cadx.domain.clinic.lab_words import read_side, read_words
 from cadx.domain.errors import BadInputError
 
 # Each line is a result cell and a diagnosis.
@@ -184,8 +184,7 @@ def test_doubtful_words_wait_with_a_safe_proposal():
     assert [(row, reading.result) for row, reading in read if not reading.doubt or reading.result != row[0]] == []
     harmless = ("benign", "inadequate", "high risk")
     assert all(reading.may_be_cancer == (row[0] not in harmless) for row, reading in read)
-    with pytest.raises(BadInputError, match="disagree"):
-        read_result("benign", "DCIS")
+    assert "disagree" in read_words(["benign"], "DCIS").doubt
 
 
 BENIGN = [row[2] for row in rows(PLAIN) if row[0] == "benign" and row[2]]
